@@ -1,0 +1,17 @@
+"""Array types, and the read-only copies that keep models and cases immutable."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+
+
+def frozen(values: ArrayLike) -> Floats:
+    """`values` as read-only float64. An array that already is one is shared, not copied."""
+    if isinstance(values, np.ndarray) and values.dtype == np.float64 and not values.flags.writeable:
+        return values
+    copy = np.array(values, dtype=np.float64, order="C")
+    copy.flags.writeable = False
+    return copy
