@@ -1,0 +1,103 @@
+"""The prover's interface."""
+
+import math
+from collections.abc import Callable
+
+import jax
+import numpy as np
+from flint import arb
+
+from faithprop.arrays import Floats
+from faithprop.truth.prover import graph, lowering, rewrites
+from faithprop.truth.prover.balls import is_finite, precision, sign_of
+from faithprop.truth.prover.certificates import keeps_direction
+from faithprop.truth.prover.cost import operations
+from faithprop.truth.prover.errors import Unprovable
+from faithprop.truth.prover.expansion import Expansion
+from faithprop.truth.prover.germs import Germ, find_germ
+from faithprop.truth.prover.line import Line, difference
+
+# Three times what a 100×256×256 network takes.
+DEFAULT_BUDGET = 300_000
+# Over all its passes, one question may take this many operations, or a few passes if that is more.
+_OPERATIONS_A_QUESTION = 1_000_000
+_FEWEST_PASSES = 8
+
+
+class Prover:
+    """Rigorous statements about f = fn(x)[label], or about log(f / (1 − f)) with `logit`.
+
+    `fn` is traced once and read as a function of real numbers: nothing rounds or overflows, and
+    custom derivative rules are ignored. Raises `Unprovable` if it cannot be traced, uses an unknown
+    primitive, or takes more than `budget` scalar operations a pass.
+
+    flint's precision is global, so ask questions from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        fn: Callable[[jax.Array], jax.Array],
+        n_features: int,
+        label: int,
+        *,
+        logit: bool = False,
+        budget: int = DEFAULT_BUDGET,
+    ) -> None:
+        jaxpr = lowering.trace(fn, n_features)
+        self.cost: int = _within(budget, operations(jaxpr))
+        outputs = lowering.lower(jaxpr, n_features)
+        if not 0 <= label < len(outputs):
+            raise Unprovable(f"the model has no class {label}")
+        self._function = rewrites.log_odds(outputs[label]) if logit else outputs[label]
+        self._n_features = n_features
+        # Indices that depend on x cost more than the jaxpr's shapes show.
+        size = _within(budget, graph.size(self._function))
+        self._passes = max(_FEWEST_PASSES, _OPERATIONS_A_QUESTION // (size + 1))
+
+    def germ(self, x: Floats, feature: int, side: int) -> Germ:
+        """f just to the right (`side` +1) or left (-1) of x along `feature`."""
+        return find_germ(self._line(x, feature, side), self._passes)
+
+    def compare(self, a: Floats, b: Floats) -> int | None:
+        """The sign of f(b) − f(a): 0 only if they are provably equal, and None if undecided."""
+        first, second = self._point(a), self._point(b)
+        with precision(128, 1):
+            before, after = (
+                Expansion([arb(value) for value in point]).value(self._function)
+                for point in (first, second)
+            )
+            sign = sign_of(after - before) if is_finite(before) and is_finite(after) else None
+        for bits in (256, 1024, 8192):
+            if sign is None and bits <= 128 * self._passes:
+                with precision(bits, 1):
+                    sign = difference(self._function, first, self._function, second)
+        return sign
+
+    def certify(self, x: Floats, feature: int, side: int, trend: int, radius: float) -> bool:
+        """Whether f(x + side·t·eᵢ) − f(x) provably has the sign side·trend for all 0 < t ≤ radius.
+
+        True also proves that f is monotonic there. False means only that no proof was found.
+        """
+        line = self._line(x, feature, side)
+        if not 0 < radius < math.inf:
+            return False
+        return keeps_direction(line, int(side * trend), float(radius), self._passes)
+
+    def _line(self, x: Floats, feature: int, side: int) -> Line:
+        if side not in (-1, 1) or not 0 <= feature < self._n_features:
+            raise Unprovable(f"the model has no side {side} of feature {feature}")
+        return Line(self._function, self._point(x), int(feature), int(side))
+
+    def _point(self, x: Floats) -> tuple[graph.Rational, ...]:
+        values = np.asarray(x, dtype=np.float64)
+        if values.shape != (self._n_features,) or not np.isfinite(values).all():
+            raise Unprovable(f"the input is not {self._n_features} finite numbers")
+        return tuple(map(graph.exact, values.tolist()))
+
+
+def _within(budget: int, cost: int) -> int:
+    if cost > budget:
+        raise Unprovable(
+            f"the model is too large to prove ({cost:,} operations a pass, budget {budget:,})"
+        )
+    return cost
