@@ -146,7 +146,7 @@ def test_compare_raises_the_precision_but_does_not_guess():
         (lambda x: np.tanh(np.asarray(x)), "cannot trace"),
         (lambda x: x.astype(int) & 1, "only for booleans"),
         (lambda x: x.at[0].apply(jnp.sin), "update function"),
-        (lambda x: abs(x * 1j), "complex"),
+        (lambda x: x.astype(complex), "complex"),
         (lambda x: x[0], "one vector"),
         (lambda x: jnp.arange(9e3)[(x + np.arange(9e3)).astype(int)], "one look-up"),
         (lambda x: x[:0], "no class 0"),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from flint import arb, arb_series, fmpq
 
 from faithprop.truth.prover.algebra import linear, subtract
-from faithprop.truth.prover.balls import is_finite
-from faithprop.truth.prover.expansion import Expansion
+from faithprop.truth.prover.balls import is_finite, jumping, varies
+from faithprop.truth.prover.expansion import Enclosure, Expansion
 from faithprop.truth.prover.graph import ZERO, Expr, Rational, variable
 from faithprop.truth.prover.restriction import restrict
 
@@ -46,3 +46,10 @@ def difference(
     if not (is_finite(point.value(first)) and is_finite(point.value(second))):
         return None
     return point.sign(subtract(second, first))
+
+
+def is_constant_between(function: Expr, a: tuple[Rational, ...], b: tuple[Rational, ...]) -> bool:
+    """Whether one pass shows `function` constant on the box with corners a and b."""
+    box = [arb(u) if u == v else jumping(arb(u).union(arb(v))) for u, v in zip(a, b, strict=True)]
+    value = Enclosure(box).value(function)
+    return is_finite(value) and not varies(value)

@@ -15,7 +15,7 @@ from faithprop.truth.prover.cost import operations
 from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.expansion import Expansion
 from faithprop.truth.prover.germs import Germ, find_germ
-from faithprop.truth.prover.line import Line, difference
+from faithprop.truth.prover.line import Line, difference, is_constant_between
 
 # Three times what a 100×256×256 network takes.
 DEFAULT_BUDGET = 300_000
@@ -67,6 +67,8 @@ class Prover:
                 for point in (first, second)
             )
             sign = sign_of(after - before) if is_finite(before) and is_finite(after) else None
+            if sign is None and is_constant_between(self._function, first, second):
+                return 0
         for bits in (256, 1024, 8192):
             if sign is None and bits <= 128 * self._passes:
                 with precision(bits, 1):
