@@ -1,5 +1,8 @@
 """The exceptions that faithprop raises."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class FaithpropError(Exception):
     """A check could not run. The message names the cause."""
@@ -13,5 +16,18 @@ class ModelError(FaithpropError, ValueError):
     """The model raised, or its outputs are not class probabilities."""
 
 
+class ExplainerError(FaithpropError):
+    """The explainer raised, or changed its input."""
+
+
 class Unsupported(FaithpropError):
     """The explainer cannot explain this kind of case, which is then skipped and replaced."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not one of `known`, with the nearest one that is."""
+    choices = list(known)
+    nearest = get_close_matches(str(name), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listed = ", ".join(choices[:30]) + (", …" if len(choices) > 30 else "")
+    return UsageError(f"unknown {kind} {name!r}.{hint} Choose from: {listed}.")

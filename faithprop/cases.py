@@ -1,0 +1,113 @@
+"""A case: one model, one input, one class. Everything else is a function of it."""
+
+import hashlib
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Floats, frozen
+from faithprop.domain import Domain
+from faithprop.errors import UsageError
+from faithprop.models import Generated, Model
+from faithprop.models.outputs import Output, explained
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Case:
+    """What an explainer is asked to explain. Immutable."""
+
+    model: Model
+    x: Floats
+    label: int
+    background: Floats
+    """Reference rows `(m, k)`. An integer array stays one, since libraries trip over those."""
+    seed: int
+    output: Output
+    domain: Domain
+
+    def __init__(
+        self,
+        model: Model,
+        x: ArrayLike,
+        label: int = 1,
+        background: ArrayLike | None = None,
+        seed: int = 0,
+        output: Output = "probability",
+        domain: Domain | None = None,
+    ) -> None:
+        """The background defaults to one row of zeros, and the domain to an unbounded one."""
+        if not isinstance(model, Model):
+            raise UsageError(f"a Case needs a faithprop.Model, not {type(model).__name__}")
+        point = frozen(x)
+        rows = np.zeros((1, point.size)) if background is None else background
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":
+            rows = rows.copy()
+            rows.flags.writeable = False
+        else:
+            rows = frozen(rows)
+        count = model.n_features or point.size
+        if point.shape != (count,) or rows.shape[1:] != (count,) or not len(rows):
+            raise UsageError(
+                f"x must have shape ({count},) and the background (m, {count}), "
+                f"not {point.shape} and {rows.shape}"
+            )
+        vars(self).update(
+            model=model,
+            x=point,
+            label=int(label),
+            background=rows,
+            seed=int(seed),
+            output=output,
+            domain=domain or Domain.of(model, rows if len(rows) > 1 else point[None]),
+        )
+
+    def values(self, rows: ArrayLike) -> Floats:
+        """The explained output at each of `rows`."""
+        return explained(self.model.predict_proba(rows), self.label, self.output)
+
+    @cached_property
+    def value(self) -> float:
+        """The explained output at `x`."""
+        return float(self.values(self.x[None])[0])
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal cases, in any process. A user's model is not part of it."""
+        model = self.model if isinstance(self.model, Generated) else None
+        hasher = hashlib.blake2b(digest_size=12)
+        _feed(hasher, (model, self.x, self.label, self.background, self.seed, self.output))
+        return hasher.hexdigest()
+
+    @property
+    def key(self) -> tuple[str, Model | None]:
+        """Equal for equal cases within this process, where users' models can be told apart."""
+        return self.digest, None if isinstance(self.model, Generated) else self.model
+
+    @property
+    def n_features(self) -> int:
+        return len(self.x)
+
+    @property
+    def quantity(self) -> str:
+        """The explained output's name, as in `P(class 1)`."""
+        name = f"P(class {self.label})"
+        return name if self.output == "probability" else f"logit {name}"
+
+    def __repr__(self) -> str:
+        formula = "; ".join(self.model.describe(self.label, self.domain.names))
+        return f"<Case {formula} at x = {self.x.tolist()}, {len(self.background)} background rows>"
+
+
+def _feed(hasher: "hashlib.blake2b", value: Any) -> None:
+    if isinstance(value, np.ndarray):
+        hasher.update(f"{value.dtype.kind}{value.shape}".encode() + value.tobytes())
+    elif isinstance(value, tuple):
+        for item in value:
+            _feed(hasher, item)
+    elif is_dataclass(value):
+        _feed(hasher, tuple(getattr(value, field.name) for field in fields(value)))
+    else:
+        hasher.update(f"{value};".encode())

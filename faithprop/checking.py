@@ -1,0 +1,241 @@
+"""`check`: search for a violation, shrink it, prove it, and name its cause."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from hypothesis.strategies import SearchStrategy
+
+from faithprop.cases import Case
+from faithprop.dataset import Bounds, Column, Table
+from faithprop.diagnosis import FRESH_CASES, diagnose
+from faithprop.errors import UsageError
+from faithprop.models import Generated
+from faithprop.models.outputs import Output
+from faithprop.properties import Choice, Outcome, Property, Standard, Trial, metrics, select
+from faithprop.properties.trial import Suite
+from faithprop.query import Explainer
+from faithprop.randomness import global_generators_seeded
+from faithprop.report import Counterexample, Report, Result, commonest_reason
+from faithprop.search.engine import stream
+from faithprop.search.findings import FAULTS, Fault, Finding, confirm, shrunk, shrunk_fault
+from faithprop.search.scan import Tally, scan
+from faithprop.search.source import Source
+from faithprop.storage.casebook import Casebook
+from faithprop.subject import Subject, name_of
+from faithprop.targets import Target
+from faithprop.truth.proofs import Proofs
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is being done, how much of it is done, and how much there is, if that is known."""
+
+_HAND_CHECKABLE = 2  # features
+
+
+def check(
+    explainer: Explainer,
+    *,
+    cases: SearchStrategy[Case] | str | None = None,
+    model: Any = None,
+    data: Table | None = None,
+    examples: int = 100,
+    suite: Suite = "slope",
+    properties: Choice | Iterable[Choice] | None = None,
+    seed: int = 0,
+    tolerance: float = 1e-3,
+    radius: float | None = None,
+    output: Output = "probability",
+    background: Table | None = None,
+    label: int | str | None = None,
+    bounds: Bounds | None = None,
+    categorical: Sequence[Column] | None = None,
+    drop: Sequence[str] | None = None,
+    name: str | None = None,
+    shrink_budget: int = 300,
+    case_dir: str | PathLike[str] | Casebook | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Search for a case on which `explainer` does not tell the truth about the model.
+
+    Cases are generated, or drawn from `cases`, or with `model` and `data`, taken at and around
+    real rows. Each counterexample is shrunk for up to `shrink_budget` explainer calls. With
+    `case_dir`, counterexamples are saved there, and replayed before the next search.
+    docs/reference.md describes every argument.
+    """
+    standard = Standard(suite, output, tolerance, radius)
+    for setting, value, least in (("examples", examples, 1), ("shrink_budget", shrink_budget, 0)):
+        if not isinstance(value, int) or value < least:
+            raise UsageError(f"{setting} must be a whole number from {least}, not {value!r}")
+    chosen, subject = select(properties, standard), Subject(explainer)
+    source = Source.of(
+        standard,
+        seed,
+        cases=cases,
+        model=model,
+        data=data,
+        background=background,
+        label=label,
+        bounds=bounds,
+        categorical=categorical,
+        drop=drop,
+    )
+    if case_dir is not None and not isinstance(case_dir, Casebook):
+        case_dir = Casebook(Path(case_dir), Target.of(explainer))
+    run = _Run(subject, name or name_of(explainer), source, shrink_budget, case_dir, progress)
+    with global_generators_seeded(source.seed):
+        return run.report(chosen, examples)
+
+
+def assert_faithful(explainer: Explainer, **options: Any) -> Report:
+    """As `check`, but raises an `AssertionError` that shows the report unless it is `ok`."""
+    __tracebackhide__ = True
+    report = check(explainer, **options)
+    if not report.ok:
+        raise AssertionError(f"\n{report}")
+    return report
+
+
+def check_case(
+    explainer: Explainer,
+    case: Case,
+    prop: Choice,
+    *,
+    suite: Suite = "slope",
+    tolerance: float = 1e-3,
+    radius: float | None = None,
+) -> Outcome:
+    """Judge one property on one case as it is, with no search: for use inside `@given`."""
+    standard = Standard(suite, case.output, tolerance, radius)
+    (chosen,) = select([prop], standard)
+    return chosen(Trial(case, Subject(explainer), standard, thorough=True))
+
+
+@dataclass
+class _Run:
+    subject: Subject
+    name: str
+    source: Source
+    shrink_budget: int
+    casebook: Casebook | None
+    progress: Progress | None
+    proofs: Proofs = field(default_factory=Proofs)
+    shown: list[Finding] = field(default_factory=list)
+
+    def trial(self, case: Case) -> Trial:
+        return Trial(case, self.subject, self.source.standard, self.proofs)
+
+    def tell(self, doing: str, done: int = 0, total: int | None = None) -> None:
+        if self.progress:
+            self.progress(f"{self.name}: {doing}", done, total)
+
+    def report(self, chosen: list[Property], examples: int) -> Report:
+        replayed = self.replay_saved(chosen)
+        results: dict[str, Result] = {}
+        explained: list[Trial] = []
+        groups = self.source.groups(chosen)
+        steps = iter(range(1, 2**62))
+        for strategy, props in groups:
+            tallies = [Tally(prop) for prop in props]
+            explained += scan(
+                tallies,
+                stream(strategy, self.source.seed),
+                self.trial,
+                examples,
+                lambda: self.tell("searching", next(steps), examples * len(groups)),
+            )
+            fault = self.fault_of(tallies, strategy)
+            for tally in tallies:
+                saved = replayed.get(tally.prop.name)
+                if saved and not tally.best and not fault:
+                    tally.best, tally.fault = saved.best, saved.fault
+                    tally.counts["violated"] += saved.counts["violated"]
+                results[tally.prop.name] = self.result(tally, strategy, fault or tally.fault)
+        figures = metrics.metrics_of(explained[: metrics.CASES])
+        ordered = tuple(results[prop.name] for prop in chosen)
+        notes = self.notes(ordered, explained)
+        return Report(ordered, self.source.standard, self.source.seed, notes, {self.name: figures})
+
+    def replay_saved(self, chosen: list[Property]) -> dict[str, Tally]:
+        """Kept out of the search's counts, so that a seed's report is the same in every folder."""
+        tallies = {prop.name: Tally(prop) for prop in chosen}
+        model = self.source.dataset.model if self.source.dataset else None
+        saved = self.casebook.cases(self.name, self.source.standard, model) if self.casebook else ()
+        for prop, case, _ in saved:
+            if prop in tallies:
+                self.tell("replaying saved cases")
+                try:
+                    tallies[prop].judge(self.trial(case))
+                except FAULTS as error:
+                    tallies[prop].fault = Fault(case, str(error))
+        return tallies
+
+    def fault_of(self, tallies: list[Tally], strategy: SearchStrategy[Case]) -> Fault | None:
+        """What stopped the scan, shrunk. No property in it can be said to have held."""
+        for tally in tallies:
+            if tally.fault:
+                self.tell("shrinking an error")
+                base = self.trial(tally.fault.case)
+                return shrunk_fault(tally.fault, tally.prop, base, strategy, self.shrink_budget)
+        return None
+
+    def result(self, tally: Tally, strategy: SearchStrategy[Case], fault: Fault | None) -> Result:
+        prop, reason = tally.prop, commonest_reason(tally.reasons)
+        if not tally.counts:
+            reason = "the strategy gave no case"
+        if tally.best and not (fault and tally.fault):
+            example = self.counterexample(tally, tally.best, strategy)
+        elif fault:
+            example, reason = Counterexample(fault.case, fault.message), fault.message
+        else:
+            return Result(self.name, prop, tally.counts, reason)
+        if self.source.dataset:
+            example = replace(example, origin=self.source.dataset.origin(example.x))
+        failed = fault is not None and example.reason is fault.message
+        if self.casebook and (tally.fault or not failed):
+            file = self.casebook.save(
+                self.name, prop.name, self.source.standard, example.case, example.reason
+            )
+            example = replace(example, file=file)
+        return Result(self.name, prop, tally.counts, reason, failed, example)
+
+    def counterexample(
+        self, tally: Tally, best: Finding, strategy: SearchStrategy[Case]
+    ) -> Counterexample:
+        prop = tally.prop
+        self.tell(f"shrinking {prop.name}")
+        finding = self.already_shown(prop, best) or shrunk(prop, best, strategy, self.shrink_budget)
+        self.shown.append(finding)
+        diagnosis = None
+        if prop.faithfulness:
+            self.tell(f"diagnosing {prop.name}")
+            fresh = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
+            others = [best.trial, *tally.violating[:4], *(self.trial(each.case) for each in fresh)]
+            diagnosis = diagnose(finding.trial, others)
+        return Counterexample.of(prop, finding, diagnosis=diagnosis)
+
+    def already_shown(self, prop: Property, best: Finding) -> Finding | None:
+        """A small case that violates this property too saves shrinking, and the reader's time."""
+        for earlier in self.shown:
+            generated = isinstance(earlier.trial.case.model, Generated)
+            if not generated or earlier.trial.case.n_features <= _HAND_CHECKABLE:
+                _, finding = confirm(prop, earlier.trial)
+                if finding and finding.rank >= best.rank:
+                    return replace(finding, cut_short=earlier.cut_short)
+        return None
+
+    def notes(self, results: Sequence[Result], explained: list[Trial]) -> tuple[str, ...]:
+        notes, dataset = [], self.source.dataset
+        failed = any(result.verdict in ("violated", "error") for result in results)
+        if failed and dataset is None and self.subject.calls and "model" not in self.subject.read:
+            notes.append(
+                f"{self.name} never read the model from its Query. If it is bound to a model of "
+                "its own, check it against that one with model= and data= (--model, --data)."
+            )
+        elif failed and explained:
+            notes += self.subject.background_note(self.name, self.source.standard.suite)
+        if dataset:
+            notes += [*dataset.notes, *dataset.missing_note]
+        return (*notes, *(self.casebook.notes if self.casebook else ()))

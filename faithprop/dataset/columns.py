@@ -1,0 +1,90 @@
+"""Lining up the columns of the data, the background and the scores with the model's features."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.errors import UsageError, unknown
+
+Table = Any
+"""A DataFrame, an array of rows, or the path of a CSV or Parquet file."""
+Column = str | int
+"""A feature, by name or by position."""
+Levels = Mapping[int, Sequence[Any]]
+"""For each text column, its categories in the order of their codes."""
+
+
+def opened(table: Table) -> Table:
+    """A file as a DataFrame; anything else as it is."""
+    if not isinstance(table, str | PathLike):
+        return table
+    from faithprop.tables import read_table
+
+    return read_table(Path(table))
+
+
+def header(table: Table) -> list[str] | None:
+    """The column names, if the table has any of its own."""
+    columns = list(getattr(table, "columns", ()))
+    if columns == list(range(len(columns))):
+        return None
+    names = [str(column).strip() for column in columns]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise UsageError(f"two columns are named {repeated!r}")
+    return names
+
+
+def position(column: Column, names: Sequence[str]) -> int:
+    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+        return int(column)
+    if isinstance(column, str) and column.strip() in names:
+        return names.index(column.strip())
+    raise unknown("column", column, names)
+
+
+def selected(table: Table, names: Sequence[str], source: str) -> Table:
+    """The columns called `names`, in that order. A table without names is taken as it is."""
+    own = header(table)
+    if own is None:
+        return table
+    if absent := [name for name in names if name not in own]:
+        raise UsageError(f"{source} lacks a feature of the model: {unknown('column', absent[0], own)}")
+    return table if own == list(names) else table.iloc[:, [own.index(name) for name in names]]
+
+
+def text_levels(table: Table, columns: Sequence[int]) -> Levels:
+    """The categories of those `columns` that are not numeric."""
+    if not hasattr(table, "iloc"):
+        return {}
+    text = [column for column in columns if table.dtypes.iloc[column].kind not in "biuf"]
+    return {column: sorted(table.iloc[:, column].dropna().unique(), key=str) for column in text}
+
+
+def values(table: Table, source: str, width: int | None, levels: Levels | None = None) -> Floats:
+    """The table as read-only float64 rows, with categories as codes and missing values as NaN."""
+    if hasattr(table, "iloc") and table.ndim == 2:
+        from faithprop.tables import numeric_values
+
+        table = table.copy(deep=False)
+        for column, categories in (levels or {}).items():
+            codes = {category: float(code) for code, category in enumerate(categories)}
+            table.isetitem(column, table.iloc[:, column].astype(object).map(codes).astype(float))
+        table = numeric_values(table, source)
+    try:
+        rows = np.ascontiguousarray(table, dtype=np.float64).view()
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{source} must be a dense table of numbers: {error}") from error
+    if rows.ndim != 2 or not rows.size:
+        raise UsageError(f"{source} must have shape (rows, features), not {rows.shape}")
+    if width is not None and rows.shape[1] != width:
+        raise UsageError(
+            f"{source} has {rows.shape[1]} columns, but the model takes {width} features. "
+            "Leave out a label or id column with --drop."
+        )
+    rows.flags.writeable = False
+    return rows

@@ -1,0 +1,180 @@
+"""A user's model and rows, checked and lined up once, from which cases are made."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints, frozen
+from faithprop.cases import Case
+from faithprop.dataset import columns
+from faithprop.dataset.bounds import Bounds, resolve
+from faithprop.dataset.columns import Column, Table
+from faithprop.domain import Domain, spread
+from faithprop.errors import UsageError
+from faithprop.models import Model
+from faithprop.models.generated import default_names
+from faithprop.models.outputs import Output, checked_probabilities
+
+MOST_FEATURES = 10_000
+BACKGROUND_ROWS = 100
+"""Without `background=`, explainers get this many rows of the data, evenly spaced."""
+_SAMPLE_ROWS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    model: Model
+    rows: Floats
+    """The rows without missing values."""
+    positions: Ints
+    """Where each of `rows` stands in the data."""
+    missing: Ints
+    """The positions of the other rows."""
+    background: Floats
+    domain: Domain
+    label: int | None
+    """The class to explain, or None for each row's predicted class."""
+    output: Output
+    seed: int
+    notes: tuple[str, ...]
+
+    @classmethod
+    def load(
+        cls,
+        model: Any,
+        data: Table,
+        *,
+        background: Table | None = None,
+        label: int | str | None = None,
+        bounds: Bounds | None = None,
+        categorical: Sequence[Column] | None = None,
+        drop: Sequence[str] | None = None,
+        output: Output = "probability",
+        seed: int = 0,
+    ) -> Self:
+        model = as_model(model)
+        table, notes = _feature_columns(model, columns.opened(data), _listed(drop))
+        width = np.shape(table)[-1] if hasattr(table, "shape") else model.n_features
+        if width is not None and width > MOST_FEATURES:
+            raise UsageError(f"the data has {width:,} features; the limit is {MOST_FEATURES:,}")
+        known = columns.header(table) or [name.strip() for name in model.feature_names or ()]
+        names = known or default_names(width or columns.values(table, "the data", None).shape[1])
+        fixed = [columns.position(column, names) for column in _listed(categorical)]
+        if levels := columns.text_levels(table, fixed):
+            model = model.with_categories(levels)
+        every_row = columns.values(table, "the data", model.n_features, levels)
+        complete = np.isfinite(every_row).all(axis=1)
+        if not complete.any():
+            raise UsageError("every row of the data has a missing value")
+        rows = every_row if complete.all() else frozen(every_row[complete])
+
+        sample = _evenly_spaced(rows, _SAMPLE_ROWS)
+        if background is None:
+            reference = _evenly_spaced(rows, BACKGROUND_ROWS)
+        else:
+            given = columns.selected(columns.opened(background), names, "the background")
+            reference = frozen(np.array(columns.values(given, "the background", len(names), levels)))
+            if not np.isfinite(reference).all():
+                first = np.argwhere(~np.isfinite(reference))[0, 0]
+                raise UsageError(f"row {first} of the background has a missing value")
+            sample = np.vstack([sample, _evenly_spaced(reference, _SAMPLE_ROWS)])
+        lower, upper = resolve(bounds, names, every_row)
+        inside = sample[((lower <= sample) & (sample <= upper)).all(axis=1)]
+        n_classes = checked_probabilities(model, sample).shape[1]
+        domain = Domain(tuple(names), spread(sample), lower, upper, np.isin(range(len(names)), fixed))
+        return cls(
+            model=model,
+            rows=rows,
+            positions=np.flatnonzero(complete),
+            missing=np.flatnonzero(~complete),
+            background=reference,
+            domain=domain.probed(model, inside),
+            label=_class_index(model, label, n_classes),
+            output=output,
+            seed=seed,
+            notes=tuple(notes),
+        )
+
+    def labels(self, probabilities: Floats) -> Ints:
+        if self.label is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        return np.full(len(probabilities), self.label)
+
+    def case_at(self, x: Floats) -> Case:
+        label = self.labels(checked_probabilities(self.model, x[None]))[0]
+        return Case(self.model, x, label, self.background, self.seed, self.output, self.domain)
+
+    def part(self, start: int, stop: int) -> Self:
+        """A run of the rows, small enough to send to a worker."""
+        window = slice(start, stop)
+        return replace(
+            self, rows=self.rows[window], positions=self.positions[window], missing=self.missing[:0]
+        )
+
+    @property
+    def missing_note(self) -> list[str]:
+        listed = ", ".join(map(str, self.missing[:20])) + (", …" if len(self.missing) > 20 else "")
+        note = f"Rows with missing values were not checked ({len(self.missing):,}): {listed}."
+        return [note] if len(self.missing) else []
+
+    def origin(self, x: Floats) -> str:
+        """Where in the data `x` comes from, for a reader."""
+        nearest = int((self.rows != x).sum(axis=1).argmin())
+        moved = [self.domain.names[i] for i in np.flatnonzero(self.rows[nearest] != x)]
+        changes = f", with {' and '.join(moved)} moved" if moved else ""
+        return f"row {self.positions[nearest]} of the data{changes}"
+
+
+def as_model(model: Any) -> Model:
+    if isinstance(model, Model):
+        return model
+    if hasattr(model, "predict_proba") or hasattr(model, "fit"):
+        return Model.from_sklearn(model)
+    if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
+        return Model.from_torch(model)
+    raise UsageError(
+        f"the model is a {type(model).__name__}. Pass a fitted scikit-learn classifier, or wrap it "
+        "with faithprop.Model.from_jax, .from_torch or .from_predict."
+    )
+
+
+def _feature_columns(model: Model, table: Table, drop: list[Any]) -> tuple[Table, list[str]]:
+    present = columns.header(table)
+    if present is None:
+        if drop:
+            raise UsageError("the data has no column names, so none can be dropped by name")
+        return table, []
+    dropped = {columns.position(name, present) for name in drop}
+    kept = [name for index, name in enumerate(present) if index not in dropped]
+    table = columns.selected(table, kept, "the data")
+    if model.feature_names is None:
+        return table, []
+    wanted = [name.strip() for name in model.feature_names]
+    extra = [name for name in kept if name not in wanted]
+    notes = [f"Left out, because the model does not know them: {', '.join(extra)}."] * bool(extra)
+    return columns.selected(table, wanted, "the data"), notes
+
+
+def _class_index(model: Model, label: int | str | None, n_classes: int) -> int | None:
+    if label is None:
+        return 1 if n_classes == 2 else None
+    if isinstance(label, str) and label in model.class_names:
+        return model.class_names.index(label)
+    if isinstance(label, int | np.integer) and 0 <= label < n_classes:
+        return int(label)
+    named = f", or one of {list(model.class_names)}" if model.class_names else ""
+    raise UsageError(
+        f"label is the class to explain: an index from 0 to {n_classes - 1}{named}, not {label!r}. "
+        "To leave a label column out of the data, use --drop."
+    )
+
+
+def _listed(columns: Sequence[Any] | None) -> list[Any]:
+    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
+
+
+def _evenly_spaced(rows: Floats, count: int) -> Floats:
+    return frozen(rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)])

@@ -1,0 +1,24 @@
+"""Naming the bug behind a violation, by testing hypotheses against the explainer."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from faithprop.diagnosis import of_contributions, of_slopes
+from faithprop.diagnosis.probes import Cause
+from faithprop.errors import FaithpropError
+from faithprop.properties import Trial
+
+__all__ = ["FRESH_CASES", "Cause", "diagnose"]
+
+FRESH_CASES = 12
+
+
+def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
+    """The one cause that accounts for the scores on the counterexample and on all `others`.
+
+    A wrong diagnosis is worse than none, so where no cause fits, or several do, there is none.
+    """
+    tests = of_slopes if counterexample.standard.suite == "slope" else of_contributions
+    with suppress(FaithpropError):
+        return tests.diagnose(counterexample, others)
+    return None

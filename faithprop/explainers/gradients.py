@@ -1,0 +1,48 @@
+"""Explainers built on autodiff."""
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints
+from faithprop.models.outputs import autodiff_gradients
+from faithprop.query import Query
+
+_FIRST_PIECES = 8
+_MOST_PIECES_PER_ROW = 4096
+_NODES = np.linspace(0, 1, 5)
+_SIMPSON = np.array([1, 0, 4, 0, 1]) / 6
+_SIMPSON_HALVED = np.array([1, 4, 2, 4, 1]) / 12
+
+
+def gradient(q: Query) -> Floats:
+    """Definition 3: `jax.grad` of the explained output, or PyTorch's autograd on its models."""
+    return np.asarray(autodiff_gradients(q.model, q.x[None], q.label, q.output)[0])
+
+
+def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
+    """Integrated Gradients (Sundararajan, Taly and Yan, 2017), averaged over the background.
+
+    Each straight path is integrated by Simpson's rule, and a piece is halved until halving moves
+    no score by more than its share of `tolerance`, in the output's units. The scores are never
+    rescaled to fit their sum.
+    """
+    starts = np.asarray(q.background, dtype=np.float64)
+    travel = q.x - starts
+    total = np.zeros_like(q.x)
+    rows: Ints = np.arange(len(starts)).repeat(_FIRST_PIECES)
+    width = 1 / _FIRST_PIECES
+    left = np.tile(np.arange(_FIRST_PIECES) * width, len(starts))
+    while len(rows):
+        if len(rows) > _MOST_PIECES_PER_ROW * len(starts):
+            raise ArithmeticError(f"the path integral does not settle to within {tolerance:g}")
+        along = left[:, None, None] + width * _NODES[:, None]
+        points = starts[rows, None] + along * travel[rows, None]
+        slopes = autodiff_gradients(q.model, points.reshape(-1, len(q.x)), q.label, q.output)
+        integrand = slopes.reshape(points.shape) * travel[rows, None] * width
+        fine = _SIMPSON_HALVED @ integrand
+        change = np.abs(fine - _SIMPSON @ integrand).max(axis=1)
+        # The piece around a kink improves only as fast as it narrows, so its share has a floor.
+        rough = change > tolerance * max(width, 1 / 32)
+        total += fine[~rough].sum(axis=0)
+        width /= 2
+        rows, left = np.tile(rows[rough], 2), np.concatenate([left[rough], left[rough] + width])
+    return total / len(starts)

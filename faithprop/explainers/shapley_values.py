@@ -1,0 +1,53 @@
+"""Shapley values: exact, and as the shap library computes them."""
+
+from functools import partial
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.errors import UsageError
+from faithprop.models.outputs import explained
+from faithprop.query import Query
+from faithprop.randomness import global_generators_seeded
+from faithprop.truth.coalitions import coalition_values, shapley_values
+
+Algorithm = Literal["kernel", "exact", "permutation", "tree"]
+
+
+def shapley(q: Query) -> Floats:
+    """Exact interventional Shapley values, by enumerating every coalition of the features."""
+    return shapley_values(coalition_values(partial(_values, q), q.x, q.background))
+
+
+def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats:
+    """SHAP (Lundberg and Lee, 2017) through the shap library, on the whole background.
+
+    `options` go to the explainer's call: `nsamples` and `l1_reg` for `"kernel"`, `max_evals` for
+    `"permutation"`. Unlike the library's default, `l1_reg=False` keeps every feature. `"tree"`
+    reads `q.estimator`, and gives log-odds for boosted models as the library does.
+    """
+    import shap as library
+
+    if algorithm not in get_args(Algorithm):
+        raise UsageError(f"algorithm must be one of {get_args(Algorithm)}, not {algorithm!r}")
+    predict = partial(_values, q)
+    # Left alone, a masker keeps only 100 rows.
+    masker = library.maskers.Independent(q.background, max_samples=len(q.background))
+    if algorithm == "tree":
+        explainer = library.TreeExplainer(q.estimator, masker)
+        values = explainer.shap_values(q.x[None], **{"check_additivity": False, **options})[0]
+        if values.ndim == 2:
+            return np.asarray(values[:, q.label])
+        # A binary boosted model has one output, the log-odds of class 1.
+        return np.asarray(values if q.label == 1 else -values)
+    with global_generators_seeded(q.seed):
+        if algorithm == "kernel":
+            kernel = library.KernelExplainer(predict, q.background)
+            return np.asarray(kernel.shap_values(q.x, silent=True, **{"l1_reg": False, **options}))
+        kind = library.ExactExplainer if algorithm == "exact" else library.PermutationExplainer
+        return np.asarray(kind(predict, masker)(q.x[None], silent=True, **options).values[0])
+
+
+def _values(q: Query, rows: Floats) -> Floats:
+    return explained(q.predict_proba(rows), q.label, q.output)

@@ -1,0 +1,99 @@
+"""Explainers that fit a linear model around the input and report its coefficients."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.models.outputs import explained
+from faithprop.query import Query
+
+
+def lime(
+    q: Query, *, num_samples: int = 5000, discretize_continuous: bool = False, **options: Any
+) -> Floats:
+    """LIME (Ribeiro, Singh and Guestrin, 2016) through the lime library, for every feature.
+
+    The library's weights are per standard deviation; these are slopes in the features' own units.
+    With `discretize_continuous=True` a weight compares the input's quartile with the rest, and is
+    returned as it is. `options` go to `LimeTabularExplainer`, as `sample_around_instance` does.
+    """
+    from lime.lime_tabular import LimeTabularExplainer
+
+    defaults = {"feature_selection": "none", "categorical_features": list(q.categorical)}
+    # An explainer object carries its generator's state from call to call, so each query gets one.
+    explainer = LimeTabularExplainer(
+        q.background,
+        mode="regression",
+        discretize_continuous=discretize_continuous,
+        random_state=q.seed,
+        **(defaults | options),
+    )
+    explanation = explainer.explain_instance(
+        q.x,
+        lambda rows: explained(q.predict_proba(rows), q.label, q.output),
+        num_features=len(q.x),
+        num_samples=num_samples,
+    )
+    weights = np.zeros_like(q.x)
+    # In regression mode, entry 1 has the weights and entry 0 their negatives.
+    for feature, weight in explanation.as_map()[1]:
+        weights[feature] = weight
+    return np.asarray(weights / explainer.scaler.scale_)
+
+
+def silo(
+    q: Query,
+    *,
+    n_estimators: int = 200,
+    min_samples_leaf: int = 10,
+    alpha: float = 1e-3,
+    top_features: int | None = None,
+) -> Floats:
+    """SILO (Bloniarz et al., 2016): a ridge regression on the rows that share leaves with `x`.
+
+    A forest learns the model's output on the background. In each tree, the rows in `x`'s leaf
+    share a weight of one. With `top_features`, only the features that MAPLE (Plumb et al., 2018)
+    ranks highest enter the regression, and the others score zero.
+    """
+    from sklearn.linear_model import Ridge
+
+    # On [0, 1] the forest's float32 loses nothing, and `alpha` means the same in any units.
+    low, span = q.background.min(axis=0), np.ptp(q.background, axis=0)
+    span = np.where(span > 0, span, 1.0)
+    rows, x = (q.background - low) / span, (q.x - low) / span
+    targets = explained(q.predict_proba(q.background), q.label, q.output)
+    trees = _trees(rows.tobytes(), targets.tobytes(), n_estimators, min_samples_leaf, q.seed)
+    points = np.ascontiguousarray(np.vstack([x, rows]), dtype=np.float32)
+    leaves = np.array([tree.apply(points) for tree in trees])
+    neighbours = leaves[:, 1:] == leaves[:, :1]
+    weights = (neighbours / neighbours.sum(axis=1, keepdims=True)).sum(axis=0)
+    kept = np.argsort(-_root_gains(trees, len(x)), kind="stable")[:top_features]
+    scores = np.zeros_like(q.x)
+    scores[kept] = Ridge(alpha=alpha).fit(rows[:, kept], targets, sample_weight=weights).coef_
+    return np.asarray(scores / span)
+
+
+@lru_cache(maxsize=8)
+def _trees(rows: bytes, targets: bytes, n_estimators: int, leaf: int, seed: int) -> list[Any]:
+    """Cached on the arrays' bytes, because the forest does not depend on the input explained."""
+    from sklearn import config_context
+    from sklearn.ensemble import RandomForestRegressor
+
+    y = np.frombuffer(targets)
+    forest = RandomForestRegressor(n_estimators, min_samples_leaf=leaf, random_state=seed)
+    with config_context(skip_parameter_validation=True):
+        forest.fit(np.frombuffer(rows).reshape(len(y), -1), y)
+    return [member.tree_ for member in forest.estimators_]
+
+
+def _root_gains(trees: list[Any], n_features: int) -> Floats:
+    """MAPLE's ranking: the impurity that each feature removes where it splits a tree's root."""
+    gains = np.zeros(n_features)
+    for tree in trees:
+        if tree.node_count > 1:
+            impurity = tree.impurity * tree.weighted_n_node_samples
+            children = [tree.children_left[0], tree.children_right[0]]
+            gains[tree.feature[0]] += impurity[0] - impurity[children].sum()
+    return gains

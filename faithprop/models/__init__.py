@@ -1,0 +1,18 @@
+"""Classifiers: the user's own behind one interface, and generated ones as plain data."""
+
+from faithprop.models.base import Model
+from faithprop.models.forest import Forest, Tree
+from faithprop.models.generated import Generated
+from faithprop.models.mixture import Mixture
+from faithprop.models.network import Network
+from faithprop.models.polynomial import Polynomial
+
+FAMILIES: dict[str, type[Generated]] = {
+    "network": Network,
+    "polynomial": Polynomial,
+    "mixture": Mixture,
+    "forest": Forest,
+}
+"""The generated families, by the name that a saved case gives them."""
+
+__all__ = ["FAMILIES", "Forest", "Generated", "Mixture", "Model", "Network", "Polynomial", "Tree"]

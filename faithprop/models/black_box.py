@@ -1,0 +1,67 @@
+"""A user's model that is known only through its predictions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Floats
+from faithprop.errors import ModelError, UsageError
+from faithprop.models.base import Model
+from faithprop.models.outputs import softmax
+
+
+class BlackBox(Model):
+    """Calls the user's function, and turns whatever goes wrong in it into a `ModelError`."""
+
+    def __init__(
+        self,
+        predict: Callable[[Floats], ArrayLike],
+        *,
+        logits: bool = False,
+        feature_names: Sequence[str] | None = None,
+        name: str | None = None,
+    ) -> None:
+        if not callable(predict):
+            raise UsageError(f"the model must be callable, not {type(predict).__name__}")
+        self._predict = predict
+        self._logits = logits
+        self._feature_names = None if feature_names is None else tuple(map(str, feature_names))
+        self._name = name or name_of(predict)
+
+    def predict_proba(self, rows: ArrayLike) -> Floats:
+        # A copy, because the user's code may write to its argument.
+        return self._outputs(np.array(rows, dtype=np.float64, ndmin=2))
+
+    def _outputs(self, rows: Floats) -> Floats:
+        try:
+            # Probes may leave the model's domain; the NaNs that result are dealt with later.
+            with np.errstate(all="ignore"):
+                outputs = np.asarray(self._predict(rows), dtype=np.float64)
+        except Exception as error:
+            raise ModelError(
+                f"the model raised {type(error).__name__} on rows of {rows.shape[1]} features: "
+                f"{error}\nIf it accepts only some values, declare its bounds and categorical columns."
+            ) from error
+        if self._logits and outputs.ndim == 1:
+            outputs = outputs[:, None]
+        least = 1 if self._logits else 2
+        if outputs.ndim != 2 or len(outputs) != len(rows) or outputs.shape[1] < least:
+            raise ModelError(
+                f"the model's outputs are not probabilities: {len(rows)} rows gave shape "
+                f"{outputs.shape}, not ({len(rows)}, classes). A binary model must return both "
+                "[1 - p, p], or one logit with logits=True."
+            )
+        return softmax(outputs) if self._logits else outputs
+
+    def describe(self, label: int, names: Sequence[str]) -> list[str]:
+        return [f"P(class {label}) of {self._name}"]
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._feature_names
+
+
+def name_of(thing: object) -> str:
+    """A function's name, or an object's class name."""
+    return str(getattr(thing, "__name__", type(thing).__name__))

@@ -1,0 +1,110 @@
+"""The JAX form of generated models.
+
+Compiling costs as much as checking dozens of cases. So each family is one jitted function that
+takes the parameters as arguments, zero-padded to one shape that every generated model fits.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from faithprop.arrays import Floats, Ints
+from faithprop.models.batching import in_fixed_batches
+
+_FEATURES, _WIDTH, _TERMS = 16, 4, 32
+
+_ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
+    "identity": lambda value: value,
+    "logistic": jax.nn.sigmoid,
+    "relu": jax.nn.relu,
+    "softplus": jax.nn.softplus,
+    "tanh": jnp.tanh,
+}
+
+
+class Parameters(NamedTuple):
+    offset: Floats
+    scale: Floats
+    factors: Ints | None
+    """For a polynomial, the monomials that feed its one layer."""
+    layers: tuple[tuple[Floats, Floats], ...]
+    real_classes: Floats
+
+
+def _probabilities(activation: str, parameters: Parameters, x: jax.Array) -> jax.Array:
+    hidden = (x - parameters.offset) / parameters.scale
+    if parameters.factors is not None:
+        first, second, third = jnp.append(hidden, 1.0)[parameters.factors.T]
+        hidden = first * second * third
+    for weights, biases in parameters.layers[:-1]:
+        hidden = _ACTIVATIONS[activation](hidden @ weights + biases)
+    weights, biases = parameters.layers[-1]
+    logits = jnp.append(0.0, hidden @ weights + biases)
+    odds = jnp.exp(logits - jax.lax.stop_gradient(logits.max())) * parameters.real_classes
+    return odds / odds.sum()
+
+
+_forward = jax.jit(_probabilities, static_argnums=0)
+
+
+@partial(jax.jit, static_argnums=0)
+def _pullback(activation: str, parameters: Parameters, rows: Floats, weights: Floats) -> jax.Array:
+    def weighted(x: jax.Array, row_weights: Floats) -> jax.Array:
+        return _probabilities(activation, parameters, x) @ row_weights
+
+    gradients: jax.Array = jax.vmap(jax.grad(weighted))(rows, weights)
+    return gradients
+
+
+class Kernel:
+    """One model's padded parameters, and the calls that hide the padding."""
+
+    def __init__(
+        self,
+        offset: Floats,
+        scale: Floats,
+        layers: Sequence[tuple[Floats, Floats]],
+        activation: str = "identity",
+        factors: Ints | None = None,
+    ) -> None:
+        self._n_features, self._n_classes = len(scale), len(layers[-1][1]) + 1
+        self._activation = activation if len(layers) > 1 else "identity"
+        widths = [_FEATURES if factors is None else _TERMS, *[_WIDTH] * len(layers)]
+        widths[-1] -= 1
+        self._parameters = Parameters(
+            offset=_pad(offset, _FEATURES),
+            scale=_pad(scale, _FEATURES, fill=1),
+            factors=None if factors is None else _pad(factors, _TERMS, 3, fill=-1),
+            layers=tuple(
+                (_pad(weights, inputs, outputs), _pad(biases, outputs))
+                for (weights, biases), inputs, outputs in zip(
+                    layers, widths[:-1], widths[1:], strict=True
+                )
+            ),
+            real_classes=_pad(np.ones(self._n_classes), _WIDTH),
+        )
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        padded = jnp.pad(x, (0, len(self._parameters.scale) - self._n_features))
+        probabilities: jax.Array = _forward(self._activation, self._parameters, padded)
+        return jax.lax.slice_in_dim(probabilities, 0, self._n_classes)
+
+    def pullback(self, rows: Floats, weights: Floats) -> Floats:
+        gradients = in_fixed_batches(
+            partial(_pullback, self._activation, self._parameters),
+            _pad(rows, 0, _FEATURES),
+            _pad(weights, 0, _WIDTH),
+            sizes=(1, 1024),
+        )
+        return gradients[:, : self._n_features]
+
+
+def _pad(array: NDArray[Any], *least: int, fill: int = 0) -> NDArray[Any]:
+    padded = np.full(tuple(map(max, array.shape, least)), fill, dtype=array.dtype)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded

@@ -1,0 +1,32 @@
+"""What every explainer owes, whatever its scores mean."""
+
+import numpy as np
+
+from faithprop.properties.outcome import Outcome
+from faithprop.properties.trial import Trial
+from faithprop.subject import MalformedScores
+from faithprop.truth.allowance import FLOOR
+
+
+def finite(trial: Trial) -> Outcome:
+    """The scores are `k` finite numbers."""
+    try:
+        trial.subject.explain(trial.case)
+    except MalformedScores as fault:
+        return Outcome.violated(str(fault))
+    return Outcome.held()
+
+
+def repeatable(trial: Trial) -> Outcome:
+    """The same query gives the same scores, up to the order of a floating-point sum."""
+    first, second = trial.scores, trial.subject.explain_afresh(trial.case)
+    unit = trial.case.domain.scale if trial.standard.suite == "slope" else 1
+    gaps = np.abs(first - second) * unit
+    if gaps.max() <= FLOOR * np.abs(first * unit).max() + 1e-12:
+        return Outcome.held()
+    feature = int(gaps.argmax())
+    return Outcome.violated(
+        f"the same query scored {trial.case.domain.names[feature]} {first[feature]:+.6g} and then "
+        f"{second[feature]:+.6g}. Draw all randomness from q.seed.",
+        feature,
+    )

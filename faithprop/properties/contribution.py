@@ -1,0 +1,163 @@
+"""What Shapley values and Integrated Gradients promise: a score is a share of the output's change.
+
+Each function states its claim, or raises `Unsupported` where the case does not meet its premise.
+`premises.py` builds cases that do.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from faithprop.errors import Unsupported
+from faithprop.models import Generated, Mixture
+from faithprop.properties import premises
+from faithprop.properties.claims import Claim, rounding_allowance
+from faithprop.properties.trial import Trial
+from faithprop.truth.coalitions import coalition_values, marginals, shapley_values
+
+_ROUNDING = 1e-12
+
+
+def completeness(trial: Trial) -> Claim:
+    """The scores sum to the output's change from the background's mean output."""
+    change = premises.change_from_background(trial.case)
+    wording = "the scores sum to {got:+.6g}, but the output is {expected:+.6g} from its background mean"
+    return Claim(np.array([trial.scores.sum()]), np.array([change]), wording)
+
+
+def dummy(trial: Trial) -> Claim:
+    """A feature that the model ignores scores zero."""
+    ignored, doubt = premises.ignored_features(trial.case)
+    if not ignored.any():
+        raise Unsupported("the model ignores no feature")
+    wording = "the model ignores {name}, which scores {got:+.6g}"
+    return Claim(trial.scores * ignored, np.zeros(len(ignored)), wording, slack=doubt)
+
+
+def missingness(trial: Trial) -> Claim:
+    """A feature that has the input's value in every background row scores zero."""
+    absent = (trial.case.background == trial.case.x).all(axis=0)
+    if not absent.any():
+        raise Unsupported("every feature differs from the background")
+    _require_our_background(trial)
+    wording = "{name} is the same in the input and in every background row, yet scores {got:+.6g}"
+    return Claim(trial.scores * absent, np.zeros(len(absent)), wording)
+
+
+def sensitivity(trial: Trial) -> Claim:
+    """If one feature alone changes the output, its score is nonzero and has the change's sign."""
+    differs = (trial.case.background != trial.case.x).any(axis=0)
+    change = premises.change_from_background(trial.case)
+    if differs.sum() != 1 or not abs(change) >= premises.MATERIAL_CHANGE:
+        raise Unsupported("no single feature accounts for a material change of the output")
+    _require_our_background(trial)
+    return Claim(
+        trial.scores * differs,
+        change * differs,
+        "{name} alone changes the output by {expected:+.6g}, yet scores {got:+.6g}",
+        direction=np.sign(change) * differs,
+        slack=max(abs(change) - 2 * rounding_allowance(trial), 0),
+        about_signs=True,
+    )
+
+
+def symmetry(trial: Trial) -> Claim:
+    """Two features score the same if swapping them changes neither model, input nor background."""
+    if not premises.is_symmetric(trial.case):
+        premises.generated(trial.case)
+        raise Unsupported("the case is not symmetric in its first two features")
+    wording = "{name} scores {got:+.6g}, and the feature interchangeable with it {expected:+.6g}"
+    return Claim(trial.scores, trial.scores[premises.swap(trial.case)], wording)
+
+
+def linearity(trial: Trial) -> Claim:
+    """The scores of a mean of models are the mean of their scores."""
+    case = trial.case
+    parts = [trial.on(replace(case, model=part)).scores for part in _mixture(trial).parts]
+    wording = "{name} scores {got:+.6g}, but {expected:+.6g} on average in the separate models"
+    return Claim(trial.scores, np.mean(parts, axis=0), wording)
+
+
+def order_invariance(trial: Trial) -> Claim:
+    """Reordering the features reorders the scores, and changes none."""
+    case, model = trial.case, premises.generated(trial.case)
+    if case.n_features < 2:
+        raise Unsupported("one feature has only one order")
+    order = np.roll(np.arange(case.n_features), -1)
+    moved = premises.recast(case, model.permuted(order), case.x[order], case.background[:, order])
+    wording = "{name} scores {got:+.6g}, but {expected:+.6g} once the first feature is moved last"
+    return Claim(trial.scores, trial.on(moved).scores[np.argsort(order)], wording)
+
+
+def unit_invariance(trial: Trial) -> Claim:
+    """Measuring the features in other units changes no score."""
+    case, model = trial.case, premises.generated(trial.case)
+    # Powers of two, so that the conversion itself rounds nothing.
+    factors = np.resize([4.0, 0.125], case.n_features)
+    converted = premises.recast(
+        case,
+        model.in_units(np.zeros(case.n_features), model.scale * factors),
+        (case.x - model.offset) * factors,
+        (case.background - model.offset) * factors,
+    )
+    wording = "{name} scores {got:+.6g}, but {expected:+.6g} in other units with no offsets"
+    return Claim(trial.scores, trial.on(converted).scores, wording)
+
+
+def shapley(trial: Trial) -> Claim:
+    """The scores are the Shapley values, as enumerating every coalition gives them."""
+    case = trial.case
+    exact = shapley_values(coalition_values(case.values, case.x, case.background))
+    wording = "{name} scores {got:+.6g}, but its Shapley value is {expected:+.6g}"
+    return Claim(trial.scores, exact, wording)
+
+
+def consistency(trial: Trial) -> Claim:
+    """A feature that adds at least as much to every coalition in one model scores no less there."""
+    case, mixture = trial.case, _mixture(trial)
+    rival = replace(case, model=Mixture.of(*mixture.parts[:-1], premises.constant_like(mixture)))
+    gain = np.subtract(*(coalition_values(c.values, c.x, c.background) for c in (case, rival)))
+    direction = np.array([_common_sign(marginals(gain, i)) for i in range(case.n_features)])
+    if not direction.any():
+        raise Unsupported("no feature adds more to every coalition in one of the two models")
+    wording = (
+        "{name} scores {got:+.6g}, and {expected:+.6g} once the last model is made constant, "
+        "although what it adds to every coalition changes the other way"
+    )
+    return Claim(trial.scores, trial.on(rival).scores, wording, direction)
+
+
+def demand_monotonicity(trial: Trial) -> Claim:
+    """If raising a feature raises the output of every coalition, it does not lower its score."""
+    case, feature = trial.case, premises.chosen_features(trial.case)[0]
+    x = case.x.copy()
+    if not case.domain.fixed[feature]:
+        x[feature] = min(x[feature] + case.domain.scale[feature] / 2, case.domain.upper[feature])
+    gain = np.subtract(*(coalition_values(case.values, at, case.background) for at in (x, case.x)))
+    direction = _common_sign(gain) * (np.arange(case.n_features) == feature)
+    if not direction.any():
+        raise Unsupported("the model is not monotonic in the feature that was raised")
+    wording = (
+        "raising {name} by half a scale takes its score from {expected:+.6g} to {got:+.6g}, "
+        "although the output moves the other way in every coalition"
+    )
+    return Claim(trial.on(replace(case, x=x)).scores, trial.scores, wording, direction)
+
+
+def _common_sign(values: np.ndarray) -> float:
+    return float((values > _ROUNDING).any()) - float((values < -_ROUNDING).any())
+
+
+def _mixture(trial: Trial) -> Mixture:
+    model = premises.generated(trial.case)
+    if trial.case.output != "probability":
+        raise Unsupported("the log-odds of a mixture are not the mixture of the log-odds")
+    if not isinstance(model, Mixture):
+        raise Unsupported("the model is not a mixture")
+    return model
+
+
+def _require_our_background(trial: Trial) -> None:
+    trial.subject.explain(trial.case)
+    if "background" not in trial.subject.read and not isinstance(trial.case.model, Generated):
+        raise Unsupported("it needs a changed background, and the explainer has its own")

@@ -1,0 +1,92 @@
+"""From a slope rule to an outcome: measure first, and ask the prover only where it matters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faithprop.arrays import Flags
+from faithprop.properties.comparison import SKIPPED, UNDECIDED, VIOLATED, Comparison, Judgement
+from faithprop.properties.outcome import Outcome
+from faithprop.properties.trial import Trial
+from faithprop.truth.proofs import ProvedSlope
+from faithprop.truth.prover import Unprovable
+
+Rule = Callable[[Comparison], Judgement]
+
+STEPWISE = (
+    "the model is piecewise constant (a tree ensemble, or rounded outputs), so it has no slopes "
+    "to be faithful to. Check signs over a neighbourhood with --radius, or use --suite contribution"
+)
+INCONCLUSIVE = "the prover could not decide it"
+
+
+@dataclass(frozen=True)
+class BySlopes:
+    """The judge for a rule that compares scores with slopes."""
+
+    rule: Rule
+    premise: Callable[[Trial], tuple[Flags, str]] | None = None
+    """The features that fail a further premise, and how."""
+
+    def __call__(self, trial: Trial) -> Outcome:
+        case, scores = trial.case, trial.scores
+        if case.domain.stepwise:
+            return Outcome.skipped(STEPWISE)
+        tolerance = trial.standard.tolerance
+        measured = Comparison.of(scores, trial.truth, case.output, case.domain, tolerance)
+        rule = self.rule if self.premise is None else _under(self.rule, *self.premise(trial))
+        comparison, proved = measured, dict[int, ProvedSlope]()
+        while True:
+            outcome, open_features = _outcome(comparison, rule(comparison), trial)
+            feature = next((feature for feature in open_features if feature not in proved), None)
+            if feature is None:
+                break
+            try:
+                settling = outcome.status == "undecided"
+                proved[feature] = trial.proofs.slope(case, feature, settling=settling)
+            except Unprovable as reason:
+                return replace(outcome, unproved=str(reason))
+            comparison = measured.with_proofs(proved)
+        if outcome.status != "violated" or not trial.thorough:
+            return outcome
+        if rule(measured.with_proofs(proved, alone=True)).wrong[outcome.features[0]]:
+            return replace(outcome, evidence="proved")
+        return replace(outcome, unproved=INCONCLUSIVE)
+
+
+def _under(rule: Rule, unmet: Flags, reason: str) -> Rule:
+    def narrowed(comparison: Comparison) -> Judgement:
+        judgement = rule(comparison)
+        return replace(
+            judgement,
+            wrong=judgement.wrong & ~unmet,
+            unmet=judgement.unmet | unmet,
+            unmet_reason=reason if unmet.any() else judgement.unmet_reason,
+        )
+
+    return narrowed
+
+
+def _outcome(c: Comparison, judgement: Judgement, trial: Trial) -> tuple[Outcome, list[int]]:
+    """The outcome as things stand, and the features on which a proof could change it."""
+    status = c.statuses(judgement)
+    if status == SKIPPED:
+        return Outcome.skipped(c.skip_reason(judgement)), []
+    if status == UNDECIDED:
+        unsure = np.flatnonzero(judgement.unsure & c.free).tolist()
+        return Outcome.undecided("the slope's error bar is too wide"), unsure
+    if status != VIOLATED:
+        return Outcome.held(), []
+    severity = c.severity(judgement)
+    worst, *others = sorted(np.flatnonzero(severity).tolist(), key=lambda i: -severity[i])
+    witnesses = [worst] if judgement.rival is None else [worst, int(judgement.rival[worst])]
+    scale = trial.case.domain.scale
+    reason = "; ".join(
+        f"{trial.case.domain.names[i]} scores {trial.scores[i]:+.4g} "
+        f"and has slope {c.truth.slope[i] / scale[i]:+.4g}"
+        for i in witnesses
+    )
+    features = dict.fromkeys([*witnesses, *others])
+    outcome = Outcome.violated(reason, *features, severity=severity[worst])
+    return outcome, witnesses if trial.thorough else []

@@ -1,0 +1,94 @@
+"""What one may wish of an explanation, though no theorem promises it.
+
+From Eric Wong's lecture notes on explainability. Removing a feature means giving it the
+background's values.
+"""
+
+from math import ceil
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.properties.claims import rounding_allowance
+from faithprop.properties.outcome import Outcome
+from faithprop.properties.premises import MATERIAL_CHANGE, change_from_background
+from faithprop.properties.trial import Suite, Trial
+from faithprop.truth.allowance import FLOOR
+from faithprop.truth.coalitions import mean_values
+
+_TOP_SHARE = 0.25
+_CONTROLS = 32
+_CLEAR_SHARE = 0.1
+_STABILITY_SEEDS = 5
+
+
+def necessity(trial: Trial) -> Outcome:
+    """Removing the top-scored features undoes more of the prediction than removing random ones."""
+    return _against_random_ranking(trial, keep=False)
+
+
+def sufficiency(trial: Trial) -> Outcome:
+    """The top-scored features alone give more of the prediction than random ones alone."""
+    return _against_random_ranking(trial, keep=True)
+
+
+def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
+    case, count = trial.case, trial.case.n_features
+    change = change_from_background(case)
+    support = np.sign(change) * claimed_contributions(trial.scores, case, trial.standard.suite)
+    if count < 2 or not abs(change) >= MATERIAL_CHANGE:
+        return Outcome.skipped("there is no prediction to share among several features")
+    if np.ptp(support) == 0:
+        return Outcome.undecided("the scores all tie, so they rank nothing")
+    top = ceil(_TOP_SHARE * count)
+    random = np.random.default_rng(0)
+    # Rotations of a ranking pick each feature equally often, which keeps the control's mean exact.
+    controls = [
+        np.roll(ranks, shift)
+        for ranks in (random.permutation(count) for _ in range(ceil(_CONTROLS / count)))
+        for shift in range(count)
+    ]
+    picked = np.array([np.argsort(np.argsort(-support, kind="stable")), *controls]) < top
+    values = mean_values(case.values, case.x, case.background, picked if keep else ~picked)
+    effects = np.sign(change) * (values - (case.value - change) if keep else case.value - values)
+    own, control, spread = effects[0], effects[1:].mean(), np.ptp(effects)
+    allowance = rounding_allowance(trial)
+    if not spread > allowance:
+        return Outcome.skipped("every choice of features has the same effect")
+    if own > control + allowance:
+        return Outcome.held()
+    size = max(spread, abs(change))
+    if control - own <= allowance + max(_CLEAR_SHARE, trial.standard.tolerance) * size:
+        return Outcome.undecided("the top-scored features do about as well as random ones")
+    features = np.flatnonzero(picked[0])
+    names = ", ".join(case.domain.names[i] for i in features)
+    action = f"keeping only {names} gives" if keep else f"removing {names} undoes"
+    return Outcome.violated(
+        f"{action} {own:.4g} of a change of {abs(change):.4g}; as many random features, {control:.4g}",
+        *features,
+        severity=(control - own) / size,
+    )
+
+
+def stability(trial: Trial) -> Outcome:
+    """From seed to seed, no score's deviation exceeds a tenth of the largest score."""
+    unit = trial.case.domain.scale if trial.standard.suite == "slope" else 1
+    runs = np.array([trial.reseeded(seed).scores for seed in range(_STABILITY_SEEDS)])
+    deviations, largest = (runs * unit).std(axis=0, ddof=1), np.abs(runs * unit).max()
+    if largest <= FLOOR:
+        return Outcome.skipped("all scores are within rounding of zero")
+    if deviations.max() <= FLOOR + max(_CLEAR_SHARE, trial.standard.tolerance) * largest:
+        return Outcome.held()
+    worst = int(deviations.argmax())
+    return Outcome.violated(
+        f"over {len(runs)} seeds, the score of {trial.case.domain.names[worst]} ranges from "
+        f"{runs[:, worst].min():+.4g} to {runs[:, worst].max():+.4g}",
+        worst,
+        severity=deviations[worst] / largest,
+    )
+
+
+def claimed_contributions(scores: Floats, case: Case, suite: Suite) -> Floats:
+    """Each feature's share of the prediction, according to the scores."""
+    return scores * (case.x - case.background.mean(axis=0)) if suite == "slope" else scores

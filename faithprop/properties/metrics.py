@@ -1,0 +1,45 @@
+"""Figures that are reported beside the verdicts, and decide nothing."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from faithprop.properties.trial import Trial
+from faithprop.truth.coalitions import mean_values
+
+CASES = 32
+"""How many cases or rows the figures are taken from."""
+_SAMPLES = 48
+_NEIGHBOURHOOD = 0.1  # feature scales
+_NEGLIGIBLE = 0.01
+
+
+def sparsity(trial: Trial) -> float:
+    """The share of features that score under a hundredth of the largest score."""
+    unit = trial.case.domain.scale if trial.standard.suite == "slope" else 1
+    sizes = np.abs(trial.scores * unit)
+    return float(np.mean(sizes <= _NEGLIGIBLE * sizes.max()))
+
+
+def local_r2(trial: Trial) -> float:
+    """The R² of the linear model that the scores claim: near `x`, or over coalitions."""
+    case, domain, random = trial.case, trial.case.domain, np.random.default_rng(0)
+    shape = _SAMPLES, case.n_features
+    if trial.standard.suite == "slope":
+        reach = (trial.standard.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
+        points = np.clip(case.x + reach * random.uniform(-1, 1, shape), domain.lower, domain.upper)
+        actual, claimed = case.values(points), case.value + (points - case.x) @ trial.scores
+    else:
+        members = random.random(shape) < 0.5
+        actual = mean_values(case.values, case.x, case.background, members)
+        claimed = case.value - ~members @ trial.scores
+    with np.errstate(invalid="ignore"):
+        variance = actual.var()
+        return float(1 - np.mean((actual - claimed) ** 2) / variance) if variance > 1e-18 else np.nan
+
+
+def metrics_of(trials: Iterable[Trial]) -> dict[str, float]:
+    """Medians over trials whose scores are well formed."""
+    rows = np.array([(sparsity(trial), local_r2(trial)) for trial in trials]).reshape(-1, 2)
+    columns = {"sparsity": rows[:, 0], "local_r2": rows[np.isfinite(rows[:, 1]), 1]}
+    return {name: float(np.median(values)) for name, values in columns.items() if len(values)}

@@ -1,0 +1,136 @@
+"""Turning any case into one that meets a contribution property's premise.
+
+With several background rows, exact Shapley values fail the obvious readings of these axioms:
+σ(x²) at the mean of {−1, 1} scores −0.231. So the premise has to hold row by row.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.cases import Case
+from faithprop.errors import Unsupported
+from faithprop.models import Generated, Mixture, Network
+
+MATERIAL_CHANGE = 1e-3
+_PROBES = 2048
+
+
+def generated(case: Case) -> Generated:
+    if not isinstance(case.model, Generated):
+        raise Unsupported("it needs a changed model, and this one is fixed")
+    return case.model
+
+
+def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
+    """The case on a model whose features differ, and so with that model's own domain."""
+    return Case(model, x, case.label, background, case.seed, case.output)
+
+
+def change_from_background(case: Case) -> float:
+    return case.value - float(case.values(case.background).mean())
+
+
+def chosen_features(case: Case) -> Ints:
+    """All features, starting from one that varies from case to case."""
+    # A generated case draws its seed, so the choice stays put while the rest shrinks.
+    start = case.seed if isinstance(case.model, Generated) else int(case.digest, 16)
+    return np.roll(np.arange(case.n_features), -(start % case.n_features))
+
+
+def ignored_features(case: Case) -> tuple[Flags, float]:
+    """The features that the model ignores, and how much one could matter if that is a guess."""
+    if case.model.ignored is not None:
+        return case.model.ignored, 0.0
+    random = np.random.default_rng(0)
+    rows = case.background[random.integers(len(case.background), size=_PROBES)]
+    # Coalitions come as often as they weigh in a Shapley value.
+    members = random.random(rows.shape) < random.random((_PROBES, 1))
+
+    def changes_nothing(feature: int, count: int) -> bool:
+        points = np.where(members[:count], case.x, rows[:count])
+        points[:, feature] = case.x[feature]
+        present = case.values(points)
+        points[:, feature] = rows[:count, feature]
+        return np.array_equal(present, case.values(points))
+
+    ignored = [changes_nothing(i, 16) and changes_nothing(i, _PROBES) for i in range(case.n_features)]
+    # What never showed in n draws has a chance below 16/n, except once in ten million.
+    return np.array(ignored), 16 / _PROBES * float(np.ptp(case.values(np.vstack([rows, case.x]))))
+
+
+def with_absent_feature(case: Case) -> Case:
+    if (case.background == case.x).all(axis=0).any():
+        return case
+    absent = np.arange(case.n_features) == chosen_features(case)[0]
+    return replace(case, background=np.where(absent, case.x, case.background))
+
+
+def with_one_difference(case: Case) -> Case:
+    if (case.background != case.x).any(axis=0).sum() == 1:
+        return case
+    for feature in chosen_features(case):
+        differs = np.arange(case.n_features) == feature
+        narrowed = replace(case, background=np.where(differs, case.background, case.x))
+        if abs(change_from_background(narrowed)) >= MATERIAL_CHANGE:
+            return narrowed
+    return case
+
+
+def swap(case: Case) -> Ints:
+    return np.array([1, 0, *range(2, case.n_features)])
+
+
+def is_symmetric(case: Case) -> bool:
+    if case.n_features < 2 or case.x[0] != case.x[1]:
+        return False
+    rows = case.background
+    if sorted(rows.tolist()) != sorted(rows[:, swap(case)].tolist()):
+        return False
+    return _model_is_symmetric(case)
+
+
+def _model_is_symmetric(case: Case) -> bool:
+    random = np.random.default_rng(0)
+    rows = case.background[random.integers(len(case.background), size=256)]
+    points = np.where(random.random(rows.shape) < 0.5, case.x, rows)
+    if isinstance(case.model, Generated):
+        points += case.domain.scale * random.standard_normal(rows.shape)
+    return np.allclose(case.values(points), case.values(points[:, swap(case)]), rtol=0, atol=1e-12)
+
+
+def symmetrised(case: Case) -> Case:
+    model = generated(case)
+    if case.n_features < 2:
+        return case
+    order, twin = swap(case), np.array([0, 0, *range(2, case.n_features)])
+    rows = np.array(case.background, dtype=np.float64)
+    rows[:, 1] = model.offset[0] + model.scale[0] * model.standardised(rows)[:, 1]
+    rows = np.unique(np.vstack([rows, rows[:, order]]), axis=0)
+    model = model.in_units(model.offset[twin], model.scale[twin])
+    twinned = recast(case, model, case.x[twin], rows)
+    if _model_is_symmetric(twinned):
+        return twinned
+    return replace(twinned, model=Mixture.of(model, model.permuted(order)))
+
+
+def mixed_with_rotation(case: Case) -> Case:
+    """The partner has the same weights on other features, so it has the same form."""
+    model = generated(case)
+    if isinstance(model, Mixture) or case.n_features < 2:
+        return case
+    rotated = model.permuted(np.roll(np.arange(case.n_features), 1))
+    return replace(case, model=Mixture.of(model, rotated))
+
+
+def mixed_with_one_feature(case: Case) -> Case:
+    """The partner depends on one feature, and so adds the same to each of its coalitions."""
+    model = generated(case)
+    weights = np.zeros((case.n_features, model.n_classes - 1))
+    weights[chosen_features(case)[0], 0] = 1
+    return replace(case, model=Mixture.of(model, Network.linear(weights)))
+
+
+def constant_like(model: Generated) -> Generated:
+    return Network.linear(np.zeros((model.n_features, model.n_classes - 1)))

@@ -1,0 +1,181 @@
+"""What a report says, before any format decides how it looks."""
+
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.models import Generated
+from faithprop.report import Counterexample, Report, Result
+
+Line = tuple[str, str]
+"""A label, which may be empty, and its text."""
+
+_FEW = 4  # features, or background rows, that are all listed
+
+
+@dataclass(frozen=True)
+class Story:
+    """One counterexample, told once for all the properties that it violates."""
+
+    result: Result
+    example: Counterexample
+    others: tuple[Result, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        result = self.result
+        if result.failed:
+            return f"{result.explainer} could not be checked"
+        return f"{result.explainer} violates {result.prop.title or result.property}"
+
+    @property
+    def badge(self) -> str:
+        return "error" if self.result.failed else self.example.evidence
+
+    @property
+    def facts(self) -> list[Line]:
+        example, case = self.example, self.example.case
+        first, *rest = case.model.describe(case.label, case.domain.names)
+        lines = [("model", first), *(("", line) for line in rest), *_inputs(example)]
+        if example.about_slopes:
+            return lines + _slope_lines(example, self.result.property)
+        if example.scores is not None:
+            lines.append(("scores", _listed(example, example.scores, ": ", "+.4g")))
+        return [*lines, ("error" if self.result.failed else "wrong", example.reason)]
+
+    @property
+    def next_steps(self) -> list[Line]:
+        example = self.example
+        lines = [("note", caveat) for caveat in example.caveats]
+        if self.others and not self.result.failed:
+            lines.append(("also violates", ", ".join(other.property for other in self.others)))
+        if example.diagnosis:
+            lines.append(("likely cause", f"{example.cause}: {example.diagnosis.advice}"))
+        if example.file:
+            lines.append(("replay", f"faithprop replay {shlex.quote(example.file)}"))
+        return lines
+
+
+def stories(results: tuple[Result, ...]) -> list[Story]:
+    groups: dict[object, list[tuple[Result, Counterexample]]] = {}
+    for result in results:
+        if example := result.counterexample:
+            same = example.reason if result.failed else (example.case.key, example.about_slopes or example.reason)
+            groups.setdefault((result.explainer, same), []).append((result, example))
+    told = []
+    for group in groups.values():
+        (result, example), *rest = sorted(group, key=lambda pair: pair[1].file is None)
+        told.append(Story(result, example, tuple(other for other, _ in rest)))
+    return told
+
+
+def _shown(example: Counterexample) -> list[int]:
+    """All of a generated model's features, since its formula needs them; else those at fault."""
+    case = example.case
+    if isinstance(case.model, Generated) or case.n_features <= _FEW:
+        return list(range(case.n_features))
+    return list(example.features[:2]) or list(range(_FEW))
+
+
+def _listed(example: Counterexample, values: Floats, joint: str, style: str = ".10g") -> str:
+    names, shown = example.case.domain.names, _shown(example)
+    listed = ", ".join(f"{names[i]}{joint}{values[i] + 0:{style}}" for i in shown)
+    return listed + (", …" if len(shown) < len(names) else "")
+
+
+def _inputs(example: Counterexample) -> list[Line]:
+    rows = example.case.background
+    lines = [("input", _listed(example, example.x, " = "))]
+    lines += [("", example.origin)] * bool(example.origin)
+    if len(rows) <= _FEW:
+        label = "background" if rows.dtype.kind == "f" else "background (integers)"
+        listed = [_listed(example, row, " = ") for row in rows]
+        return [*lines, (label, listed[0]), *(("", row) for row in listed[1:])]
+    mean = rows.mean(axis=0)
+    mean[np.abs(mean) < 1e-9 * example.case.domain.scale] = 0
+    return [*lines, ("background", f"{len(rows)} rows with mean {_listed(example, mean, ' = ', '.7g')}")]
+
+
+def _slope_lines(example: Counterexample, prop: str) -> list[Line]:
+    assert example.scores is not None
+    assert example.slopes is not None
+    case, scores, slopes = example.case, example.scores, example.slopes
+    feature, names = example.features[0], case.domain.names
+    if prop == "ranking":
+        pair, scale = example.features[:2], case.domain.scale
+        per_scale = "" if (scale[list(pair)] == 1).all() else ", per feature scale"
+        return [
+            (label, f" {order} ".join(f"{names[i]}: {values[i] * scale[i]:+.4g}" for i in pair) + per_scale)
+            for label, order, values in (("scores", ">", scores), ("slopes", "<", slopes))
+        ]
+    name, score, slope = names[feature], scores[feature], slopes[feature]
+    if prop == "quantitative":
+        says = f"{case.quantity} changes by this much per unit of {name}"
+        truth = f"the score is {score / slope:.4g} times this" if slope else ""
+    else:
+        effect = "raises" if score > 0 else "lowers" if score < 0 else "does not change"
+        says, truth = f"raising {name} {effect} {case.quantity}", _movement(example)
+    claimed, measured = f"{name}: {score + 0:+.4g}", f"slope {slope + 0:+.4g}"
+    width = max(len(claimed), len(measured)) + 3
+    return [("score", f"{claimed:{width}}says: {says}"), ("truth", f"{measured:{width}}{truth}".rstrip())]
+
+
+def _movement(example: Counterexample) -> str:
+    witness = example.witness
+    if witness is None:
+        return ""
+    verb = {1: "rises", -1: "falls", 0: "is constant"}[witness.trend]
+    span = f"[{witness.positions[0]:.12g}, {witness.positions[-1]:.12g}]"
+    digits = next(
+        (n for n in range(3, 17) if len({f"{v:.{n}g}" for v in witness.values}) == len(set(witness.values))),
+        17,
+    )
+    values = " → ".join(f"{value:.{digits}g}" for value in witness.values)
+    symbol = "P" if example.case.output == "probability" else "the logit"
+    return f"{symbol} {verb} {'on all of' if witness.certified else 'across'} {span}: {values}"
+
+
+def tally(result: Result) -> str:
+    """What the verdict rests on, as in `37 held, 1 violated`."""
+    counts = (
+        f"{result.counts[status]:,} {status}"
+        for status in ("held", "violated", "undecided", "skipped")
+        if result.counts[status]
+    )
+    share = f" ({result.share:.1%} violated)" if result.rows is not None and result.violated else ""
+    return ", ".join(counts) + share
+
+
+def remarks(results: list[Result]) -> list[str]:
+    """Why properties came to no verdict, each reason once."""
+    by_reason: dict[str, list[str]] = {}
+    for result in results:
+        if result.verdict in ("skipped", "undecided") and result.reason:
+            by_reason.setdefault(result.reason, []).append(result.property)
+    return [f"{', '.join(names)}: {reason}." for reason, names in by_reason.items()]
+
+
+def figures(report: Report, explainer: str) -> str:
+    labels = {"spearman": "Spearman's ρ with the slopes", "local_r2": "local R²", "sparsity": "sparsity"}
+    found = report.metrics.get(explainer, {})
+    return ", ".join(f"{label} {found[key]:.3g}" for key, label in labels.items() if key in found)
+
+
+def conclusion(report: Report) -> str:
+    verdicts = [result.verdict for result in report.results if not result.tolerated]
+    if report.partial:
+        return "PARTIAL: interrupted, so these are only the rows that were finished."
+    if report.ok:
+        tolerated = len(report.results) - len(verdicts)
+        if tolerated:
+            return f"PASS: violations in {tolerated} properties stay within the allowed share."
+        return "PASS: no violation found."
+    if "error" in verdicts:
+        return "ERROR: the check could not run to its end."
+    if "violated" in verdicts:
+        return f"FAIL: {verdicts.count('violated')} of {len(report.results)} checks violated."
+    if "undecided" in verdicts:
+        return "UNDECIDED: too few cases could be decided."
+    return "NOT CHECKED: no faithfulness property applied to any case."

@@ -1,0 +1,1 @@
+"""Looking for a violation among drawn cases, and shrinking it."""

@@ -1,0 +1,114 @@
+"""Driving Hypothesis: a stream of distinct cases, any of which can later be shrunk.
+
+Cases come in short rounds, each a Hypothesis run with its own seed. In a long run most examples
+are mutations of the one before, and the budget would buy few independent models. To shrink a
+case, its round is run again and made to fail there.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+
+from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis.errors import Flaky, Unsatisfiable
+from hypothesis.strategies import SearchStrategy
+
+from faithprop.cases import Case
+from faithprop.errors import UsageError
+
+_ROUND = 10
+_BARREN_ROUNDS = 10
+_SHRINK_ATTEMPTS = 5_000
+
+
+@dataclass(frozen=True)
+class Drawn:
+    case: Case
+    round_seed: int
+
+
+class _Fails(Exception):
+    pass
+
+
+class _Stop(BaseException):
+    """Not an `Exception`, so Hypothesis lets it through and does not try to shrink it."""
+
+
+def _run(
+    strategy: SearchStrategy[Case], round_seed: int, visit: Callable[[Case], None], *phases: Phase
+) -> None:
+    # Every field is set, because unset ones come from the user's profile, or from CI's.
+    @settings(
+        backend="hypothesis",
+        database=None,
+        deadline=None,
+        derandomize=False,
+        max_examples=_ROUND,
+        phases=phases,
+        print_blob=False,
+        report_multiple_bugs=False,
+        stateful_step_count=1,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @seed(round_seed)
+    @given(strategy)
+    def faithprop_search(case: Case) -> None:
+        visit(case)
+
+    faithprop_search()
+
+
+def stream(strategy: SearchStrategy[Case], run_seed: int) -> Iterator[Drawn]:
+    """Distinct cases, until the strategy has no new ones to give."""
+    seen: set[object] = set()
+    barren = 0
+    for index in count():
+        round_seed, cases = (run_seed << 32) + index, list[Case]()
+        with suppress(Unsatisfiable):
+            _run(strategy, round_seed, cases.append, Phase.generate)
+        barren += 1
+        for case in cases:
+            if not isinstance(case, Case):
+                raise UsageError(f"cases= must draw faithprop.Case, not {type(case).__name__}")
+            if case.key not in seen:
+                seen.add(case.key)
+                barren = 0
+                yield Drawn(case, round_seed)
+        if barren >= _BARREN_ROUNDS:
+            return
+
+
+def shrink(
+    strategy: SearchStrategy[Case],
+    start: Drawn,
+    fails: Callable[[Case], bool],
+    affordable: Callable[[], bool],
+) -> tuple[list[Case], bool]:
+    """Ever simpler cases that still fail, from `start` on, and whether shrinking ran to its end."""
+    steps: list[Case] = []
+    verdicts = {start.case.key: True}
+    attempts = count()
+
+    def visit(case: Case) -> None:
+        if not steps and case.digest != start.case.digest:
+            return
+        if steps and case.key not in verdicts:
+            if not affordable():
+                raise _Stop
+            verdicts[case.key] = fails(case)
+        if not steps or verdicts[case.key]:
+            steps.append(case)
+            raise _Fails
+        if next(attempts) > _SHRINK_ATTEMPTS:
+            raise _Stop
+
+    try:
+        _run(strategy, start.round_seed, visit, Phase.generate, Phase.shrink)
+    except _Fails:
+        return steps, True
+    except (_Stop, Flaky):
+        pass
+    return steps or [start.case], False

@@ -1,0 +1,54 @@
+"""Reading and writing the files that users keep."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from faithprop.errors import UsageError
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+R = TypeVar("R", bound=Record)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Whenever the process dies, `path` holds either all of its old content or all of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_versioned(path: Path, kind: type[R], newest: int, what: str, remedy: str = "") -> R:
+    """The record in a JSON file whose `format` is at most `newest`."""
+    try:
+        data: Any = json.loads(path.read_bytes())
+        version = data.get("format") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > newest:
+            raise UsageError(
+                f"{path} has format {version}, and this faithprop reads up to {newest}. "
+                "Upgrade faithprop."
+            )
+        return kind.model_validate(data)
+    except UsageError:
+        raise
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"is damaged, or not {what}: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except ValueError as error:
+        problem = f"is damaged, or not {what}: {error}"
+    raise UsageError(f"{path} {problem}. {remedy}".rstrip())

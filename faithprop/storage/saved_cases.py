@@ -1,0 +1,91 @@
+"""A counterexample as one small JSON file."""
+
+import json
+import re
+from collections.abc import Iterator
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from faithprop.cases import Case
+from faithprop.properties import Standard
+from faithprop.properties.trial import Suite
+from faithprop.storage.codec import StoredCase
+from faithprop.storage.files import Record, read_versioned, write_atomically
+from faithprop.targets import Target
+
+FORMAT = 1
+_NUMBER_LIST = re.compile(r"\[\n[-+.\deE,\s]*\]")
+
+
+class SavedCase(Record):
+    format: Literal[1]
+    explainer: str
+    target: str | None
+    options: dict[str, Any]
+    model_target: str | None
+    property_name: str
+    suite: Suite
+    tolerance: float
+    radius: float | None
+    reason: str
+    """What was wrong when the case was found."""
+    case: StoredCase
+
+    @classmethod
+    def of(
+        cls,
+        case: Case,
+        *,
+        explainer: str,
+        target: Target | None,
+        model_target: str | None,
+        property_name: str,
+        standard: Standard,
+        reason: str,
+    ) -> Self:
+        return cls(
+            format=1,
+            explainer=explainer,
+            target=target.name if target else None,
+            options=dict(target.options) if target else {},
+            model_target=model_target,
+            property_name=property_name,
+            suite=standard.suite,
+            tolerance=standard.tolerance,
+            radius=standard.radius,
+            reason=reason,
+            case=StoredCase.of(case),
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return read_versioned(path, cls, FORMAT, "a saved case")
+
+    @property
+    def standard(self) -> Standard:
+        return Standard(self.suite, self.case.output, self.tolerance, self.radius)
+
+    def to_json(self) -> str:
+        """Indented, but with each row of numbers on one line."""
+        text = json.dumps(self.model_dump(mode="json"), indent=1, allow_nan=False)
+        return _NUMBER_LIST.sub(lambda row: json.dumps(json.loads(row[0])), text) + "\n"
+
+    def write(self, folder: Path) -> Path:
+        """The name comes from the content, so finding a case twice stores it once."""
+        text = self.to_json().encode()
+        stem = f"{_slug(self.explainer)}-{_slug(self.property_name)}"
+        path = folder / f"{stem}-{blake2b(text, digest_size=3).hexdigest()}.json"
+        write_atomically(path, text)
+        return path
+
+
+def saved_for(explainer: str, folder: Path) -> Iterator[tuple[Path, SavedCase]]:
+    for path in sorted(folder.glob(f"{_slug(explainer)}-*.json")):
+        saved = SavedCase.read(path)
+        if saved.explainer == explainer:
+            yield path, saved
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:60] or "explainer"

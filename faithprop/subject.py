@@ -1,0 +1,111 @@
+"""The explainer under test. Every call to it goes through here, and is made once."""
+
+import traceback
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats, frozen
+from faithprop.cases import Case
+from faithprop.errors import ExplainerError, FaithpropError, ModelError, Unsupported, UsageError
+from faithprop.query import Explainer, Query
+
+
+class MalformedScores(FaithpropError):
+    """The explainer returned something other than `k` finite numbers."""
+
+
+class Subject:
+    """Calls the explainer, checks what comes back, and remembers it."""
+
+    def __init__(self, explainer: Explainer) -> None:
+        if not callable(explainer):
+            kind = type(explainer).__name__
+            raise UsageError(f"an explainer is a function from a Query to scores, not a {kind}")
+        self._explainer = explainer
+        self._answers: dict[object, Floats | FaithpropError] = {}
+        self.calls = 0
+        self.read: set[str] = set()
+        """The fields of its queries that the explainer has looked at."""
+
+    def explain(self, case: Case) -> Floats:
+        """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
+        if case.key not in self._answers:
+            try:
+                self._answers[case.key] = self.explain_afresh(case)
+            except FaithpropError as error:
+                self._answers[case.key] = error
+        answer = self._answers[case.key]
+        if isinstance(answer, FaithpropError):
+            raise answer.with_traceback(None)
+        return answer
+
+    def explain_afresh(self, case: Case) -> Floats:
+        import jax
+
+        self.calls += 1
+        query = Query.of(case)
+        fields = dict(vars(query))
+        try:
+            with jax.enable_x64(True):
+                returned = self._explainer(query)
+        except (Unsupported, ModelError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise ExplainerError(_describe(error)) from error
+        finally:
+            self.read |= fields["_read"]
+        for name in ("x", "background"):
+            if not np.array_equal(fields[name], getattr(case, name)):
+                raise ExplainerError(
+                    f"the explainer changed q.{name} in place, which would corrupt its caller's "
+                    f"data. Work on q.{name}.copy()."
+                )
+        return _as_scores(returned, case)
+
+    def background_note(self, name: str, suite: str) -> list[str]:
+        """Contributions from another background than ours are the likeliest reason to fail."""
+        if suite != "contribution" or "background" in self.read:
+            return []
+        return [
+            f"{name} never read q.background, against which contributions are judged. If it has a "
+            "background of its own, pass the same rows as background= (--background)."
+        ]
+
+
+def _describe(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"in {frame.name}, {Path(frame.filename).name} line {frame.lineno}"
+    return f"the explainer raised {type(error).__name__}: {error} ({where})"
+
+
+def _as_scores(returned: Any, case: Case) -> Floats:
+    names, wanted = list(case.domain.names), f"({case.n_features},)"
+    if hasattr(returned, "detach"):
+        returned = returned.detach()
+    elif hasattr(returned, "loc") and set(returned.index) == set(names):
+        returned = returned.loc[names]
+    try:
+        scores = np.asarray(returned)
+    except (TypeError, ValueError) as error:
+        raise MalformedScores(f"the explainer's result is not an array: {error}") from error
+    if not np.can_cast(scores.dtype, np.float64):
+        kind = type(returned).__name__
+        raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
+    if scores.shape != case.x.shape:
+        raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
+    if not np.isfinite(scores).all():
+        first = int(np.argmin(np.isfinite(scores)))
+        raise MalformedScores(f"the score of {names[first]} is {scores[first]}, not finite")
+    return frozen(np.array(scores))
+
+
+def name_of(explainer: Explainer) -> str:
+    """The function's name, with the options that `functools.partial` gave it."""
+    if isinstance(explainer, partial):
+        simple = (str, int, float, type(None))
+        options = [f"{k}={v!r}" for k, v in explainer.keywords.items() if isinstance(v, simple)]
+        return name_of(explainer.func) + (f"({', '.join(options)})" if options else "")
+    return str(getattr(explainer, "__name__", type(explainer).__name__))

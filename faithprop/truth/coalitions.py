@@ -1,0 +1,48 @@
+"""The cooperative game behind Shapley values, enumerated exactly."""
+
+from collections.abc import Callable
+from math import comb
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.errors import Unsupported
+
+MOST_PLAYERS = 16
+_BATCH_ROWS = 2**14
+
+
+def coalition_values(values: Callable[[Floats], Floats], x: Floats, background: Floats) -> Floats:
+    """The mean output when a coalition takes its features from `x`, the rest from the background.
+
+    The result has shape `(2,) * k`: index 1 on an axis means that the feature is in the coalition.
+    """
+    count = len(x)
+    if count > MOST_PLAYERS:
+        raise Unsupported(f"enumerating coalitions is limited to {MOST_PLAYERS} features")
+    members = np.indices((2,) * count, dtype=bool).reshape(count, -1).T
+    return mean_values(values, x, background, members).reshape((2,) * count)
+
+
+def mean_values(
+    values: Callable[[Floats], Floats], x: Floats, background: Floats, members: np.ndarray
+) -> Floats:
+    """The value of each coalition in `members`, a mask of shape `(coalitions, k)`."""
+    step = max(1, _BATCH_ROWS // len(background))
+    means = []
+    for start in range(0, len(members), step):
+        hybrids = np.where(members[start : start + step, None], x, background)
+        means.append(values(hybrids.reshape(-1, len(x))).reshape(len(hybrids), -1).mean(axis=1))
+    return np.concatenate(means)
+
+
+def marginals(game: Floats, feature: int) -> Floats:
+    """What `feature` adds to each coalition of the other features."""
+    return np.asarray(game.take(1, axis=feature) - game.take(0, axis=feature))
+
+
+def shapley_values(game: Floats) -> Floats:
+    count = game.ndim
+    sizes = np.indices((2,) * (count - 1)).sum(axis=0)
+    weights = np.array([1 / (count * comb(count - 1, size)) for size in range(count)])[sizes]
+    return np.array([np.sum(weights * marginals(game, feature)) for feature in range(count)])

@@ -1,0 +1,76 @@
+"""Putting the prover's findings in the form of measured ones, within a budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faithprop.cases import Case
+from faithprop.errors import Unsupported
+from faithprop.truth.prover import Prover, Unprovable
+
+_SETTLING_BUDGET = 20_000_000
+_LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
+
+
+@dataclass(frozen=True)
+class ProvedSlope:
+    """One feature's entry of `Slopes`, with a rigorous error bar."""
+
+    slope: float
+    error: float
+    trend: float
+    jump: float
+    ignored: bool
+
+
+class Proofs:
+    """The prover for one run. It traces a model once, and limits what settling cases may cost."""
+
+    def __init__(self) -> None:
+        self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
+        self._operations_left = _SETTLING_BUDGET
+
+    def prover(self, case: Case) -> Prover:
+        key = case.model, case.label, case.output
+        if key not in self._provers:
+            try:
+                self._provers[key] = Prover(
+                    case.model.fn, case.n_features, case.label, logit=case.output == "logit"
+                )
+            except Unsupported:
+                self._provers[key] = Unprovable("the model is a black box to the prover")
+            except Unprovable as reason:
+                self._provers[key] = reason
+        prover = self._provers[key]
+        if isinstance(prover, Unprovable):
+            raise prover.with_traceback(None)
+        return prover
+
+    def slope(self, case: Case, feature: int, *, settling: bool) -> ProvedSlope:
+        """Counterexamples are always attempted. Only `settling` undecided cases uses the budget."""
+        prover, sides = self.prover(case), open_sides(case, feature)
+        if not sides:
+            raise Unprovable("the feature's bounds leave it no room to move")
+        if settling:
+            self._operations_left -= len(sides) * max(prover.cost, _LEAST_COST)
+            if self._operations_left < 0:
+                raise Unprovable("the prover's budget for undecided cases is spent")
+        germs = [prover.germ(case.x, feature, side) for side in sides]
+        scale = case.domain.scale[feature]
+        lows, highs = (scale * np.array(part) for part in zip(*((g.low, g.high) for g in germs), strict=True))
+        trends = {germ.trend for germ in germs}
+        finite = np.isfinite([lows, highs]).all()
+        return ProvedSlope(
+            slope=(lows.min() + highs.max()) / 2 if finite else 0.0,
+            error=(highs.max() - lows.min()) / 2 if finite else np.inf,
+            # Rising on one side and not on the other is neither rising nor falling.
+            trend=np.nan if None in trends else 0 if len(trends) > 1 else germs[0].trend or 0,
+            jump=max(lows.max() - highs.min(), 0) if finite else 0.0,
+            ignored=trends == {0},
+        )
+
+
+def open_sides(case: Case, feature: int) -> list[int]:
+    """The directions in which `feature` can move without leaving its bounds."""
+    x, domain = case.x[feature], case.domain
+    return [-1] * bool(x > domain.lower[feature]) + [1] * bool(x < domain.upper[feature])

@@ -1,0 +1,63 @@
+"""Hypothesis strategies for classifiers, inputs and cases. Import as `faithprop.strategies`.
+
+Everything shrinks toward one feature and small round numbers.
+"""
+
+from .classifiers import (
+    forest_models,
+    logistic_models,
+    mlp_models,
+    models,
+    monotonic_models,
+    polynomial_models,
+    softmax_models,
+)
+from .generated_cases import (
+    awkward_cases,
+    cases,
+    contribution_cases,
+    forest_cases,
+    kink_cases,
+    mild_cases,
+    monotonic_cases,
+    monotonic_contribution_cases,
+)
+from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
+from .real_rows import cases_near
+
+NAMED = {
+    "default": cases,
+    "mild": mild_cases,
+    "monotonic": monotonic_cases,
+    "kinks": kink_cases,
+    "contribution": contribution_cases,
+    "forests": forest_cases,
+    "awkward": awkward_cases,
+}
+"""The case strategies that `--cases` and the config file can name."""
+
+__all__ = [
+    "NAMED",
+    "Neighbourhood",
+    "awkward_backgrounds",
+    "awkward_cases",
+    "backgrounds",
+    "cases",
+    "cases_near",
+    "contribution_cases",
+    "forest_cases",
+    "forest_models",
+    "inputs",
+    "kink_cases",
+    "labels",
+    "logistic_models",
+    "mild_cases",
+    "mlp_models",
+    "models",
+    "monotonic_cases",
+    "monotonic_contribution_cases",
+    "monotonic_models",
+    "neighbourhoods",
+    "polynomial_models",
+    "softmax_models",
+]

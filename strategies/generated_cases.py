@@ -1,0 +1,134 @@
+"""Strategies for whole cases on generated models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.models import Generated, Network
+
+from . import families
+from .classifiers import Shape, models_with_inputs
+from .points import (
+    KINK_MARGIN,
+    SAMPLE_ROWS,
+    awkward_backgrounds,
+    bell_background,
+    inputs,
+    row_counts,
+)
+from .sketches import Sketch
+
+_FEW_ROWS = (1, 2, 3, 8, 20, 120)
+_ENUMERABLE = 12  # features; exact Shapley values stay quick
+_SATURATION = 1e-3
+
+
+def cases(
+    models: st.SearchStrategy[Generated] | None = None,
+    *,
+    backgrounds: Callable[[Generated], st.SearchStrategy[Floats]] | None = None,
+    rows: Sequence[int] = SAMPLE_ROWS,
+    **shape: Unpack[Shape],
+) -> st.SearchStrategy[Case]:
+    """The slope suite's default: any differentiable model, away from kinks and saturation.
+
+    Pass `models` to choose the classifiers, or the options of `models()` to shape the default ones.
+    `backgrounds` is a strategy function such as `awkward_backgrounds`; without it, `rows` lists
+    the background sizes to choose from.
+    """
+    if models is None:
+        return _cases(models_with_inputs(families.DIFFERENTIABLE, **shape), rows, backgrounds)
+    if shape:
+        raise InvalidArgument(f"pass {', '.join(shape)} to the model strategy instead")
+    pairs = models.flatmap(lambda model: st.tuples(st.just(model), inputs(model)))
+    return _cases(pairs, rows, backgrounds)
+
+
+def mild_cases() -> st.SearchStrategy[Case]:
+    """For explainers that compute in float32: no offset exceeds ten scales."""
+    return cases(units="mild")
+
+
+def monotonic_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
+    """Cases on `monotonic_models`, the premise of the global properties."""
+    return _cases(models_with_inputs(families.MONOTONIC, **shape), SAMPLE_ROWS)
+
+
+def contribution_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
+    """The contribution suite's default: forests too, and backgrounds of 1 to 120 rows."""
+    shape.setdefault("max_features", _ENUMERABLE)
+    kinds = [*families.DIFFERENTIABLE, *[families.forest] * 2]
+    return _cases(models_with_inputs(kinds, **shape), _FEW_ROWS)
+
+
+def monotonic_contribution_cases() -> st.SearchStrategy[Case]:
+    """As `contribution_cases`, on monotonic models: the premise of demand monotonicity."""
+    return _cases(models_with_inputs(families.MONOTONIC, max_features=_ENUMERABLE), _FEW_ROWS)
+
+
+def forest_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
+    """As `contribution_cases`, on fitted trees and forests only."""
+    shape.setdefault("max_features", _ENUMERABLE)
+    return _cases(models_with_inputs([families.forest], **shape), _FEW_ROWS)
+
+
+def awkward_cases() -> st.SearchStrategy[Case]:
+    """Small models whose backgrounds have tied, constant and integer columns."""
+    return cases(backgrounds=awkward_backgrounds, max_features=3, units="none")
+
+
+def kink_cases() -> st.SearchStrategy[Case]:
+    """ReLU networks with a unit exactly at its kink.
+
+    In half of them a mirrored unit makes the model smooth there, as in relu(x) − relu(−x), and
+    autodiff is wrong. The others fail the premise of the slope properties, and are skipped.
+    """
+
+    def lone(sketch: Sketch) -> Network:
+        first, *rest = sketch.neurons
+        return families.mlp(sketch._replace(neurons=[first._replace(bias=0), *rest]), "relu")
+
+    def mirrored(sketch: Sketch) -> Network:
+        single = lone(sketch._replace(neurons=sketch.neurons[:1]))
+        first, last = single.weights
+        weights = np.hstack([first, -first]), np.vstack([last, -last])
+        return replace(single, weights=weights, biases=(np.zeros(2), single.biases[1]))
+
+    return models_with_inputs([mirrored, lone], max_features=3).map(
+        lambda pair: Case(pair[0], pair[0].offset, 1, bell_background(pair[0], SAMPLE_ROWS[0]))
+    )
+
+
+def _cases(
+    pairs: st.SearchStrategy[tuple[Generated, Floats]],
+    rows: Sequence[int],
+    backgrounds: Callable[[Generated], st.SearchStrategy[Floats]] | None = None,
+) -> st.SearchStrategy[Case]:
+    # The picks of fixed number come first, so they keep their place when the model shrinks.
+    parts = st.tuples(st.sampled_from([1, 0, 2, 3]), st.integers(0, 99), row_counts(rows), pairs)
+
+    def build(drawn: tuple[int, int, int, tuple[Generated, Floats]]) -> Case:
+        label, seed, count, (model, x) = drawn
+        return Case(model, x, label % model.n_classes, bell_background(model, count), seed)
+
+    built = parts.map(build).filter(_worth_checking)
+    if backgrounds is None:
+        return built
+
+    def with_background(case: Case) -> st.SearchStrategy[Case]:
+        assert isinstance(case.model, Generated)
+        return backgrounds(case.model).map(lambda drawn: replace(case, background=drawn))
+
+    return built.flatmap(with_background)
+
+
+def _worth_checking(case: Case) -> bool:
+    assert isinstance(case.model, Generated)
+    unsaturated = _SATURATION < case.value < 1 - _SATURATION
+    return unsaturated and case.model.kink_distance(case.x) > KINK_MARGIN
