@@ -1,4 +1,4 @@
-"""Does this explainer tell the truth about the model? If not, the smallest case where it doesn't."""
+"""Does this explainer tell the truth about the model? If not, a small case where it does not."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from faithprop.checking import assert_faithful, check, check_case
     from faithprop.errors import FaithpropError, Unsupported
     from faithprop.models import Model
+    from faithprop.parametrizing import parametrize
     from faithprop.properties import Outcome, Property, Trial
-    from faithprop.pytest_plugin import parametrize
     from faithprop.query import Query
     from faithprop.replaying import replay
     from faithprop.report import Report
@@ -31,7 +31,7 @@ _HOMES = {
     "audit": "auditing",
     "check": "checking",
     "check_case": "checking",
-    "parametrize": "pytest_plugin",
+    "parametrize": "parametrizing",
     "replay": "replaying",
 }
 

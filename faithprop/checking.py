@@ -1,18 +1,20 @@
 """`check`: search for a violation, shrink it, prove it, and name its cause."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import count, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from hypothesis.strategies import SearchStrategy
 
+from faithprop import hooks
 from faithprop.cases import Case
 from faithprop.dataset import Bounds, Column, Table
 from faithprop.diagnosis import FRESH_CASES, diagnose
 from faithprop.errors import UsageError
+from faithprop.hooks import Progress
 from faithprop.models import Generated
 from faithprop.models.outputs import Output
 from faithprop.properties import Choice, Outcome, Property, Standard, Trial, metrics, select
@@ -21,18 +23,14 @@ from faithprop.query import Explainer
 from faithprop.randomness import global_generators_seeded
 from faithprop.report import Counterexample, Report, Result, commonest_reason
 from faithprop.search.engine import stream
-from faithprop.search.findings import FAULTS, Fault, Finding, confirm, shrunk, shrunk_fault
+from faithprop.search.findings import FAULTS, Fault, Finding, confirm
 from faithprop.search.scan import Tally, scan
+from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker
 from faithprop.search.source import Source
 from faithprop.storage.casebook import Casebook
 from faithprop.subject import Subject, name_of
 from faithprop.targets import Target
 from faithprop.truth.proofs import Proofs
-
-Progress = Callable[[str, int, int | None], None]
-"""Told what is being done, how much of it is done, and how much there is, if that is known."""
-
-_HAND_CHECKABLE = 2  # features
 
 
 def check(
@@ -92,7 +90,8 @@ def check(
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:
     """As `check`, but raises an `AssertionError` that shows the report unless it is `ok`."""
     __tracebackhide__ = True
-    report = check(explainer, **options)
+    report = check(explainer, **(options | hooks.overrides))
+    hooks.announce(report)
     if not report.ok:
         raise AssertionError(f"\n{report}")
     return report
@@ -136,7 +135,7 @@ class _Run:
         results: dict[str, Result] = {}
         explained: list[Trial] = []
         groups = self.source.groups(chosen)
-        steps = iter(range(1, 2**62))
+        steps = count(1)
         for strategy, props in groups:
             tallies = [Tally(prop) for prop in props]
             explained += scan(
@@ -146,13 +145,14 @@ class _Run:
                 examples,
                 lambda: self.tell("searching", next(steps), examples * len(groups)),
             )
-            fault = self.fault_of(tallies, strategy)
+            shrinker = Shrinker(strategy, self.source.seed, self.shrink_budget)
+            fault = self.fault_of(tallies, shrinker)
             for tally in tallies:
                 saved = replayed.get(tally.prop.name)
                 if saved and not tally.best and not fault:
                     tally.best, tally.fault = saved.best, saved.fault
                     tally.counts["violated"] += saved.counts["violated"]
-                results[tally.prop.name] = self.result(tally, strategy, fault or tally.fault)
+                results[tally.prop.name] = self.result(tally, shrinker, fault or tally.fault)
         figures = metrics.metrics_of(explained[: metrics.CASES])
         ordered = tuple(results[prop.name] for prop in chosen)
         notes = self.notes(ordered, explained)
@@ -172,21 +172,21 @@ class _Run:
                     tallies[prop].fault = Fault(case, str(error))
         return tallies
 
-    def fault_of(self, tallies: list[Tally], strategy: SearchStrategy[Case]) -> Fault | None:
+    def fault_of(self, tallies: list[Tally], shrinker: Shrinker) -> Fault | None:
         """What stopped the scan, shrunk. No property in it can be said to have held."""
         for tally in tallies:
             if tally.fault:
                 self.tell("shrinking an error")
                 base = self.trial(tally.fault.case)
-                return shrunk_fault(tally.fault, tally.prop, base, strategy, self.shrink_budget)
+                return shrinker.fault(tally.prop, tally.fault, base)
         return None
 
-    def result(self, tally: Tally, strategy: SearchStrategy[Case], fault: Fault | None) -> Result:
+    def result(self, tally: Tally, shrinker: Shrinker, fault: Fault | None) -> Result:
         prop, reason = tally.prop, commonest_reason(tally.reasons)
         if not tally.counts:
             reason = "the strategy gave no case"
         if tally.best and not (fault and tally.fault):
-            example = self.counterexample(tally, tally.best, strategy)
+            example = self.counterexample(tally, tally.best, shrinker)
         elif fault:
             example, reason = Counterexample(fault.case, fault.message), fault.message
         else:
@@ -201,12 +201,10 @@ class _Run:
             example = replace(example, file=file)
         return Result(self.name, prop, tally.counts, reason, failed, example)
 
-    def counterexample(
-        self, tally: Tally, best: Finding, strategy: SearchStrategy[Case]
-    ) -> Counterexample:
+    def counterexample(self, tally: Tally, best: Finding, shrinker: Shrinker) -> Counterexample:
         prop = tally.prop
         self.tell(f"shrinking {prop.name}")
-        finding = self.already_shown(prop, best) or shrunk(prop, best, strategy, self.shrink_budget)
+        finding = self.already_shown(prop, best) or shrinker.finding(prop, best)
         self.shown.append(finding)
         diagnosis = None
         if prop.faithfulness:
@@ -219,11 +217,18 @@ class _Run:
     def already_shown(self, prop: Property, best: Finding) -> Finding | None:
         """A small case that violates this property too saves shrinking, and the reader's time."""
         for earlier in self.shown:
-            generated = isinstance(earlier.trial.case.model, Generated)
-            if not generated or earlier.trial.case.n_features <= _HAND_CHECKABLE:
-                _, finding = confirm(prop, earlier.trial)
-                if finding and finding.rank >= best.rank:
-                    return replace(finding, cut_short=earlier.cut_short)
+            case = earlier.trial.case
+            _, finding = confirm(prop, earlier.trial)
+            if finding is None or finding.rank[:2] < best.rank[:2]:
+                continue
+            small = case.n_features <= HAND_CHECKABLE or not isinstance(case.model, Generated)
+            same = (
+                finding.outcome == earlier.outcome and case.n_features <= best.trial.case.n_features
+            )
+            if (small and finding.rank >= best.rank) or (
+                same and finding.rank[2] >= best.rank[2] / 2
+            ):
+                return replace(finding, cut_short=earlier.cut_short)
         return None
 
     def notes(self, results: Sequence[Result], explained: list[Trial]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.cases import Case
 from faithprop.diagnosis import Cause
+from faithprop.displayable import Displayable
 from faithprop.errors import FaithpropError, unknown
 from faithprop.properties import Property, Standard
 from faithprop.properties.deciding import BySlopes
@@ -164,11 +165,15 @@ class Result:
         return self.verdict == "violated" and self.share <= self.allowed_share and decided
 
     def to_dict(self) -> dict[str, Any]:
-        audited = {} if self.rows is None else {
-            "rows": self.rows.tolist(),
-            "share": self.share,
-            "by_feature": dict(self.by_feature),
-        }
+        audited = (
+            {}
+            if self.rows is None
+            else {
+                "rows": self.rows.tolist(),
+                "share": self.share,
+                "by_feature": dict(self.by_feature),
+            }
+        )
         return {
             "explainer": self.explainer,
             "property": self.prop.name,
@@ -189,7 +194,7 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Displayable):
     results: tuple[Result, ...]
     standard: Standard
     seed: int = 0
@@ -223,7 +228,7 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        """0 for a pass, 1 for a finding, 2 if the check could not run or could not decide."""
+        """A pass needs a faithfulness property held, and nothing violated or left open."""
         verdicts = {result.verdict for result in self.results if not result.tolerated}
         if self.partial or "error" in verdicts:
             return 2
@@ -236,16 +241,7 @@ class Report:
         }
         return 0 if "undecided" not in verdicts and vouched == set(self.explainers) else 2
 
-    @property
-    def ok(self) -> bool:
-        """Whether some faithfulness property held, and none was violated, undecided or in error."""
-        return self.exit_code == 0
-
-    def __bool__(self) -> bool:
-        return self.ok
-
     def to_dict(self) -> dict[str, Any]:
-        """The report as strict JSON data."""
         return {
             "format": FORMAT,
             "ok": self.ok,
@@ -256,22 +252,6 @@ class Report:
             "metrics": {name: dict(figures) for name, figures in self.metrics.items()},
             "notes": list(self.notes),
         }
-
-    def __repr__(self) -> str:
-        from faithprop.render import text
-
-        return text.of_report(self).plain
-
-    def to_html(self) -> str:
-        """One self-contained page."""
-        from faithprop.render import page
-
-        return page.of_report(self)
-
-    def _repr_html_(self) -> str:
-        from faithprop.render import page
-
-        return page.of_report(self, fragment=True)
 
 
 def commonest_reason(reasons: Counter[tuple[Status, str]]) -> str:

@@ -42,6 +42,15 @@ class Subject:
             raise answer.with_traceback(None)
         return answer
 
+    def remember(self, case: Case, answer: Floats | FaithpropError) -> None:
+        """Take an answer that was obtained elsewhere."""
+        self._answers[case.key] = answer
+
+    @property
+    def refused(self) -> bool:
+        """Whether the explainer has raised `Unsupported`."""
+        return any(isinstance(answer, Unsupported) for answer in self._answers.values())
+
     def explain_afresh(self, case: Case) -> Floats:
         import jax
 
@@ -102,10 +111,10 @@ def _as_scores(returned: Any, case: Case) -> Floats:
     return frozen(np.array(scores))
 
 
-def name_of(explainer: Explainer) -> str:
-    """The function's name, with the options that `functools.partial` gave it."""
+def name_of(explainer: Explainer, called: str | None = None) -> str:
+    """The function's name, or `called`, with the options that `functools.partial` gave it."""
     if isinstance(explainer, partial):
         simple = (str, int, float, type(None))
         options = [f"{k}={v!r}" for k, v in explainer.keywords.items() if isinstance(v, simple)]
-        return name_of(explainer.func) + (f"({', '.join(options)})" if options else "")
-    return str(getattr(explainer, "__name__", type(explainer).__name__))
+        return name_of(explainer.func, called) + (f"({', '.join(options)})" if options else "")
+    return called or str(getattr(explainer, "__name__", type(explainer).__name__))

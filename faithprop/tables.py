@@ -84,15 +84,18 @@ def numeric_values(frame: pd.DataFrame, source: str) -> Floats:
     return values
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Save `frame` without its index. In CSV, text that looks like a formula gets a leading '."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", *_PARQUET_SUFFIXES):
+def check_writable(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", *_PARQUET_SUFFIXES):
         raise UsageError(f"{path}: unknown file type; end the name with .csv or .parquet")
     if not path.parent.is_dir():
         raise UsageError(f"{path}: the folder {path.parent} does not exist; create it first")
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Save `frame` without its index. In CSV, text that looks like a formula gets a leading '."""
+    check_writable(path)
     try:
-        if suffix in _PARQUET_SUFFIXES:
+        if path.suffix.lower() in _PARQUET_SUFFIXES:
             frame.rename(columns=str).to_parquet(path, index=False)
             return
         inert = frame.rename(columns=_inert)

@@ -73,7 +73,9 @@ class Target:
         if function.__globals__.get(name) is not function or not source.is_file():
             return None
         in_package = (source.parent / "__init__.py").exists()
-        return cls(f"{function.__module__ if in_package else os.path.relpath(source)}:{name}", options)
+        return cls(
+            f"{function.__module__ if in_package else os.path.relpath(source)}:{name}", options
+        )
 
 
 def load_object(target: str, root: Path = Path()) -> Any:
@@ -89,7 +91,9 @@ def load_object(target: str, root: Path = Path()) -> Any:
     if folder not in sys.path:
         sys.path.insert(0, folder)
     try:
-        module = _run_file(path, path.read_bytes()) if is_file else importlib.import_module(location)
+        module = (
+            _run_file(path, path.read_bytes()) if is_file else importlib.import_module(location)
+        )
     except (Exception, SystemExit) as error:
         raise UsageError(f"importing {location} raised {type(error).__name__}: {error}") from error
     try:

@@ -27,6 +27,7 @@ from .sketches import Sketch
 _FEW_ROWS = (1, 2, 3, 8, 20, 120)
 _ENUMERABLE = 12  # features; exact Shapley values stay quick
 _SATURATION = 1e-3
+_NUDGE = 1e-5
 
 
 def cases(
@@ -129,6 +130,10 @@ def _cases(
 
 
 def _worth_checking(case: Case) -> bool:
+    """Saturated and flat cases would be skipped, and a kink fails the properties' premise."""
     assert isinstance(case.model, Generated)
-    unsaturated = _SATURATION < case.value < 1 - _SATURATION
-    return unsaturated and case.model.kink_distance(case.x) > KINK_MARGIN
+    nudges = np.vstack([np.zeros(case.n_features), np.diag(_NUDGE * case.domain.scale)])
+    value, *nudged = case.values(case.x + nudges)
+    slopes = case.domain.stepwise or np.abs(np.subtract(nudged, value)).max() > _NUDGE * _SATURATION
+    unsaturated = _SATURATION < value < 1 - _SATURATION
+    return bool(slopes and unsaturated and case.model.kink_distance(case.x) > KINK_MARGIN)

@@ -7,7 +7,7 @@ family reads the same four, so that a failing network can shrink into a logistic
 """
 
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
@@ -77,12 +77,12 @@ class Sketch(NamedTuple):
         """Smaller in a wide model, which would otherwise saturate."""
         count = len(self.features)
         damping = 1 if count <= 4 else 0.5 if count <= 8 else 0.25
-        return damping * np.array([feature.weight for feature in self.features], dtype=float)
+        return np.array([damping * feature.weight for feature in self.features], dtype=float)
 
     def fanned_out(self, width: int) -> Floats:
         """The weights of a first layer with `width` outputs."""
         patterns = [feature.pattern for feature in self.features]
-        return self.weights[:, None] * PATTERNS[patterns, :width]
+        return np.asarray(self.weights[:, None] * PATTERNS[patterns, :width])
 
 
 def sketches(min_features: int, max_features: int, units: Units) -> st.SearchStrategy[Sketch]:
@@ -95,7 +95,7 @@ def sketches(min_features: int, max_features: int, units: Units) -> st.SearchStr
         st.sampled_from(POSITIONS),
         _patterns,
         st.sampled_from(UNITS[units]),
-    ).map(Feature._make)
+    )
     sizes = [(min_features, max_features)] + [
         (max(fewest, min_features), min(most, max_features)) for fewest, most in _SIZES[1:]
     ]
@@ -106,5 +106,10 @@ def sketches(min_features: int, max_features: int, units: Units) -> st.SearchStr
         st.sampled_from(_BIASES),
         # Not `one_of`, which would redraw the features when the shrinker changes the size class.
         st.sampled_from(lists).flatmap(lambda features: features),
-        st.lists(neuron.map(Neuron._make), min_size=1, max_size=PATTERNS.shape[1]),
-    ).map(Sketch._make)
+        st.lists(neuron, min_size=1, max_size=PATTERNS.shape[1]),
+    ).map(_sketch)
+
+
+def _sketch(drawn: tuple[int, float, list[Any], list[Any]]) -> Sketch:
+    n_classes, bias, features, neurons = drawn
+    return Sketch(n_classes, bias, [*map(Feature._make, features)], [*map(Neuron._make, neurons)])

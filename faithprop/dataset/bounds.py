@@ -54,5 +54,7 @@ def _readings(bounds: Bounds, names: Sequence[str]) -> list[tuple[Floats, Floats
 
 
 def _filled(low: Any, high: Any, count: int) -> tuple[Floats, Floats]:
-    lower, upper = (np.broadcast_to(np.array(edge, dtype=np.float64), count) for edge in (low, high))
+    lower, upper = (
+        np.broadcast_to(np.array(edge, dtype=np.float64), count) for edge in (low, high)
+    )
     return np.where(np.isnan(lower), -np.inf, lower), np.where(np.isnan(upper), np.inf, upper)

@@ -53,7 +53,9 @@ def selected(table: Table, names: Sequence[str], source: str) -> Table:
     if own is None:
         return table
     if absent := [name for name in names if name not in own]:
-        raise UsageError(f"{source} lacks a feature of the model: {unknown('column', absent[0], own)}")
+        raise UsageError(
+            f"{source} lacks a feature of the model: {unknown('column', absent[0], own)}"
+        )
     return table if own == list(names) else table.iloc[:, [own.index(name) for name in names]]
 
 

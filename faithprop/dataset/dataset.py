@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +48,7 @@ class Dataset:
         data: Table,
         *,
         background: Table | None = None,
+        background_rows: int | None = None,
         label: int | str | None = None,
         bounds: Bounds | None = None,
         categorical: Sequence[Column] | None = None,
@@ -73,10 +74,12 @@ class Dataset:
 
         sample = _evenly_spaced(rows, _SAMPLE_ROWS)
         if background is None:
-            reference = _evenly_spaced(rows, BACKGROUND_ROWS)
+            reference = _evenly_spaced(rows, background_rows or BACKGROUND_ROWS)
         else:
             given = columns.selected(columns.opened(background), names, "the background")
-            reference = frozen(np.array(columns.values(given, "the background", len(names), levels)))
+            reference = frozen(
+                np.array(columns.values(given, "the background", len(names), levels))
+            )
             if not np.isfinite(reference).all():
                 first = np.argwhere(~np.isfinite(reference))[0, 0]
                 raise UsageError(f"row {first} of the background has a missing value")
@@ -84,7 +87,9 @@ class Dataset:
         lower, upper = resolve(bounds, names, every_row)
         inside = sample[((lower <= sample) & (sample <= upper)).all(axis=1)]
         n_classes = checked_probabilities(model, sample).shape[1]
-        domain = Domain(tuple(names), spread(sample), lower, upper, np.isin(range(len(names)), fixed))
+        domain = Domain(
+            tuple(names), spread(sample), lower, upper, np.isin(range(len(names)), fixed)
+        )
         return cls(
             model=model,
             rows=rows,
@@ -103,16 +108,10 @@ class Dataset:
             return np.asarray(probabilities.argmax(axis=1))
         return np.full(len(probabilities), self.label)
 
-    def case_at(self, x: Floats) -> Case:
-        label = self.labels(checked_probabilities(self.model, x[None]))[0]
+    def case_at(self, x: Floats, label: int | None = None) -> Case:
+        if label is None:
+            label = self.labels(checked_probabilities(self.model, x[None]))[0]
         return Case(self.model, x, label, self.background, self.seed, self.output, self.domain)
-
-    def part(self, start: int, stop: int) -> Self:
-        """A run of the rows, small enough to send to a worker."""
-        window = slice(start, stop)
-        return replace(
-            self, rows=self.rows[window], positions=self.positions[window], missing=self.missing[:0]
-        )
 
     @property
     def missing_note(self) -> list[str]:

@@ -11,6 +11,7 @@ from faithprop.properties import Trial
 __all__ = ["FRESH_CASES", "Cause", "diagnose"]
 
 FRESH_CASES = 12
+_BY_SUITE = {"slope": of_slopes.diagnose, "contribution": of_contributions.diagnose}
 
 
 def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
@@ -18,7 +19,7 @@ def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
 
     A wrong diagnosis is worse than none, so where no cause fits, or several do, there is none.
     """
-    tests = of_slopes if counterexample.standard.suite == "slope" else of_contributions
+    test = _BY_SUITE[counterexample.standard.suite]
     with suppress(FaithpropError):
-        return tests.diagnose(counterexample, others)
+        return test(counterexample, others)
     return None

@@ -37,7 +37,7 @@ def wrong_class(probes: Sequence[Probe]) -> Cause | None:
 
 def constant_factor(probes: Sequence[Probe]) -> Cause | None:
     clearest = max(probes, key=lambda probe: np.abs(probe.truth).max())
-    factor = clearest.got @ clearest.truth / max(clearest.truth @ clearest.truth, 1e-300)
+    factor = float(np.linalg.lstsq(clearest.truth[:, None], clearest.got)[0][0])
     if abs(factor) < 1e-9 or not all_fit(probes, lambda probe: factor * probe.truth):
         return None
     return Cause(
@@ -51,7 +51,9 @@ def logit_space(probes: Sequence[Probe]) -> Cause | None:
     if probes[0].case.output == "logit":
         if not all_fit(probes, lambda probe: probe.truth_with(output="probability")):
             return None
-        advice = "the scores explain the probability, not its log-odds. Check without --output logit."
+        advice = (
+            "the scores explain the probability, not its log-odds. Check without --output logit."
+        )
         return Cause("logit-space", advice)
     if not all_fit(probes, lambda probe: probe.truth_with(output="logit")):
         return None

@@ -72,7 +72,9 @@ def model_derivative(probes: Sequence[Probe]) -> Cause | None:
         return np.asarray(gradient * case.domain.scale * ~case.domain.fixed)
 
     try:
-        fits = all_fit(probes, autodiff) and not replace(probes[0], got=autodiff(probes[0])).fits(probes[0].truth)
+        fits = all_fit(probes, autodiff) and not replace(probes[0], got=autodiff(probes[0])).fits(
+            probes[0].truth
+        )
     except Unsupported:
         return None
     advice = (
@@ -88,7 +90,9 @@ def absolute_value(probes: Sequence[Probe]) -> Cause | None:
 
 def log_probability(probes: Sequence[Probe]) -> Cause | None:
     if probes[0].case.output == "probability" and all_fit(probes, lambda p: p.truth / p.case.value):
-        return Cause("logit-space", "the scores explain the log of the probability. Remove the log.")
+        return Cause(
+            "logit-space", "the scores explain the log of the probability. Remove the log."
+        )
     return None
 
 
@@ -119,7 +123,7 @@ def times_distance(probes: Sequence[Probe]) -> Cause | None:
 def complete(probes: Sequence[Probe]) -> Cause | None:
     """Scores that sum exactly to the output's change are contributions, however they split it."""
     sums = np.array([(p.trial.scores.sum(), change_from_background(p.case)) for p in probes])
-    exact = np.isclose(*sums.T, rtol=1e-3, atol=1e-9)
+    exact = np.isclose(sums[:, 0], sums[:, 1], rtol=1e-3, atol=1e-9)
     telling = exact & (np.abs(sums[:, 1]) > 1e-3)
     return _CONTRIBUTION if exact[0] and telling.mean() > 0.5 else None
 
@@ -135,27 +139,28 @@ def permuted_features(probes: Sequence[Probe]) -> Cause | None:
         spread = probe.case.domain.scale.max() / probe.case.domain.scale.min()
         return replace(probe, rounding=probe.rounding * spread).fits(reordered(probe))
 
-    return common.PERMUTED if probes[0].fits(reordered(probes[0])) and all(map(fits, probes)) else None
+    return (
+        common.PERMUTED if probes[0].fits(reordered(probes[0])) and all(map(fits, probes)) else None
+    )
 
 
 def truncated(probes: Sequence[Probe]) -> Cause | None:
-    """The same number of features keep their slopes, wherever any is dropped."""
-    kept = np.count_nonzero(probes[0].got)
+    """A fixed number of features keep their slopes: the largest, or the first."""
+    kept = int(np.count_nonzero(probes[0].got))
+    if not kept or any(np.count_nonzero(probe.got) > kept for probe in probes):
+        return None
 
-    def largest_only(probe: Probe, unit: Floats | float) -> Floats:
+    def largest(probe: Probe, unit: Floats | float) -> Floats:
         sizes = np.abs(probe.truth / unit)
-        least = np.sort(sizes)[-kept:][0]
-        dropped = (probe.got == 0) & (sizes <= least * (1 + 1e-3))
+        # Among equal slopes, the explainer may drop whichever it likes.
+        dropped = (probe.got == 0) & (sizes <= np.sort(sizes)[-kept:][0] * (1 + 1e-3))
         return np.where(dropped & (np.count_nonzero(probe.got) == kept), 0, probe.truth)
 
-    fits = all_fit(
-        probes,
-        lambda probe: largest_only(probe, probe.case.domain.scale),
-        lambda probe: largest_only(probe, 1.0),
-        lambda probe: probe.truth * (np.arange(len(probe.got)) < np.flatnonzero(probes[0].got)[-1] + 1),
-    ) if kept else False
-    capped = all(np.count_nonzero(probe.got) <= kept for probe in probes)
-    return common.truncation(kept) if fits and capped else None
+    def first(probe: Probe) -> Floats:
+        return np.where(np.arange(len(probe.got)) < kept, probe.truth, 0)
+
+    by_size = (lambda p: largest(p, p.case.domain.scale)), (lambda p: largest(p, 1.0))
+    return common.truncation(kept) if all_fit(probes, *by_size, first) else None
 
 
 def float32_input(probes: Sequence[Probe]) -> Cause | None:
@@ -180,8 +185,8 @@ def sampling_noise(probes: Sequence[Probe]) -> Cause | None:
             bias = np.abs(np.mean(runs, axis=0) - probe.truth)
             if (bias > doubt + probe.rounding + 1e-3 * np.abs(probe.truth).max()).any():
                 return None
-        telling += np.count_nonzero(np.abs(probe.truth) > doubt + probe.rounding)
-    advice = "the scores are right on average but vary with the seed. Take more samples, or widen --tolerance."
+        telling += int((np.abs(probe.truth) > doubt + probe.rounding).sum())
+    advice = "the scores are right on average but noisy. Take more samples, or widen --tolerance."
     return Cause("sampling-noise", advice) if telling >= 2 else None
 
 

@@ -49,7 +49,7 @@ class Probe:
 
     @property
     def off(self) -> bool:
-        return self.miss > self.rounding + self.precision * np.abs(self.truth).max()
+        return bool(self.miss > self.rounding + self.precision * np.abs(self.truth).max())
 
     def fits(self, predicted: Floats) -> bool:
         """Whether the prediction is as good as exact, or accounts for nine tenths of the miss."""

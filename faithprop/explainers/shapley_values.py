@@ -1,18 +1,25 @@
 """Shapley values: exact, and as the shap library computes them."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from threading import Lock
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError
+from faithprop.errors import Unsupported, UsageError
 from faithprop.models.outputs import explained
 from faithprop.query import Query
 from faithprop.randomness import global_generators_seeded
 from faithprop.truth.coalitions import coalition_values, shapley_values
 
 Algorithm = Literal["kernel", "exact", "permutation", "tree"]
+
+# The library samples from the global generator, which threads would otherwise share.
+_GLOBAL_GENERATOR = Lock()
 
 
 def shapley(q: Query) -> Floats:
@@ -28,6 +35,7 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
     reads `q.estimator`, and gives log-odds for boosted models as the library does.
     """
     import shap as library
+    from shap.utils._exceptions import InvalidModelError
 
     if algorithm not in get_args(Algorithm):
         raise UsageError(f"algorithm must be one of {get_args(Algorithm)}, not {algorithm!r}")
@@ -35,15 +43,19 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
     # Left alone, a masker keeps only 100 rows.
     masker = library.maskers.Independent(q.background, max_samples=len(q.background))
     if algorithm == "tree":
-        explainer = library.TreeExplainer(q.estimator, masker)
+        try:
+            explainer = library.TreeExplainer(q.estimator, masker)
+        except InvalidModelError as error:
+            raise Unsupported("TreeExplainer explains only tree models") from error
         values = explainer.shap_values(q.x[None], **{"check_additivity": False, **options})[0]
         if values.ndim == 2:
             return np.asarray(values[:, q.label])
         # A binary boosted model has one output, the log-odds of class 1.
         return np.asarray(values if q.label == 1 else -values)
-    with global_generators_seeded(q.seed):
+    with _GLOBAL_GENERATOR, global_generators_seeded(q.seed):
         if algorithm == "kernel":
-            kernel = library.KernelExplainer(predict, q.background)
+            with _library_advice_muted():
+                kernel = library.KernelExplainer(predict, q.background)
             return np.asarray(kernel.shap_values(q.x, silent=True, **{"l1_reg": False, **options}))
         kind = library.ExactExplainer if algorithm == "exact" else library.PermutationExplainer
         return np.asarray(kind(predict, masker)(q.x[None], silent=True, **options).values[0])
@@ -51,3 +63,15 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
 
 def _values(q: Query, rows: Floats) -> Floats:
     return explained(q.predict_proba(rows), q.label, q.output)
+
+
+@contextmanager
+def _library_advice_muted() -> Iterator[None]:
+    """shap logs a warning for every background of over 100 rows."""
+    logger = logging.getLogger("shap")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -46,7 +46,7 @@ def lime(
 def silo(
     q: Query,
     *,
-    n_estimators: int = 200,
+    n_estimators: int | None = None,
     min_samples_leaf: int = 10,
     alpha: float = 1e-3,
     top_features: int | None = None,
@@ -56,6 +56,9 @@ def silo(
     A forest learns the model's output on the background. In each tree, the rows in `x`'s leaf
     share a weight of one. With `top_features`, only the features that MAPLE (Plumb et al., 2018)
     ranks highest enter the regression, and the others score zero.
+
+    By default there is a tree for every two rows, up to the paper's 200: a few dozen rows allow
+    so few different trees that more would only cost time.
     """
     from sklearn.linear_model import Ridge
 
@@ -64,6 +67,7 @@ def silo(
     span = np.where(span > 0, span, 1.0)
     rows, x = (q.background - low) / span, (q.x - low) / span
     targets = explained(q.predict_proba(q.background), q.label, q.output)
+    n_estimators = n_estimators or min(200, 1 + len(rows) // 2)
     trees = _trees(rows.tobytes(), targets.tobytes(), n_estimators, min_samples_leaf, q.seed)
     points = np.ascontiguousarray(np.vstack([x, rows]), dtype=np.float32)
     leaves = np.array([tree.apply(points) for tree in trees])

@@ -24,7 +24,7 @@ class Model(ABC):
         logits: bool = False,
         feature_names: Sequence[str] | None = None,
     ) -> Model:
-        """A traceable function from one row `(k,)` to `(classes,)`, such as a Flax or Equinox model.
+        """A traceable function from one row `(k,)` to `(classes,)`, as Flax and Equinox give.
 
         Pass `logits=True` if it returns logits; a single logit is then that of class 1.
         """

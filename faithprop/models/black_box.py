@@ -41,7 +41,7 @@ class BlackBox(Model):
         except Exception as error:
             raise ModelError(
                 f"the model raised {type(error).__name__} on rows of {rows.shape[1]} features: "
-                f"{error}\nIf it accepts only some values, declare its bounds and categorical columns."
+                f"{error}\nDrop the columns it does not take; declare bounds and categorical ones."
             ) from error
         if self._logits and outputs.ndim == 1:
             outputs = outputs[:, None]

@@ -1,6 +1,7 @@
 """Writing a model down so that a reader can evaluate it by hand."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 
 def weighted_sum(terms: Iterable[tuple[float, str]], constant: float = 0.0) -> str:
@@ -22,4 +23,11 @@ def probability(label: int, logits: Sequence[str]) -> str:
     """The probability of `label`, given the logits of classes 1, 2, … against class 0."""
     if len(logits) > 1:
         return f"P(class {label}) = softmax(0, {', '.join(logits)})[{label}]"
-    return f"P(class {label}) = {'' if label else '1 − '}σ({logits[0]})"
+    return f"P(class {label}) = {'' if label else '1 − '}{applied('σ', logits[0])}"
+
+
+def applied(function: str, argument: str) -> str:
+    """`function(argument)`, without doubling the brackets of a lone `(x0 − 10)`."""
+    depths = list(accumulate((letter == "(") - (letter == ")") for letter in argument))
+    bracketed = len(argument) > 1 and 0 not in depths[:-1]
+    return f"{function}{argument}" if bracketed else f"{function}({argument})"

@@ -129,5 +129,5 @@ class Network(Generated):
             if depth < len(self.weights) - 1:
                 inputs = [f"h{len(definitions) + unit}" for unit in range(len(sums))]
                 for unit, total in zip(inputs, sums, strict=True):
-                    definitions.append(f"{unit} = {self.activation}({total})")
+                    definitions.append(f"{unit} = {formula.applied(self.activation, total)}")
         return [formula.probability(label, sums), *definitions]

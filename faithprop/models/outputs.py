@@ -35,7 +35,7 @@ def _split(probabilities: Floats, labels: Labels) -> tuple[Floats, Floats]:
 def explained(probabilities: Floats, labels: Labels, output: Output) -> Floats:
     """The explained quantity for each row of class probabilities."""
     if output == "probability":
-        return probabilities[np.arange(len(probabilities)), labels]
+        return np.asarray(probabilities[np.arange(len(probabilities)), labels])
     own, rest = _split(probabilities, labels)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(own) - np.log(rest)
@@ -45,7 +45,7 @@ def rounding_gain(values: Floats, output: Output) -> Floats:
     """By how much a rounding error in the probability grows on its way into `values`."""
     if output == "probability":
         return np.ones_like(values)
-    return 2 + 2 * np.cosh(np.clip(values, -300, 300))  # 1 / (p (1 − p))
+    return np.asarray(2 + 2 * np.cosh(np.clip(values, -300, 300)))  # 1 / (p (1 − p))
 
 
 def autodiff_gradients(model: Model, rows: Floats, label: int, output: Output) -> Floats:
@@ -72,8 +72,7 @@ def checked_probabilities(model: Model, rows: ArrayLike) -> Floats:
     shown = np.array2string(probabilities[first], precision=4, separator=", ", threshold=8)
     where = np.array2string(np.asarray(rows)[first], precision=6, separator=", ", threshold=8)
     cause = (
-        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with "
-        "logits=True."
+        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with logits=True."
         if np.isfinite(probabilities[first]).all()
         else "They must be finite."
     )

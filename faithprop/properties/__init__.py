@@ -15,7 +15,17 @@ from faithprop.properties.deciding import BySlopes
 from faithprop.properties.outcome import Outcome
 from faithprop.properties.trial import Standard, Suite, Trial
 
-__all__ = ["PROPERTIES", "SUITES", "Choice", "DEFAULT_CASES", "Outcome", "Property", "Standard", "Trial", "select"]
+__all__ = [
+    "DEFAULT_CASES",
+    "PROPERTIES",
+    "SUITES",
+    "Choice",
+    "Outcome",
+    "Property",
+    "Standard",
+    "Trial",
+    "select",
+]
 
 
 def _claim(
@@ -46,7 +56,9 @@ _SLOPE = [
         "quantitative faithfulness (Definition 4)",
         strategies.cases,
     ),
-    Property("ranking", BySlopes(slope.ranking), "the ranking of features (§6.4)", strategies.cases),
+    Property(
+        "ranking", BySlopes(slope.ranking), "the ranking of features (§6.4)", strategies.cases
+    ),
     Property(
         "global-qualitative",
         BySlopes(slope.qualitative, sweeps.monotonic),
@@ -73,7 +85,12 @@ _CONTRIBUTION = [
 _ALWAYS = [
     Property("finite", basic.finite, "finiteness", faithfulness=False, across_seeds=True),
     Property(
-        "repeatable", basic.repeatable, "repeatability", faithfulness=False, across_seeds=True, every=4
+        "repeatable",
+        basic.repeatable,
+        "repeatability",
+        faithfulness=False,
+        across_seeds=True,
+        every=4,
     ),
 ]
 _SELECTABLE = [

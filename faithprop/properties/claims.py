@@ -63,7 +63,10 @@ class ByClaim:
             noise = _DEVIATIONS * np.std([c.got - c.expected for c in claims], axis=0, ddof=1)
             if not trial.thorough and noise.max() <= allowance:
                 break
-            if len(claims) >= _FEWEST_SEEDS and (claim.misses(got, expected) <= margin + noise).all():
+            if (
+                len(claims) >= _FEWEST_SEEDS
+                and (claim.misses(got, expected) <= margin + noise).all()
+            ):
                 if noise.max() > size:
                     return Outcome.undecided("the scores vary too much from seed to seed")
                 return Outcome.held()

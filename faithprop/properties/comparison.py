@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.domain import Domain
@@ -20,6 +21,10 @@ from faithprop.truth.ladder import Slopes
 from faithprop.truth.proofs import ProvedSlope
 
 HELD, VIOLATED, UNDECIDED, SKIPPED = range(len(STATUSES))
+
+KINKED = "the model has a kink at the input"
+SATURATED = "the model is saturated: all scores and slopes are within rounding of zero"
+BLURRED = "the slope's error bar is too wide"
 
 _VISIBLE = 0.01  # a change in output that shows in three decimals
 
@@ -54,7 +59,9 @@ class Comparison:
     ) -> Self:
         allowance = slope_allowance(scores, truth, output, domain)
         # A categorical feature has no slope, so its score claims nothing here.
-        return cls(scores * domain.scale * ~domain.fixed, truth, ~domain.fixed, allowance, tolerance)
+        return cls(
+            scores * domain.scale * ~domain.fixed, truth, ~domain.fixed, allowance, tolerance
+        )
 
     @cached_property
     def excess(self) -> Floats:
@@ -67,7 +74,7 @@ class Comparison:
 
     @cached_property
     def largest(self) -> Floats:
-        return np.maximum(self.steepest, np.abs(self.scores).max(axis=-1, keepdims=True))
+        return np.asarray(np.fmax(self.steepest, np.abs(self.scores).max(axis=-1, keepdims=True)))
 
     @cached_property
     def resolution(self) -> Floats:
@@ -101,13 +108,9 @@ class Comparison:
             HELD,
         )
 
-    def skip_reason(self, judgement: Judgement) -> str:
-        """Why a single row was skipped."""
-        if self.kinked:
-            return "the model has a kink at the input"
-        if self.saturated:
-            return "the model is saturated: all scores and slopes are within rounding of zero"
-        return judgement.unmet_reason
+    def skip_reasons(self, judgement: Judgement) -> NDArray[np.str_]:
+        """Why each row would be skipped."""
+        return np.select([self.kinked, self.saturated], [KINKED, SATURATED], judgement.unmet_reason)
 
     def with_proofs(self, proved: Mapping[int, ProvedSlope], *, alone: bool = False) -> Self:
         """A single row with what the prover found, and with `alone`, nothing that it did not."""

@@ -21,7 +21,9 @@ _ROUNDING = 1e-12
 def completeness(trial: Trial) -> Claim:
     """The scores sum to the output's change from the background's mean output."""
     change = premises.change_from_background(trial.case)
-    wording = "the scores sum to {got:+.6g}, but the output is {expected:+.6g} from its background mean"
+    wording = (
+        "the scores sum to {got:+.6g}, but the output is {expected:+.6g} from its background mean"
+    )
     return Claim(np.array([trial.scores.sum()]), np.array([change]), wording)
 
 

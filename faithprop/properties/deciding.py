@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faithprop.arrays import Flags
-from faithprop.properties.comparison import SKIPPED, UNDECIDED, VIOLATED, Comparison, Judgement
+from faithprop.properties.comparison import (
+    BLURRED,
+    SKIPPED,
+    UNDECIDED,
+    VIOLATED,
+    Comparison,
+    Judgement,
+)
 from faithprop.properties.outcome import Outcome
 from faithprop.properties.trial import Trial
 from faithprop.truth.proofs import ProvedSlope
@@ -72,10 +79,10 @@ def _outcome(c: Comparison, judgement: Judgement, trial: Trial) -> tuple[Outcome
     """The outcome as things stand, and the features on which a proof could change it."""
     status = c.statuses(judgement)
     if status == SKIPPED:
-        return Outcome.skipped(c.skip_reason(judgement)), []
+        return Outcome.skipped(str(c.skip_reasons(judgement))), []
     if status == UNDECIDED:
         unsure = np.flatnonzero(judgement.unsure & c.free).tolist()
-        return Outcome.undecided("the slope's error bar is too wide"), unsure
+        return Outcome.undecided(BLURRED), unsure
     if status != VIOLATED:
         return Outcome.held(), []
     severity = c.severity(judgement)

@@ -65,7 +65,7 @@ def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
     names = ", ".join(case.domain.names[i] for i in features)
     action = f"keeping only {names} gives" if keep else f"removing {names} undoes"
     return Outcome.violated(
-        f"{action} {own:.4g} of a change of {abs(change):.4g}; as many random features, {control:.4g}",
+        f"{action} {own:.4g} of a change of {abs(change):.4g}; random features, {control:.4g}",
         *features,
         severity=(control - own) / size,
     )

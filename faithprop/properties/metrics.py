@@ -35,7 +35,9 @@ def local_r2(trial: Trial) -> float:
         claimed = case.value - ~members @ trial.scores
     with np.errstate(invalid="ignore"):
         variance = actual.var()
-        return float(1 - np.mean((actual - claimed) ** 2) / variance) if variance > 1e-18 else np.nan
+        return (
+            float(1 - np.mean((actual - claimed) ** 2) / variance) if variance > 1e-18 else np.nan
+        )
 
 
 def metrics_of(trials: Iterable[Trial]) -> dict[str, float]:

@@ -48,16 +48,20 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
     # Coalitions come as often as they weigh in a Shapley value.
     members = random.random(rows.shape) < random.random((_PROBES, 1))
 
-    def changes_nothing(feature: int, count: int) -> bool:
-        points = np.where(members[:count], case.x, rows[:count])
-        points[:, feature] = case.x[feature]
-        present = case.values(points)
-        points[:, feature] = rows[:count, feature]
-        return np.array_equal(present, case.values(points))
+    points = np.where(members, case.x, rows)
 
-    ignored = [changes_nothing(i, 16) and changes_nothing(i, _PROBES) for i in range(case.n_features)]
+    def unchanged(features: Ints, count: int) -> Flags:
+        own = np.eye(case.n_features, dtype=bool)[features, None]
+        pairs = np.array([np.where(own, side, points[:count]) for side in (case.x, rows[:count])])
+        present, absent = case.values(pairs.reshape(-1, case.n_features)).reshape(2, -1, count)
+        return np.asarray((present == absent).all(axis=1))
+
+    # A few probes rule out most features.
+    ignored = unchanged(np.arange(case.n_features), 8)
+    for feature in np.flatnonzero(ignored):
+        ignored[feature] = unchanged(np.array([feature]), _PROBES)[0]
     # What never showed in n draws has a chance below 16/n, except once in ten million.
-    return np.array(ignored), 16 / _PROBES * float(np.ptp(case.values(np.vstack([rows, case.x]))))
+    return ignored, 16 / _PROBES * float(np.ptp(case.values(np.vstack([rows, case.x]))))
 
 
 def with_absent_feature(case: Case) -> Case:

@@ -49,7 +49,7 @@ def _trends_over_domain(case: Case) -> tuple[Flags, Flags]:
     rounding = _rounding(case, values)
     rises = values - rounding > np.fmin.accumulate(values + rounding, axis=1)
     falls = values + rounding < np.fmax.accumulate(values - rounding, axis=1)
-    return rises.any(axis=1), falls.any(axis=1)
+    return np.asarray(rises.any(axis=1)), np.asarray(falls.any(axis=1))
 
 
 def monotonic(trial: Trial) -> tuple[Flags, str]:
@@ -79,8 +79,10 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
     rises[~(np.abs(rises) > _rounding(case, values) + _rounding(case, np.array(case.value)))] = 0
     against = -rises * np.where(np.abs(claims) > FLOOR, np.sign(claims), 0)[:, None]
     if against.max() > 0:
-        shares = np.minimum(against / np.abs(rises).max(), np.abs(claims)[:, None] / np.abs(claims).max())
-        feature, point = np.unravel_index(shares.argmax(), shares.shape)
+        shares = np.minimum(
+            against / np.abs(rises).max(), np.abs(claims)[:, None] / np.abs(claims).max()
+        )
+        feature, point = divmod(int(shares.argmax()), shares.shape[1])
         others = np.flatnonzero(against.max(axis=1) > 0)
         outcome = Outcome.violated(
             f"moving {case.domain.names[feature]} from {case.x[feature]:.10g} to "

@@ -38,7 +38,9 @@ class Standard:
         if not (isinstance(self.tolerance, Real) and 0 <= self.tolerance < 1):
             raise UsageError(f"tolerance is relative and must be in [0, 1), not {self.tolerance!r}")
         radius = self.radius
-        if radius is not None and not (isinstance(radius, Real) and radius > 0 and isfinite(radius)):
+        if radius is not None and not (
+            isinstance(radius, Real) and radius > 0 and isfinite(radius)
+        ):
             raise UsageError(f"radius must be a positive number of feature scales, not {radius!r}")
 
 
@@ -61,7 +63,9 @@ class Trial:
     def truth(self) -> Slopes:
         """The measured slopes, in output per feature scale."""
         case = self.case
-        return measure(case.model, case.x[None], np.array([case.label]), case.output, case.domain).row(0)
+        return measure(
+            case.model, case.x[None], np.array([case.label]), case.output, case.domain
+        ).row(0)
 
     @property
     def slopes(self) -> Floats:

@@ -6,21 +6,16 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from faithprop.render import wording
-from faithprop.render.wording import Line, Story
-from faithprop.report import Report, Result
+from faithprop.render.document import Document, Section
+from faithprop.render.stories import Line, Story, stories
+from faithprop.replaying import Replay
 
 WIDTH = 100
-COLOURS = {
-    "held": "green",
-    "violated": "red",
-    "error": "red",
-    "undecided": "yellow",
-    "skipped": "dim",
-    "proved": "green",
-    "measured": "yellow",
-}
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNBROKEN = "\0=\0"  # `inert` has removed every other NUL
+_COLOURS = {"good": "green", "bad": "red", "broken": "yellow", "neutral": "dim"}
+_CONTROL = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def inert(text: str) -> str:
@@ -33,13 +28,13 @@ def paragraph(text: str, first: str = "", later: str | None = None) -> str:
     later = " " * len(first) if later is None else later
     return "\n".join(
         textwrap.fill(
-            line,
+            line.replace(" = ", _UNBROKEN),
             WIDTH,
             initial_indent=later if index else first,
             subsequent_indent=later,
             break_long_words=False,
             break_on_hyphens=False,
-        )
+        ).replace(_UNBROKEN, " = ")
         for index, line in enumerate(inert(text).split("\n"))
     )
 
@@ -61,25 +56,38 @@ def spaced(blocks: Iterable[Text]) -> Text:
 
 def of_story(story: Story) -> Text:
     headline = inert(story.headline)
-    title = Text.assemble((f"{headline:70}  ", "bold"), (story.badge, COLOURS[story.badge]))
+    title = Text.assemble(
+        (f"{headline:70}  ", "bold"),
+        (story.badge, "green" if story.badge == "proved" else "yellow"),
+    )
     return spaced([title, labelled(story.facts), labelled(story.next_steps)])
 
 
-def of_results(report: Report, explainer: str, results: list[Result]) -> Text:
-    width = max(len(result.property) for result in results)
-    lines = [Text(inert(explainer), "bold")]
-    for result in results:
-        verdict = f"{result.verdict:11}", COLOURS[result.verdict]
-        lines.append(Text.assemble(f"  {inert(result.property):{width}}  ", verdict, wording.tally(result)))
+def of_section(section: Section) -> Text:
+    width = max(len(entry.name) for entry in section.entries)
+    lines = [Text(inert(section.explainer), "bold")]
+    for entry in section.entries:
+        status = f"{entry.status:11}", _COLOURS[entry.mood]
+        lines.append(
+            Text.assemble(f"  {inert(entry.name):{width}}  ", status, inert(entry.summary))
+        )
         lines[-1].rstrip()
-    extras = [*wording.remarks(results), wording.figures(report, explainer)]
-    return Text("\n").join([*lines, *(Text(paragraph(extra, "  "), "dim") for extra in extras if extra)])
+    lines += [Text(paragraph(remark, "  "), "dim") for remark in section.remarks]
+    table = Text("\n").join(lines)
+    return spaced([table, labelled(section.details), *map(of_story, section.stories)])
 
 
-def of_report(report: Report) -> Text:
-    blocks = [Text(paragraph(note, "note: "), "yellow") for note in report.notes]
-    for explainer in report.explainers:
-        results = [result for result in report.results if result.explainer == explainer]
-        blocks.append(of_results(report, explainer, results))
-        blocks += map(of_story, wording.stories(tuple(results)))
-    return spaced([*blocks, Text(wording.conclusion(report), "bold green" if report.ok else "bold red")])
+def of_document(document: Document) -> Text:
+    notes = [Text(paragraph(note, "note: "), "yellow") for note in document.notes]
+    conclusion = Text(document.conclusion, "bold green" if document.ok else "bold red")
+    return spaced([*notes, *map(of_section, document.sections), conclusion])
+
+
+def of_replay(replay: Replay) -> Text:
+    result = replay.result
+    remark = f" The property no longer applies: {result.reason}." if result.skipped else ""
+    status = Text.assemble(
+        (replay.status, "bold green" if replay.ok else "bold red"),
+        inert(f": {result.explainer}, {result.property}.{remark}"),
+    )
+    return spaced([*map(of_story, stories((result,))), status])

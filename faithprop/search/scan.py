@@ -14,8 +14,8 @@ from faithprop.subject import MalformedScores
 
 _REPLACEMENTS = 10
 """Unsupported cases are replaced, up to this many for each example."""
-_LONGER_HUNT = 3
-"""A faint violation buys this many times the examples, to look for a material one."""
+_FEWEST_EXAMPLES = 12
+"""Judged even if everything is violated at once, so that the other verdicts rest on something."""
 
 
 @dataclass
@@ -65,8 +65,7 @@ def scan(
     explained: list[Trial] = []
     supported = unsupported = 0
     for drawn in cases:
-        hunting = supported >= examples
-        active = [t for t in tallies if not t.settled and (t.best or not hunting)]
+        active = [tally for tally in tallies if not tally.settled]
         trial = trial_on(drawn.case)
         try:
             trial.subject.explain(trial.case)
@@ -85,9 +84,8 @@ def scan(
                 return explained
         supported += 1
         advance()
-        wanted = any(tally.best and not tally.settled for tally in tallies)
-        limit = _LONGER_HUNT * examples if wanted else examples
-        if supported >= limit or all(tally.settled for tally in decisive):
+        settled = supported >= _FEWEST_EXAMPLES and all(tally.settled for tally in decisive)
+        if settled or supported >= examples:
             break
     return explained
 

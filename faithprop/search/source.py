@@ -60,7 +60,9 @@ class Source:
             raise UsageError(f"label must be the index of a class, not {label!r}")
         return cls(standard, seed, None if cases is None else _strategy(cases), label=label)
 
-    def groups(self, props: Sequence[Property]) -> list[tuple[SearchStrategy[Case], list[Property]]]:
+    def groups(
+        self, props: Sequence[Property]
+    ) -> list[tuple[SearchStrategy[Case], list[Property]]]:
         """The properties, gathered by the strategy that they share."""
         if self.given is not None:
             return [(self.default, list(props))]

@@ -35,7 +35,9 @@ class Casebook:
                 except UsageError as error:
                     raise UsageError(f"{path}: {error}") from error
 
-    def save(self, explainer: str, prop: str, standard: Standard, case: Case, reason: str) -> str | None:
+    def save(
+        self, explainer: str, prop: str, standard: Standard, case: Case, reason: str
+    ) -> str | None:
         saved = SavedCase.of(
             case,
             explainer=explainer,

@@ -107,8 +107,8 @@ class StoredCase(Record):
     def _on(self, users_model: Model | None) -> Case:
         stored = self.domain
         try:
-            columns = stored.names, stored.scale, stored.lower, stored.upper, stored.fixed, self.x
-            if len(set(map(len, columns))) > 1 or min(stored.scale) <= 0:
+            columns = [part for part in vars(stored).values() if isinstance(part, list)]
+            if {len(column) for column in columns} != {len(self.x)} or min(stored.scale) <= 0:
                 raise ValueError("its domain does not describe its features")
             domain = Domain(
                 tuple(stored.names),

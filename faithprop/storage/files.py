@@ -14,6 +14,10 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class NewerFormat(UsageError):
+    """The file was written by a later release."""
+
+
 R = TypeVar("R", bound=Record)
 
 
@@ -37,12 +41,12 @@ def read_versioned(path: Path, kind: type[R], newest: int, what: str, remedy: st
         data: Any = json.loads(path.read_bytes())
         version = data.get("format") if isinstance(data, dict) else None
         if isinstance(version, int) and version > newest:
-            raise UsageError(
+            raise NewerFormat(
                 f"{path} has format {version}, and this faithprop reads up to {newest}. "
                 "Upgrade faithprop."
             )
         return kind.model_validate(data)
-    except UsageError:
+    except NewerFormat:
         raise
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"

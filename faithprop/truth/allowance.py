@@ -27,8 +27,12 @@ def in_single_precision(scores: Floats) -> Flags:
 def slope_allowance(scores: Floats, truth: Slopes, output: Output, domain: Domain) -> Floats:
     """One allowance for each row, of shape `(..., 1)`."""
     largest = np.fmax(np.abs(truth.slope) - truth.error, 0).max(axis=-1, keepdims=True)
-    value = truth.value[..., :1]
+    single = domain.single_precision | in_single_precision(scores)
+    return allowance(largest, truth.value[..., :1], output, single)
+
+
+def allowance(largest: Floats, value: Floats, output: Output, single: Flags | bool) -> Floats:
+    """For a row with this largest slope and this output, in double or in single precision."""
     # Near saturation, float32 loses p(1 − p) entirely, and the logit's slope multiplies the loss.
     steepness = largest / np.fmax(value * (1 - value), 1e-9) if output == "probability" else largest
-    single = domain.single_precision | in_single_precision(scores)
-    return FLOOR * (1 + np.where(single, steepness + 64 * largest, 2 * largest))
+    return np.asarray(FLOOR * (1 + np.where(single, steepness + 64 * largest, 2 * largest)))

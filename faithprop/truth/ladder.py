@@ -46,9 +46,7 @@ class Slopes:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
-def along_axes(
-    model: Model, rows: Floats, labels: Ints, output: Output, targets: Floats
-) -> Floats:
+def along_axes(model: Model, rows: Floats, labels: Ints, output: Output, targets: Floats) -> Floats:
     """The output when one feature of one row is set to `targets[row, feature, ...]`.
 
     A NaN target is not evaluated. It gives NaN, as does any output that is not finite.

@@ -26,9 +26,13 @@ class ProvedSlope:
 class Proofs:
     """The prover for one run. It traces a model once, and limits what settling cases may cost."""
 
-    def __init__(self) -> None:
+    def __init__(self, settling_budget: int = _SETTLING_BUDGET) -> None:
         self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
-        self._operations_left = _SETTLING_BUDGET
+        self._operations_left = settling_budget
+
+    @property
+    def spent(self) -> bool:
+        return self._operations_left <= 0
 
     def prover(self, case: Case) -> Prover:
         key = case.model, case.label, case.output
@@ -48,16 +52,18 @@ class Proofs:
 
     def slope(self, case: Case, feature: int, *, settling: bool) -> ProvedSlope:
         """Counterexamples are always attempted. Only `settling` undecided cases uses the budget."""
+        if settling and self.spent:
+            raise Unprovable("the prover's budget for undecided cases is spent")
         prover, sides = self.prover(case), open_sides(case, feature)
         if not sides:
             raise Unprovable("the feature's bounds leave it no room to move")
         if settling:
             self._operations_left -= len(sides) * max(prover.cost, _LEAST_COST)
-            if self._operations_left < 0:
-                raise Unprovable("the prover's budget for undecided cases is spent")
         germs = [prover.germ(case.x, feature, side) for side in sides]
         scale = case.domain.scale[feature]
-        lows, highs = (scale * np.array(part) for part in zip(*((g.low, g.high) for g in germs), strict=True))
+        lows, highs = (
+            scale * np.array(part) for part in zip(*((g.low, g.high) for g in germs), strict=True)
+        )
         trends = {germ.trend for germ in germs}
         finite = np.isfinite([lows, highs]).all()
         return ProvedSlope(

@@ -48,7 +48,9 @@ def find_witness(case: Case, feature: int, score: float, proofs: Proofs) -> Witn
         for found in attempts:
             offsets = np.subtract(found.positions, case.x[feature])
             if all(
-                prover.certify(case.x, feature, int(np.sign(offset)), found.trend, float(abs(offset)))
+                prover.certify(
+                    case.x, feature, int(np.sign(offset)), found.trend, float(abs(offset))
+                )
                 for offset in offsets[offsets != 0]
             ):
                 return Witness(**{**vars(found), "certified": True})
@@ -76,7 +78,9 @@ def _observed(case: Case, feature: int, score: float, epsilon: float) -> Witness
     if len(set(positions)) < len(positions):
         return None
     values = _along(case, feature, np.array(positions))
-    return Witness(feature, trend, epsilon, False, tuple(map(float, positions)), tuple(values.tolist()))
+    return Witness(
+        feature, trend, epsilon, False, tuple(map(float, positions)), tuple(values.tolist())
+    )
 
 
 def _along(case: Case, feature: int, positions: Floats) -> Floats:

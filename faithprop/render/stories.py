@@ -1,4 +1,4 @@
-"""What a report says, before any format decides how it looks."""
+"""A counterexample in words, before any format decides how it looks."""
 
 import shlex
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.models import Generated
-from faithprop.report import Counterexample, Report, Result
+from faithprop.report import Counterexample, Result
 
 Line = tuple[str, str]
 """A label, which may be empty, and its text."""
 
+_ROOM = 86  # characters beside the labels
 _FEW = 4  # features, or background rows, that are all listed
 
 
@@ -62,7 +63,11 @@ def stories(results: tuple[Result, ...]) -> list[Story]:
     groups: dict[object, list[tuple[Result, Counterexample]]] = {}
     for result in results:
         if example := result.counterexample:
-            same = example.reason if result.failed else (example.case.key, example.about_slopes or example.reason)
+            same = (
+                example.reason
+                if result.failed
+                else (example.case.key, example.about_slopes or example.reason)
+            )
             groups.setdefault((result.explainer, same), []).append((result, example))
     told = []
     for group in groups.values():
@@ -76,7 +81,9 @@ def _shown(example: Counterexample) -> list[int]:
     case = example.case
     if isinstance(case.model, Generated) or case.n_features <= _FEW:
         return list(range(case.n_features))
-    return list(example.features[:2]) or list(range(_FEW))
+    if example.features or example.scores is None:
+        return list(example.features[:2]) or [0, 1]
+    return [int(i) for i in np.argsort(-np.abs(example.scores), kind="stable")[:2]]
 
 
 def _listed(example: Counterexample, values: Floats, joint: str, style: str = ".10g") -> str:
@@ -95,7 +102,10 @@ def _inputs(example: Counterexample) -> list[Line]:
         return [*lines, (label, listed[0]), *(("", row) for row in listed[1:])]
     mean = rows.mean(axis=0)
     mean[np.abs(mean) < 1e-9 * example.case.domain.scale] = 0
-    return [*lines, ("background", f"{len(rows)} rows with mean {_listed(example, mean, ' = ', '.7g')}")]
+    return [
+        *lines,
+        ("background", f"{len(rows)} rows, mean: {_listed(example, mean, ' = ', '.7g')}"),
+    ]
 
 
 def _slope_lines(example: Counterexample, prop: str) -> list[Line]:
@@ -107,7 +117,11 @@ def _slope_lines(example: Counterexample, prop: str) -> list[Line]:
         pair, scale = example.features[:2], case.domain.scale
         per_scale = "" if (scale[list(pair)] == 1).all() else ", per feature scale"
         return [
-            (label, f" {order} ".join(f"{names[i]}: {values[i] * scale[i]:+.4g}" for i in pair) + per_scale)
+            (
+                label,
+                f" {order} ".join(f"{names[i]}: {values[i] * scale[i]:+.4g}" for i in pair)
+                + per_scale,
+            )
             for label, order, values in (("scores", ">", scores), ("slopes", "<", slopes))
         ]
     name, score, slope = names[feature], scores[feature], slopes[feature]
@@ -119,7 +133,11 @@ def _slope_lines(example: Counterexample, prop: str) -> list[Line]:
         says, truth = f"raising {name} {effect} {case.quantity}", _movement(example)
     claimed, measured = f"{name}: {score + 0:+.4g}", f"slope {slope + 0:+.4g}"
     width = max(len(claimed), len(measured)) + 3
-    return [("score", f"{claimed:{width}}says: {says}"), ("truth", f"{measured:{width}}{truth}".rstrip())]
+    if width + max(len(says) + len("says: "), len(truth)) <= _ROOM:
+        beside = f"{claimed:{width}}says: {says}", f"{measured:{width}}{truth}".rstrip()
+        return [("score", beside[0]), ("truth", beside[1])]
+    lines = [("score", claimed), ("", f"says: {says}"), ("truth", measured), ("", truth)]
+    return [line for line in lines if line[1]]
 
 
 def _movement(example: Counterexample) -> str:
@@ -129,53 +147,13 @@ def _movement(example: Counterexample) -> str:
     verb = {1: "rises", -1: "falls", 0: "is constant"}[witness.trend]
     span = f"[{witness.positions[0]:.12g}, {witness.positions[-1]:.12g}]"
     digits = next(
-        (n for n in range(3, 17) if len({f"{v:.{n}g}" for v in witness.values}) == len(set(witness.values))),
+        (
+            n
+            for n in range(3, 17)
+            if len({f"{v:.{n}g}" for v in witness.values}) == len(set(witness.values))
+        ),
         17,
     )
     values = " → ".join(f"{value:.{digits}g}" for value in witness.values)
     symbol = "P" if example.case.output == "probability" else "the logit"
     return f"{symbol} {verb} {'on all of' if witness.certified else 'across'} {span}: {values}"
-
-
-def tally(result: Result) -> str:
-    """What the verdict rests on, as in `37 held, 1 violated`."""
-    counts = (
-        f"{result.counts[status]:,} {status}"
-        for status in ("held", "violated", "undecided", "skipped")
-        if result.counts[status]
-    )
-    share = f" ({result.share:.1%} violated)" if result.rows is not None and result.violated else ""
-    return ", ".join(counts) + share
-
-
-def remarks(results: list[Result]) -> list[str]:
-    """Why properties came to no verdict, each reason once."""
-    by_reason: dict[str, list[str]] = {}
-    for result in results:
-        if result.verdict in ("skipped", "undecided") and result.reason:
-            by_reason.setdefault(result.reason, []).append(result.property)
-    return [f"{', '.join(names)}: {reason}." for reason, names in by_reason.items()]
-
-
-def figures(report: Report, explainer: str) -> str:
-    labels = {"spearman": "Spearman's ρ with the slopes", "local_r2": "local R²", "sparsity": "sparsity"}
-    found = report.metrics.get(explainer, {})
-    return ", ".join(f"{label} {found[key]:.3g}" for key, label in labels.items() if key in found)
-
-
-def conclusion(report: Report) -> str:
-    verdicts = [result.verdict for result in report.results if not result.tolerated]
-    if report.partial:
-        return "PARTIAL: interrupted, so these are only the rows that were finished."
-    if report.ok:
-        tolerated = len(report.results) - len(verdicts)
-        if tolerated:
-            return f"PASS: violations in {tolerated} properties stay within the allowed share."
-        return "PASS: no violation found."
-    if "error" in verdicts:
-        return "ERROR: the check could not run to its end."
-    if "violated" in verdicts:
-        return f"FAIL: {verdicts.count('violated')} of {len(report.results)} checks violated."
-    if "undecided" in verdicts:
-        return "UNDECIDED: too few cases could be decided."
-    return "NOT CHECKED: no faithfulness property applied to any case."

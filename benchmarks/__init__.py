@@ -1,0 +1,1 @@
+"""Reproducible evidence. Run each module as `python -m benchmarks.NAME`."""

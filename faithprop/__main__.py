@@ -1,0 +1,3 @@
+from faithprop.cli import app
+
+app(prog_name="faithprop")

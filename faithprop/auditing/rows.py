@@ -1,0 +1,185 @@
+"""Judging one run of rows. This is all that a worker does, and it depends on no other rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints
+from faithprop.auditing.verdicts import Verdicts
+from faithprop.dataset import Dataset
+from faithprop.errors import ExplainerError, FaithpropError, Unsupported
+from faithprop.models.outputs import checked_probabilities, explained
+from faithprop.properties import PROPERTIES, Outcome, Property, Standard, Trial
+from faithprop.properties.comparison import (
+    BLURRED,
+    HELD,
+    SATURATED,
+    SKIPPED,
+    UNDECIDED,
+    VIOLATED,
+    Comparison,
+)
+from faithprop.properties.deciding import STEPWISE, BySlopes, Rule
+from faithprop.query import Explainer, Query
+from faithprop.subject import MalformedScores, Subject
+from faithprop.truth.ladder import measure
+from faithprop.truth.proofs import Proofs
+from faithprop.truth.screen import screen
+
+_LADDER_VALUES = 2**18  # rows × features², which bounds the memory that ranking takes
+
+
+@dataclass(frozen=True)
+class Task:
+    explainer: Explainer | None
+    """None when the scores were given."""
+    props: tuple[Property, ...]
+    standard: Standard
+
+    def subject(self) -> Subject:
+        return Subject(self.explainer or _only_scores)
+
+    def trial(
+        self, dataset: Dataset, verdicts: Verdicts, row: int, subject: Subject, proofs: Proofs
+    ) -> Trial:
+        """The trial for one row, with the explainer's answer already in place."""
+        case = dataset.case_at(dataset.rows[row], int(verdicts.labels[row]))
+        subject.remember(case, verdicts.failures.get(row) or verdicts.scores[row])
+        subject.read |= verdicts.read
+        return Trial(case, subject, self.standard, proofs)
+
+
+def _only_scores(q: Query) -> Floats:
+    raise Unsupported("it needs the explainer, and only its scores were given")
+
+
+def judge_rows(task: Task, dataset: Dataset, given: Floats | None) -> Verdicts:
+    probabilities = checked_probabilities(dataset.model, dataset.rows)
+    labels = dataset.labels(probabilities)
+    verdicts = (
+        _explain(task, dataset, labels) if given is None else _accept(task, dataset, labels, given)
+    )
+    scored = np.setdiff1d(
+        np.arange(len(verdicts.labels)), list(verdicts.failures), assume_unique=True
+    )
+    rules: dict[int, Rule] = {}
+    for index, prop in enumerate(task.props):
+        if prop == PROPERTIES["finite"]:
+            verdicts.status[index, scored] = HELD
+            for row, failure in verdicts.failures.items():
+                malformed = isinstance(failure, MalformedScores)
+                outcome = Outcome.violated if malformed else Outcome.skipped
+                verdicts.record(index, row, outcome(str(failure)))
+            continue
+        for failure in verdicts.failures.values():
+            reason = (
+                str(failure) if isinstance(failure, Unsupported) else "there are no valid scores"
+            )
+            verdicts.reasons[index]["skipped", reason] += 1
+        if isinstance(prop.judge, BySlopes) and dataset.domain.stepwise:
+            verdicts.reasons[index]["skipped", STEPWISE] += len(scored)
+        elif isinstance(prop.judge, BySlopes) and prop.judge.premise is None:
+            rules[index] = prop.judge.rule
+        else:
+            _judge_one_by_one(task, index, dataset, verdicts, scored)
+    if rules and len(scored):
+        values = explained(probabilities, labels, dataset.output)
+        _judge_slopes(rules, dataset, verdicts, scored, values, task.standard.tolerance)
+    # Given scores need not travel back from a worker.
+    return verdicts if given is None else replace(verdicts, scores=given[:0])
+
+
+def _accept(task: Task, dataset: Dataset, labels: Ints, scores: Floats) -> Verdicts:
+    verdicts = Verdicts.blank(scores, labels, len(task.props))
+    if not np.isfinite(scores).all():
+        for row, feature in np.argwhere(~np.isfinite(scores))[::-1]:
+            name, score = dataset.domain.names[feature], scores[row, feature]
+            verdicts.failures[int(row)] = MalformedScores(
+                f"the score of {name} is {score}, not finite"
+            )
+    return verdicts
+
+
+def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
+    subject, failures = task.subject(), {}
+    scores, done = np.full(dataset.rows.shape, np.nan), 0
+    try:
+        for x, label in zip(dataset.rows, labels, strict=True):
+            try:
+                scores[done] = subject.explain_afresh(dataset.case_at(x, int(label)))
+            except FaithpropError as failure:
+                # A fresh exception holds no traceback, and so none of the explainer's memory.
+                failures[done] = type(failure)(str(failure))
+            done += 1
+    except KeyboardInterrupt:
+        pass
+    verdicts = Verdicts.blank(scores[:done], labels[:done], len(task.props))
+    return replace(verdicts, failures=failures, read=subject.read, interrupted=done < len(labels))
+
+
+def _judge_one_by_one(
+    task: Task, index: int, dataset: Dataset, verdicts: Verdicts, rows: Ints
+) -> None:
+    # The prover's budget belongs to the whole audit, so it is spent later and in the rows' order.
+    prop, proofs = task.props[index], Proofs(settling_budget=0)
+    for row in map(int, rows):
+        if dataset.positions[row] % prop.every or (verdicts.interrupted and task.explainer):
+            continue
+        trial = task.trial(dataset, verdicts, row, task.subject(), proofs)
+        trial.thorough = prop.across_seeds
+        try:
+            verdicts.record(index, row, prop(prop.prepared(trial)))
+        except ExplainerError as failure:
+            verdicts.failures[row] = ExplainerError(str(failure))
+
+
+def _judge_slopes(
+    rules: dict[int, Rule],
+    dataset: Dataset,
+    verdicts: Verdicts,
+    rows: Ints,
+    values: Floats,
+    tolerance: float,
+) -> None:
+    model, domain, output = dataset.model, dataset.domain, dataset.output
+    wanted = rows if len(rows) < len(dataset.rows) else slice(None)
+    inputs = dataset.rows[wanted], verdicts.labels[wanted], values[wanted], verdicts.scores[wanted]
+    cleared, saturated = screen(model, *inputs, output, domain)
+    held = rows[cleared & ~saturated]
+    verdicts.spearman[held] = 1
+    for index in rules:
+        verdicts.status[index, held] = HELD
+        verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
+
+    rest, step = rows[~cleared], max(1, _LADDER_VALUES // len(domain.scale) ** 2)
+    for block in (rest[start : start + step] for start in range(0, len(rest), step)):
+        truth = measure(model, dataset.rows[block], verdicts.labels[block], output, domain)
+        c = Comparison.of(verdicts.scores[block], truth, output, domain, tolerance)
+        verdicts.spearman[block] = _spearman(c, domain.scale)
+        for index, rule in rules.items():
+            judgement = rule(c)
+            status = c.statuses(judgement)
+            severity = c.severity(judgement) * (status == VIOLATED)[:, None]
+            verdicts.status[index, block] = status
+            verdicts.severity[index, block] = severity.max(axis=1)
+            verdicts.wrong[index, block] = np.packbits(severity > 0, axis=1)
+            verdicts.worst_feature[index, block] = np.where(
+                status == VIOLATED, severity.argmax(axis=1), -1
+            )
+            skips = c.skip_reasons(judgement)[status == SKIPPED]
+            verdicts.reasons[index].update(("skipped", str(reason)) for reason in skips)
+            verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+
+
+@np.errstate(all="ignore")
+def _spearman(c: Comparison, scale: Floats) -> Floats:
+    """Spearman's ρ between each row's scores and slopes, in the features' own units."""
+    from scipy.stats import rankdata
+
+    # Measuring breaks ties at random, so a slope that matches its score is taken to equal it.
+    slopes = np.where(c.excess > 0, c.truth.slope, c.scores)
+    first, second = (rankdata((each / scale)[:, c.free], axis=1) for each in (c.scores, slopes))
+    first, second = (ranks - (c.free.sum() + 1) / 2 for ranks in (first, second))
+    rho = (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
+    measured = np.isfinite(c.truth.error[:, c.free]).all(axis=1) & ~c.kinked & ~c.saturated
+    return np.where(measured, rho, np.nan)

@@ -1,0 +1,120 @@
+"""What every command does with the terminal, its output files and its exit status."""
+
+from __future__ import annotations
+
+import json
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from faithprop.errors import FaithpropError, UsageError
+from faithprop.hooks import Progress
+
+if TYPE_CHECKING:
+    from faithprop.displayable import Displayable
+
+
+def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
+    """Exit with what the command returns. Nothing but a finding may exit with 1."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            raise typer.Exit(command(**arguments))
+        except typer.Exit:
+            raise
+        except (FaithpropError, OSError) as error:
+            from faithprop.render.text import inert
+
+            show(Text.assemble(("error: ", "bold red"), inert(str(error))), stderr=True)
+        except KeyboardInterrupt:
+            show(Text("interrupted"), stderr=True)
+        except Exception:
+            traceback.print_exc()
+        raise typer.Exit(2)
+
+    return run
+
+
+def show(text: Text, *, stderr: bool = False) -> None:
+    stream: Any = sys.stderr if stderr else sys.stdout
+    if hasattr(stream, "reconfigure"):
+        # A console that cannot show σ gets its escape, not a crash.
+        stream.reconfigure(errors="backslashreplace")
+    Console(stderr=stderr, soft_wrap=True).print(text)
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar on a terminal, which is gone when the work is done. Elsewhere, nothing."""
+    from rich import progress
+
+    console = Console(stderr=True)
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def tell(doing: str, done: int, total: int | None) -> None:
+            # Only a new task can go back from a known total to an unknown one.
+            nonlocal task
+            if bar.tasks[0].description != doing:
+                bar.remove_task(task)
+                task = bar.add_task(doing, total=total)
+            bar.update(task, completed=done)
+
+        yield tell
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: Path | None
+    html: Path | None
+    junit: Path | None
+    markdown: Path | None
+    rows: Path | None = None
+
+    def prepare(self, *inputs: Path | None) -> None:
+        """Refuse now, not after the work, a path that cannot or must not be written."""
+        taken = [path.resolve() for path in inputs if path]
+        for path in filter(None, vars(self).values()):
+            if path.is_dir() or path.resolve() in taken:
+                raise UsageError(f"{path} is a folder or another of this command's files")
+            taken.append(path.resolve())
+            path.parent.mkdir(parents=True, exist_ok=True)
+
+    def deliver(self, report: Displayable) -> int:
+        from faithprop.render.document import document_of
+        from faithprop.render.junit import junit_of
+        from faithprop.render.markdown import markdown_of
+        from faithprop.render.text import of_document
+
+        document = document_of(report)
+        show(of_document(document))
+        if self.json:
+            text = json.dumps(report.to_dict(), indent=2, allow_nan=False)
+            self.json.write_text(text + "\n", encoding="utf-8")
+        if self.junit:
+            self.junit.write_text(junit_of(document), encoding="utf-8")
+        if self.markdown:
+            with self.markdown.open("a", encoding="utf-8") as file:
+                file.write(markdown_of(document))
+        if self.html:
+            self.html.write_text(report.to_html(), encoding="utf-8")
+        return report.exit_code

@@ -1,0 +1,179 @@
+"""Running the gate on a project's configured explainers, and updating its baseline."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faithprop.cases import Case
+from faithprop.checking import check
+from faithprop.config import Config, loaded
+from faithprop.errors import ExplainerError, ModelError, UsageError, unknown
+from faithprop.gate.baseline import UPDATE, Baseline, Summary, packed
+from faithprop.gate.comparing import Change, Comparer, GateReport
+from faithprop.gate.snapshot import Observation, Yardstick, draw, observe
+from faithprop.hooks import Progress
+from faithprop.properties import Property, Standard, Trial, select
+from faithprop.randomness import global_generators_seeded
+from faithprop.report import Result
+from faithprop.search.source import Source
+from faithprop.subject import MalformedScores, Subject
+from faithprop.truth.proofs import Proofs
+
+_STANDARD = ("suite", "output", "tolerance", "radius")
+
+
+@dataclass(frozen=True)
+class Gate:
+    config: Config
+    root: Path
+    allow_pickle: bool = False
+    progress: Progress | None = None
+
+    @property
+    def baseline(self) -> Baseline:
+        return Baseline(self.root / self.config.baseline)
+
+    def compare(self, names: Sequence[str] = ()) -> GateReport:
+        """Compare the named explainers, or all, with the baseline."""
+        chosen, summaries = self._chosen(names), self.baseline.summaries()
+        for name in () if names else summaries.keys() - self.config.explainers.keys():
+            raise UsageError(
+                f"the baseline is stale: {name!r} is no longer in the config. {UPDATE}"
+            )
+        gated = [_Gated(self, name) for name in chosen]
+        for each in gated:
+            each.require_current(summaries.get(each.name))
+        return GateReport({each.name: each.changes(summaries[each.name]) for each in gated})
+
+    def update(self, names: Sequence[str] = ()) -> dict[str, Summary]:
+        """Record all explainers, or only the named ones. On any error, nothing changes."""
+        chosen = self._chosen(names)
+        self.baseline.refuse_if_newer()
+        summaries = self.baseline.summaries() if names and self.baseline.index.exists() else {}
+        arrays = {}
+        for name in chosen:
+            summaries[name], arrays[name] = _Gated(self, name).recorded()
+        self.baseline.write(summaries, arrays)
+        return {name: summaries[name] for name in chosen}
+
+    def _chosen(self, names: Sequence[str]) -> list[str]:
+        if not self.config.explainers:
+            raise UsageError(
+                "there is nothing to gate. Add a table [tool.faithprop.explainers] to "
+                'pyproject.toml, with lines such as: lime = "explainers.py:my_lime"'
+            )
+        for name in set(names) - self.config.explainers.keys():
+            raise unknown("explainer", name, self.config.explainers)
+        return list(names or self.config.explainers)
+
+
+class _Gated:
+    """One configured explainer."""
+
+    def __init__(self, gate: Gate, name: str) -> None:
+        self.gate, self.name, self.target = gate, name, gate.config.explainers[name].located
+        given = gate.config.settings_for(name)
+        self.explainer = self.target.load(gate.root)
+        self.arguments = loaded(given, gate.root, allow_pickle=gate.allow_pickle)
+        self.standard = Standard(**{key: given[key] for key in _STANDARD if key in given})
+        self.props = select(given.get("properties"), self.standard)
+        self.subject, self.proofs = Subject(self.explainer), Proofs()
+        # Defaults are left out, so that a release which changes one makes no baseline stale.
+        self.settings: dict[str, Any] = json.loads(json.dumps(given).replace("Infinity", "1e308"))
+
+    def trial(self, case: Case) -> Trial:
+        return Trial(case, self.subject, self.standard, self.proofs)
+
+    def observed(self, plan: Sequence[tuple[Trial, Sequence[Property]]]) -> list[Observation]:
+        observations = []
+        for trial, props in plan:
+            observations.append(observe(trial, props))
+            if self.gate.progress:
+                self.gate.progress(self.name, len(observations), len(plan))
+        return observations
+
+    @contextmanager
+    def running(self, consequence: str) -> Iterator[None]:
+        try:
+            with global_generators_seeded(0):
+                yield
+        except (ExplainerError, MalformedScores, ModelError) as error:
+            hint = f"For a shrunk case, run `faithprop check {self.name}`."
+            raise UsageError(f"{self.name} {consequence}: {error}\n{hint}") from error
+
+    def recorded(self) -> tuple[Summary, bytes]:
+        other = (*_STANDARD, "properties", "examples", "seed")
+        about_cases = {key: value for key, value in self.arguments.items() if key not in other}
+        source = Source.of(self.standard, self.arguments.get("seed", 0), **about_cases)
+        with self.running("was not recorded, and the baseline is unchanged"):
+            drawn = draw(source, self.props, self.arguments.get("examples", 100), self.trial)
+            plan = [(self.trial(case), props) for case, props in drawn]
+            observations = self.observed(plan)
+            if any(each.scores is None for each in observations):
+                raise ExplainerError("it gives valid scores under some seeds only")
+        states = {
+            prop.name: Counter(o.states[prop.name] for o in observations if prop.name in o.states)
+            for prop in self.props
+        }
+        if not any(states[prop.name].keys() - {"open"} for prop in self.props if prop.faithfulness):
+            raise UsageError(
+                f"{self.name} was not recorded: no faithfulness property applies to any case. "
+                f"`faithprop check {self.name}` says why."
+            )
+        measures = [
+            Yardstick(trial)(o.scores) for (trial, _), o in zip(plan, observations, strict=True)
+        ]
+        noise, error, _ = np.array([each for each in measures if each]).reshape(-1, 3).T
+        content, digest = packed(observations)
+        summary = Summary(
+            target=self.target.name,
+            options=dict(self.target.options),
+            settings=self.settings,
+            cases=len(observations),
+            properties={name: dict(sorted(counts.items())) for name, counts in states.items()},
+            median_noise=_median(noise),
+            median_error=_median(error),
+            sha256=digest,
+        )
+        return summary, content
+
+    def require_current(self, summary: Summary | None) -> None:
+        if summary is None:
+            raise UsageError(f"the baseline is stale: it has no explainer {self.name!r}. {UPDATE}")
+        for key in sorted(self.settings.keys() | summary.settings.keys()):
+            old, new = (each.get(key, "the default") for each in (summary.settings, self.settings))
+            if old != new:
+                raise UsageError(
+                    f"the baseline is stale: {self.name} was recorded with {key} = {old}, and the "
+                    f"config now has {new}. {UPDATE}"
+                )
+
+    def changes(self, summary: Summary) -> list[Change]:
+        before = self.gate.baseline.observations(summary, self.arguments.get("model"))
+        props = select(list(summary.properties), self.standard)
+        trials = [self.trial(each.case) for each in before]
+        plan = [
+            (trial, [prop for prop in props if prop.name in old.states])
+            for trial, old in zip(trials, before, strict=True)
+        ]
+        with self.running("could not be compared with its baseline"):
+            return Comparer(self.name, trials, before, self.observed(plan), self.search).changes(
+                props
+            )
+
+    def search(self, props: Sequence[Property]) -> Sequence[Result]:
+        arguments: dict[str, Any] = self.arguments | {"properties": props}
+        return check(
+            self.explainer, name=self.name, progress=self.gate.progress, **arguments
+        ).results
+
+
+def _median(values: np.ndarray) -> float | None:
+    finite = values[np.isfinite(values)]
+    return round(float(np.median(finite)), 4) if len(finite) else None

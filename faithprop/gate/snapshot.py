@@ -1,0 +1,112 @@
+"""How an explainer behaves on a fixed list of cases, under several seeds."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.errors import Unsupported
+from faithprop.properties import Property, Trial
+from faithprop.properties.claims import rounding_allowance
+from faithprop.properties.comparison import Comparison
+from faithprop.properties.outcome import FAINT
+from faithprop.properties.premises import change_from_background
+from faithprop.search.engine import stream
+from faithprop.search.findings import confirm
+from faithprop.search.source import Source
+from faithprop.subject import MalformedScores
+
+SEEDS = 3
+_NEGLIGIBLE = 1e-3
+_REPLACEMENTS = 10
+
+State = Literal["held", "violated", "unsteady", "open"]
+"""`violated` is material and under every seed, `unsteady` less than that, `open` is no verdict."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    case: Case
+    states: dict[str, State]
+    scores: Floats | None
+    """Of shape `(SEEDS, k)`, or None if the explainer gave none."""
+
+
+def draw(
+    source: Source, props: Sequence[Property], examples: int, trial_on: Callable[[Case], Trial]
+) -> list[tuple[Case, list[Property]]]:
+    """Cases that the explainer supports, each with the properties to judge on it."""
+    plan: list[tuple[Case, list[Property]]] = []
+    for strategy, group in source.groups(props):
+        kept = 0
+        for drawn in islice(stream(strategy, source.seed), _REPLACEMENTS * examples):
+            # The statistics need independent noise, so no two cases share an explainer seed.
+            case = replace(drawn.case, seed=len(plan))
+            try:
+                trial_on(case).subject.explain(case)
+            except Unsupported:
+                continue
+            plan.append((case, [prop for prop in group if kept % prop.every == 0]))
+            if (kept := kept + 1) == examples:
+                break
+    return plan
+
+
+def observe(trial: Trial, props: Sequence[Property]) -> Observation:
+    states = {prop.name: state_of(prop, prop.prepared(trial), SEEDS) for prop in props}
+    try:
+        scores = np.array([trial.reseeded(seed).scores for seed in range(SEEDS)])
+    except (Unsupported, MalformedScores):
+        scores = None
+    return Observation(trial.case, states, scores)
+
+
+def state_of(prop: Property, trial: Trial, seeds: int) -> State:
+    outcomes = [prop(trial.reseeded(seed)) for seed in range(1 if prop.across_seeds else seeds)]
+    if all(outcome.status == "violated" and outcome.severity >= FAINT for outcome in outcomes):
+        outcome, finding = confirm(prop, trial)
+        if finding:
+            return "violated"
+        outcomes = [outcome]
+    statuses = Counter(outcome.status for outcome in outcomes)
+    return "unsteady" if statuses["violated"] else "held" if statuses["held"] else "open"
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """Measures scores on one case, as shares of the truth's size."""
+
+    trial: Trial
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats, float] | None:
+        """The unit in which scores are compared, the truth in it, and the truth's rounding."""
+        case = self.trial.case
+        if self.trial.standard.suite == "contribution":
+            change = np.array([change_from_background(case)])
+            return np.ones(case.n_features), change, rounding_allowance(self.trial)
+        if case.domain.stepwise:
+            return case.domain.scale * ~case.domain.fixed, np.full(1, np.nan), _NEGLIGIBLE**2
+        c = Comparison.of(np.zeros(case.n_features), self.trial.truth, case.output, case.domain, 0)
+        blur = c.truth.error[c.free].max(initial=0)
+        if c.kinked or c.saturated or not np.isfinite(blur):
+            return None
+        return case.domain.scale * c.free, c.truth.slope, c.allowance.item() + blur
+
+    def __call__(self, scores: Floats | None) -> tuple[float, float, float] | None:
+        """The noise between seeds, the error of their mean, and the least of each that counts."""
+        if scores is None or self._terms is None:
+            return None
+        unit, truth, rounding = self._terms
+        scaled = scores * unit
+        noise = np.linalg.norm(scaled.std(axis=0, ddof=1))
+        mean = scaled.mean(axis=0)
+        error = np.linalg.norm((mean.sum() if len(truth) < len(mean) else mean) - truth)
+        size = max(float(np.linalg.norm(np.nan_to_num(truth))), 0.01)
+        return float(noise / size), float(error / size), rounding / size + _NEGLIGIBLE

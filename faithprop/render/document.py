@@ -1,0 +1,152 @@
+"""What a report says, in the one shape that every format renders."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from faithprop.auditing.audit_report import AuditReport
+from faithprop.displayable import Displayable
+from faithprop.gate.comparing import GateReport
+from faithprop.render.stories import Line, Story, stories
+from faithprop.report import Report, Result
+
+Mood = Literal["good", "bad", "broken", "neutral"]
+
+_MOODS: dict[str, Mood] = {
+    "held": "good",
+    "tolerated": "good",
+    "same": "good",
+    "better": "good",
+    "violated": "bad",
+    "worse": "bad",
+    "error": "broken",
+    "undecided": "broken",
+    "skipped": "neutral",
+}
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    status: str
+    summary: str
+
+    @property
+    def mood(self) -> Mood:
+        return _MOODS[self.status]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Everything about one explainer."""
+
+    explainer: str
+    entries: list[Entry]
+    stories: list[Story]
+    remarks: list[str]
+    details: list[Line]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    notes: tuple[str, ...]
+    sections: list[Section]
+    conclusion: str
+    ok: bool
+
+
+def document_of(report: Displayable) -> Document:
+    if isinstance(report, GateReport):
+        return _of_gate(report)
+    assert isinstance(report, Report)
+    sections = []
+    for explainer in report.explainers:
+        results = [result for result in report.results if result.explainer == explainer]
+        entries = [
+            Entry(each.property, "tolerated" if each.tolerated else each.verdict, _tally(each))
+            for each in results
+        ]
+        remarks = [remark for remark in (*_remarks(results), _figures(report, explainer)) if remark]
+        details = _audit_details(report) if isinstance(report, AuditReport) else []
+        sections.append(Section(explainer, entries, stories(tuple(results)), remarks, details))
+    title = "faithprop audit" if isinstance(report, AuditReport) else "faithprop check"
+    return Document(title, report.notes, sections, _conclusion(report), report.ok)
+
+
+def _of_gate(report: GateReport) -> Document:
+    sections = [
+        Section(
+            name,
+            [Entry(change.name, change.direction, change.summary) for change in changes],
+            stories(tuple(change.example for change in changes if change.example)),
+            [],
+            [],
+        )
+        for name, changes in report.changes.items()
+    ]
+    worse, better = report.count("worse"), report.count("better")
+    if worse:
+        remedy = "If that is intended, run `faithprop gate --update`."
+        conclusion = f"FAIL: {worse} worse than the baseline. {remedy}"
+    else:
+        gain = f" {better} better: `faithprop gate --update` locks that in." if better else ""
+        conclusion = f"PASS: nothing is worse than the baseline.{gain}"
+    return Document("faithprop gate", (), sections, conclusion, report.ok)
+
+
+def _audit_details(report: AuditReport) -> list[Line]:
+    shares = sorted(report.by_feature.items(), key=lambda item: -item[1])[:_LISTED]
+    lines = [
+        ("worst rows", ", ".join(map(str, report.worst_rows[:10]))),
+        ("by feature", ", ".join(f"{name} {share:.1%}" for name, share in shares if share)),
+    ]
+    return [line for line in lines if line[1]]
+
+
+def _tally(result: Result) -> str:
+    """What the verdict rests on, as in `37 held, 1 violated`."""
+    counts = (
+        f"{result.counts[status]:,} {status}"
+        for status in ("held", "violated", "undecided", "skipped")
+        if result.counts[status]
+    )
+    share = f" ({result.share:.1%} violated)" if result.rows is not None and result.violated else ""
+    return ", ".join(counts) + share
+
+
+def _remarks(results: list[Result]) -> list[str]:
+    """Why properties came to no verdict, each reason once."""
+    by_reason: dict[str, list[str]] = {}
+    for result in results:
+        if result.verdict in ("skipped", "undecided") and result.reason:
+            by_reason.setdefault(result.reason, []).append(result.property)
+    return [f"{', '.join(names)}: {reason}." for reason, names in by_reason.items()]
+
+
+def _figures(report: Report, explainer: str) -> str:
+    labels = {
+        "spearman": "Spearman's ρ with the slopes",
+        "local_r2": "local R²",
+        "sparsity": "sparsity",
+    }
+    found = report.metrics.get(explainer, {})
+    return ", ".join(f"{label} {found[key]:.3g}" for key, label in labels.items() if key in found)
+
+
+def _conclusion(report: Report) -> str:
+    verdicts = [result.verdict for result in report.results if not result.tolerated]
+    if report.partial:
+        return "PARTIAL: interrupted, so these are only the rows that were finished."
+    if report.ok:
+        tolerated = len(report.results) - len(verdicts)
+        if tolerated:
+            return f"PASS: violations in {tolerated} properties stay within the allowed share."
+        return "PASS: no violation found."
+    if "error" in verdicts:
+        return "ERROR: the check could not run to its end."
+    if "violated" in verdicts:
+        return f"FAIL: {verdicts.count('violated')} of {len(report.results)} checks violated."
+    if "undecided" in verdicts:
+        return "UNDECIDED: too few cases could be decided."
+    return "NOT CHECKED: no faithfulness property applied to any case."

@@ -1,0 +1,42 @@
+"""JUnit XML: a test case for each explainer and property."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from faithprop.render.document import Document, Entry, Section
+from faithprop.render.text import inert, of_story
+
+_TAGS = {"bad": "failure", "broken": "error", "neutral": "skipped"}
+_COUNTS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+def junit_of(document: Document) -> str:
+    root = Element("testsuites", name=document.title)
+    for section in document.sections:
+        suite = SubElement(root, "testsuite", name=inert(section.explainer))
+        for entry in section.entries:
+            _add_case(suite, section, entry, _details(section, entry))
+    if not document.ok and not (root.findall(".//failure") or root.findall(".//error")):
+        # A run that checked nothing must not look green.
+        whole = Section(document.title, [], [], [], [])
+        suite = SubElement(root, "testsuite", name=document.title)
+        _add_case(suite, whole, Entry("verdict", "error", document.conclusion), "")
+    for element in (root, *root):
+        element.set("tests", str(len(element.findall(".//testcase"))))
+        for tag, attribute in _COUNTS.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+
+
+def _add_case(suite: Element, section: Section, entry: Entry, details: str) -> None:
+    case = SubElement(suite, "testcase", classname=inert(section.explainer), name=inert(entry.name))
+    if entry.mood in _TAGS:
+        message = inert(f"{entry.status}: {entry.summary}")
+        SubElement(case, _TAGS[entry.mood], message=message).text = details
+
+
+def _details(section: Section, entry: Entry) -> str:
+    for story in section.stories:
+        if entry.name in (result.property for result in (story.result, *story.others)):
+            return of_story(story).plain
+    return inert("\n".join(section.remarks))

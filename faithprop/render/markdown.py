@@ -1,0 +1,48 @@
+"""Markdown for `$GITHUB_STEP_SUMMARY`. Users' text appears only inside code."""
+
+import re
+
+from faithprop.render.document import Document, Section
+from faithprop.render.text import inert, labelled, of_story, paragraph
+
+_MARKS = {"good": "✅", "bad": "❌", "broken": "⚠️", "neutral": "➖"}
+
+
+def markdown_of(document: Document) -> str:
+    blocks = [f"## {document.title}", f"**{document.conclusion}**"]
+    blocks += [_fenced(paragraph(note, "note: ")) for note in document.notes]
+    for section in document.sections:
+        blocks += _section(section)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _section(section: Section) -> list[str]:
+    rows = [
+        f"| {_cell(entry.name)} | {_MARKS[entry.mood]} {entry.status} | {entry.summary} |"
+        for entry in section.entries
+    ]
+    table = "\n".join(["| check | verdict | evidence |", "|---|---|---|", *rows])
+    extras = "\n".join([*map(paragraph, section.remarks), labelled(section.details).plain]).strip(
+        "\n"
+    )
+    texts = [extras, *(of_story(story).plain for story in section.stories)]
+    return [f"### {_span(section.explainer)}", table, *(_fenced(text) for text in texts if text)]
+
+
+def _backticks(text: str, least: int) -> str:
+    """More backticks than any run in `text`, so that it cannot close its own code."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _span(text: str) -> str:
+    fence = _backticks(text, 1)
+    return f"{fence} {' '.join(inert(text).split())} {fence}"
+
+
+def _cell(text: str) -> str:
+    return _span(text).replace("|", "\\|")
+
+
+def _fenced(text: str) -> str:
+    fence = _backticks(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
