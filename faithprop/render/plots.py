@@ -1,0 +1,82 @@
+"""The three plots: a feature's curve, two ranked features, and the error of a linear claim."""
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.render.chart import INK, Chart, caption_name
+from faithprop.render.curves import Curve
+from faithprop.render.rulers import Ruler, number
+from faithprop.truth.witness import Witness
+
+# Distinct under the common kinds of colour blindness; the lines also differ in their dashes.
+_CLAIM, _TRUTH, _RIVAL = "#d55e00", "#0072b2", "#8a3ffc"
+_DASHED, _DOTTED = (0, (4, 2)), (0, (1, 1.4))
+
+
+def curve_plot(curve: Curve, witness: Witness | None, *, mark_contrary: bool = False) -> Chart:
+    xs, claimed = curve.positions, curve.line(curve.score)
+    chart = Chart(Ruler.linear(_name(curve), xs[0], xs[-1]), _output_ruler([curve]))
+    chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
+    chart.plot(xs, claimed, f"score {number(curve.score)}", _CLAIM, linestyle=_DASHED)
+    if curve.slope is not None:
+        label = f"true slope {number(curve.slope)}"
+        chart.plot(xs, curve.line(curve.slope), label, _TRUTH, linestyle=_DOTTED)
+    chart.plot([curve.x], [curve.case.value], "the input", INK, marker="o", linestyle="")
+    if witness:
+        evidence = "certified" if witness.certified else "not certified"
+        label = f"ε = {number(witness.epsilon, 'g')}, {evidence}"
+        chart.shade(witness.positions[0], witness.positions[-1], label, _TRUTH)
+    if mark_contrary and (worst := curve.most_contrary()) is not None:
+        point = [xs[worst]], [curve.values[worst]]
+        chart.plot(*point, "against the score", _CLAIM, marker="D", linestyle="", clip_on=False)
+    return chart
+
+
+def ranking_plot(curves: list[Curve]) -> Chart:
+    """Features are ranked per feature scale, so that is the only axis that they can share."""
+    moves = [(curve.positions - curve.x) / curve.scale for curve in curves]
+    reached = np.concatenate(moves)
+    across = Ruler.linear("move from the input, in feature scales", reached.min(), reached.max())
+    chart = Chart(across, _output_ruler(curves))
+    for curve, move, colour, width in zip(curves, moves, (_RIVAL, _TRUTH), (2.8, 1.4), strict=True):
+        chart.plot(move, curve.values, _name(curve), colour, linewidth=width)
+        label = f"its score {number(curve.score * curve.scale)}"
+        chart.plot(move, curve.line(curve.score), label, colour, linewidth=width, linestyle=_DASHED)
+    return chart
+
+
+def error_plot(curve: Curve) -> Chart | None:
+    if curve.slope is None:
+        return None
+    steps = np.abs(curve.positions - curve.x)
+    # A log axis has no place for an error of exactly zero.
+    errors = np.array([curve.error(curve.score), curve.error(curve.slope)])
+    errors[errors == 0] = np.nan
+    if np.isnan(errors).all():
+        return None
+    chart = Chart(
+        Ruler.decades(f"‖h‖, along {_name(curve)}", steps),
+        Ruler.decades("|C(x+h) − C(x) − h·s| / ‖h‖", errors),
+    )
+    lines = ("s = the score", _CLAIM, _DASHED), ("s = the true slope", _TRUTH, _DOTTED)
+    for error, (label, colour, dashes) in zip(errors, lines, strict=True):
+        remark = " (no error)" if np.isnan(error).all() else ""
+        chart.plot(steps, error, label + remark, colour, linestyle=dashes, linewidth=2.2)
+    return chart
+
+
+def _name(curve: Curve) -> str:
+    return caption_name(curve.case.domain.names[curve.feature], curve.feature)
+
+
+def _output_ruler(curves: list[Curve]) -> Ruler:
+    """Fits the model. A far steeper claim leaves the picture, and does not flatten the curve."""
+    case = curves[0].case
+    values: Floats = np.concatenate([[case.value], *(curve.values for curve in curves)])
+    claims: Floats = np.concatenate([curve.line(curve.score) for curve in curves])
+    low, high = np.nanmin(values), np.nanmax(values)
+    rounding = 16 * case.domain.epsilon * max(abs(case.value), 1e-200)
+    room = (high - low) / 2 if high - low > rounding else 1.0
+    low, high = np.clip(claims.min(), low - room, low), np.clip(claims.max(), high, high + room)
+    margin = 0.06 * (high - low) if high - low > rounding else 0.1 * max(abs(case.value), 1)
+    return Ruler.linear(case.quantity, low - margin, high + margin)
