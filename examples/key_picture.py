@@ -1,4 +1,4 @@
-"""Redraw docs/counterexample.png: the report's key picture for a small case that LIME gets wrong."""
+"""Redraw docs/counterexample.png: the key picture for a small case that LIME gets wrong."""
 
 from pathlib import Path
 

@@ -22,7 +22,7 @@ _FONT = Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 _LONGEST_NAME = 24
 
 
-def caption_name(name: str, feature: int) -> str:
+def drawable_name(name: str, feature: int) -> str:
     """A name that fits in a picture. One that the font cannot draw gives way to its position."""
     short = name if len(name) <= _LONGEST_NAME else f"{name[:15]}…{name[-8:]}"
     glyphs = FT2Font(str(_FONT)).get_charmap()
@@ -41,8 +41,9 @@ class Chart:
 
     def __init__(self, across: Ruler, up: Ruler) -> None:
         self.across, self.up = across, up
-        self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI, facecolor="white", layout="none")
-        self.axes = axes = self.figure.add_axes((0.18, 0.135, 0.78, 0.67), facecolor="white")
+        self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI, facecolor="white")
+        self.figure.set_layout_engine("none")
+        self.axes = axes = self.figure.add_axes((0.19, 0.135, 0.74, 0.66), facecolor="white")
         if across.logarithmic:
             axes.set(xscale="log", yscale="log")
         for axis, ruler in ((axes.xaxis, across), (axes.yaxis, up)):
@@ -56,7 +57,7 @@ class Chart:
 
     def plot(self, xs: ArrayLike, ys: ArrayLike, label: str, colour: str, **style: Any) -> None:
         shifted = np.subtract(xs, self.across.origin), np.subtract(ys, self.up.origin)
-        style = {"linewidth": 1.7, "linestyle": "-", "marker": "", "markersize": 6} | style
+        style = {"linewidth": 1.7, "linestyle": "-", "marker": "", "markersize": 6, **style}
         self.axes.plot(*shifted, label=label, color=colour, **style)
 
     def shade(self, low: float, high: float, label: str, colour: str) -> None:
@@ -64,7 +65,7 @@ class Chart:
         self.axes.axvspan(low - origin, high - origin, label=label, color=colour, alpha=0.13, lw=0)
 
     def png(self) -> bytes:
-        # Given explicitly, since a legend that finds its own entries drops `_names`.
+        # The labels are set afterwards, because a legend drops those that start with `_`.
         marks = [*self.axes.lines, *self.axes.patches]
         legend = self.figure.legend(
             marks,

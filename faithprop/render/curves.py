@@ -32,10 +32,12 @@ class Curve:
     def scale(self) -> float:
         return float(self.case.domain.scale[self.feature])
 
+    @np.errstate(over="ignore")
     def line(self, slope: float) -> Floats:
         """What the values would be if the model had this slope throughout."""
         return self.case.value + slope * (self.positions - self.x)
 
+    @np.errstate(over="ignore")
     def error(self, slope: float) -> Floats:
         """Definition 4's `|C(x+h) − C(x) − h·s| / ‖h‖`. No position may be the input's own."""
         return np.asarray(np.abs(self.values - self.line(slope)) / np.abs(self.positions - self.x))

@@ -54,9 +54,10 @@ def _near_input(example: Counterexample, feature: int) -> Picture | None:
 
 
 def _over_radius(example: Counterexample, feature: int, radius: float | None) -> Picture | None:
+    """A gate's report does not record the radius, and gets one feature scale instead."""
     if not (curve := curve_around(example, feature, radius or 1)):
         return None
-    caption = "Within the radius, the model must never move against the sign of the dashed line."
+    caption = "Within the radius, the model must not move against the dashed line's direction."
     chart = curve_plot(curve, None, mark_contrary=radius is not None)
     return Picture(chart, _along(example, feature), caption)
 

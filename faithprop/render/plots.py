@@ -3,13 +3,13 @@
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.render.chart import INK, Chart, caption_name
+from faithprop.render.chart import INK, Chart, drawable_name
 from faithprop.render.curves import Curve
 from faithprop.render.rulers import Ruler, number
 from faithprop.truth.witness import Witness
 
-# Distinct under the common kinds of colour blindness; the lines also differ in their dashes.
-_CLAIM, _TRUTH, _RIVAL = "#d55e00", "#0072b2", "#8a3ffc"
+# Distinct under the common kinds of colour blindness.
+_ORANGE, _BLUE = "#d55e00", "#0072b2"
 _DASHED, _DOTTED = (0, (4, 2)), (0, (1, 1.4))
 
 
@@ -17,18 +17,18 @@ def curve_plot(curve: Curve, witness: Witness | None, *, mark_contrary: bool = F
     xs, claimed = curve.positions, curve.line(curve.score)
     chart = Chart(Ruler.linear(_name(curve), xs[0], xs[-1]), _output_ruler([curve]))
     chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
-    chart.plot(xs, claimed, f"score {number(curve.score)}", _CLAIM, linestyle=_DASHED)
+    chart.plot(xs, claimed, f"score {number(curve.score)}", _ORANGE, linestyle=_DASHED)
     if curve.slope is not None:
         label = f"true slope {number(curve.slope)}"
-        chart.plot(xs, curve.line(curve.slope), label, _TRUTH, linestyle=_DOTTED)
+        chart.plot(xs, curve.line(curve.slope), label, _BLUE, linestyle=_DOTTED)
     chart.plot([curve.x], [curve.case.value], "the input", INK, marker="o", linestyle="")
     if witness:
         evidence = "certified" if witness.certified else "not certified"
         label = f"ε = {number(witness.epsilon, 'g')}, {evidence}"
-        chart.shade(witness.positions[0], witness.positions[-1], label, _TRUTH)
+        chart.shade(witness.positions[0], witness.positions[-1], label, _BLUE)
     if mark_contrary and (worst := curve.most_contrary()) is not None:
         point = [xs[worst]], [curve.values[worst]]
-        chart.plot(*point, "against the score", _CLAIM, marker="D", linestyle="", clip_on=False)
+        chart.plot(*point, "against the score", _ORANGE, marker="D", linestyle="", clip_on=False)
     return chart
 
 
@@ -38,10 +38,11 @@ def ranking_plot(curves: list[Curve]) -> Chart:
     reached = np.concatenate(moves)
     across = Ruler.linear("move from the input, in feature scales", reached.min(), reached.max())
     chart = Chart(across, _output_ruler(curves))
-    for curve, move, colour, width in zip(curves, moves, (_RIVAL, _TRUTH), (2.8, 1.4), strict=True):
-        chart.plot(move, curve.values, _name(curve), colour, linewidth=width)
+    for curve, move, colour in zip(curves, moves, (_ORANGE, _BLUE), strict=True):
+        # Pale and wide, so that a score that is right still shows on top of it.
+        chart.plot(move, curve.values, _name(curve), colour, linewidth=3.5, alpha=0.45)
         label = f"its score {number(curve.score * curve.scale)}"
-        chart.plot(move, curve.line(curve.score), label, colour, linewidth=width, linestyle=_DASHED)
+        chart.plot(move, curve.line(curve.score), label, colour, linestyle=_DASHED)
     return chart
 
 
@@ -49,16 +50,16 @@ def error_plot(curve: Curve) -> Chart | None:
     if curve.slope is None:
         return None
     steps = np.abs(curve.positions - curve.x)
-    # A log axis has no place for an error of exactly zero.
+    # A log axis has no place for an error of exactly zero, or for one near overflow.
     errors = np.array([curve.error(curve.score), curve.error(curve.slope)])
-    errors[errors == 0] = np.nan
+    errors[(errors < 1e-200) | (errors > 1e200)] = np.nan
     if np.isnan(errors).all():
         return None
     chart = Chart(
         Ruler.decades(f"‖h‖, along {_name(curve)}", steps),
         Ruler.decades("|C(x+h) − C(x) − h·s| / ‖h‖", errors),
     )
-    lines = ("s = the score", _CLAIM, _DASHED), ("s = the true slope", _TRUTH, _DOTTED)
+    lines = ("s = the score", _ORANGE, _DASHED), ("s = the true slope", _BLUE, _DOTTED)
     for error, (label, colour, dashes) in zip(errors, lines, strict=True):
         remark = " (no error)" if np.isnan(error).all() else ""
         chart.plot(steps, error, label + remark, colour, linestyle=dashes, linewidth=2.2)
@@ -66,7 +67,7 @@ def error_plot(curve: Curve) -> Chart | None:
 
 
 def _name(curve: Curve) -> str:
-    return caption_name(curve.case.domain.names[curve.feature], curve.feature)
+    return drawable_name(curve.case.domain.names[curve.feature], curve.feature)
 
 
 def _output_ruler(curves: list[Curve]) -> Ruler:

@@ -9,6 +9,7 @@ import numpy as np
 from faithprop.arrays import Floats
 
 _TICKS = 6
+_ROOM = 40  # characters along an axis
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -33,7 +34,9 @@ class Ruler:
         decade = 10.0 ** floor(log10(span / _TICKS))
         step = next(n * decade for n in (1, 2, 5, 10) if span <= _TICKS * n * decade)
         multiples = range(ceil(low / step), floor(high / step) + 1)
-        ticks = {n * step: number(n * step, ".7g") for n in multiples}
+        ticks = {n * step: number(n * step, ".5g") for n in multiples}
+        if sum(map(len, ticks.values())) > _ROOM:
+            ticks = dict(list(ticks.items())[::2])
         return cls(title, low, high, ticks, origin)
 
     @classmethod
