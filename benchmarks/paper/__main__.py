@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.paper.command import main
+
+sys.exit(main())
