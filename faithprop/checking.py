@@ -17,7 +17,7 @@ from faithprop.errors import UsageError
 from faithprop.hooks import Progress
 from faithprop.models import Generated
 from faithprop.models.outputs import Output
-from faithprop.properties import Choice, Outcome, Property, Standard, Trial, metrics, select
+from faithprop.properties import FINITE, Choice, Outcome, Property, Standard, Trial, metrics, select
 from faithprop.properties.trial import Suite
 from faithprop.query import Explainer
 from faithprop.randomness import global_generators_seeded
@@ -59,7 +59,7 @@ def check(
     """Search for a case on which `explainer` does not tell the truth about the model.
 
     Cases are generated, or drawn from `cases`, or with `model` and `data`, taken at and around
-    real rows. Each counterexample is shrunk for up to `shrink_budget` explainer calls. With
+    real rows. Shrinking a counterexample tries up to `shrink_budget` cases. With
     `case_dir`, counterexamples are saved there, and replayed before the next search.
     docs/reference.md describes every argument.
     """
@@ -137,24 +137,31 @@ class _Run:
         groups = self.source.groups(chosen)
         steps = count(1)
         for strategy, props in groups:
-            tallies = [Tally(prop) for prop in props]
+            tallies = {prop.name: Tally(prop) for prop in props}
+            # The other properties skip malformed scores, so `finite` watches even if not chosen.
+            finite = tallies.setdefault(FINITE.name, Tally(FINITE))
+            self.subject.malformed.clear()
             explained += scan(
-                tallies,
+                list(tallies.values()),
                 stream(strategy, self.source.seed),
                 self.trial,
                 examples,
                 lambda: self.tell("searching", next(steps), examples * len(groups)),
             )
+            if self.subject.malformed and not finite.best:
+                finite.judge(self.trial(self.subject.malformed[0]))
             shrinker = Shrinker(strategy, self.source.seed, self.shrink_budget)
-            fault = self.fault_of(tallies, shrinker)
-            for tally in tallies:
-                saved = replayed.get(tally.prop.name)
-                if saved and not tally.best and not fault:
+            fault = self.fault_of(list(tallies.values()), shrinker)
+            for name, tally in tallies.items():
+                known = name in results and results[name].violated
+                if known or not (tally.prop in props or tally.best):
+                    continue
+                if (saved := replayed.get(name)) and not tally.best and not fault:
                     tally.best, tally.fault = saved.best, saved.fault
                     tally.counts["violated"] += saved.counts["violated"]
-                results[tally.prop.name] = self.result(tally, shrinker, fault or tally.fault)
+                results[name] = self.result(tally, shrinker, fault or tally.fault)
         figures = metrics.metrics_of(explained[: metrics.CASES])
-        ordered = tuple(results[prop.name] for prop in chosen)
+        ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
         notes = self.notes(ordered, explained)
         return Report(ordered, self.source.standard, self.source.seed, notes, {self.name: figures})
 

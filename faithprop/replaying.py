@@ -15,7 +15,7 @@ from faithprop.dataset import as_model
 from faithprop.diagnosis import FRESH_CASES, diagnose
 from faithprop.errors import Unsupported, UsageError
 from faithprop.models import Generated
-from faithprop.properties import PROPERTIES, Choice, Property, Standard, Trial, select
+from faithprop.properties import FINITE, Choice, Property, Standard, Trial, select
 from faithprop.query import Explainer
 from faithprop.randomness import global_generators_seeded
 from faithprop.report import Counterexample, Result
@@ -95,7 +95,7 @@ def _root_of(target: str, path: Path | None) -> Path:
 def _judged(name: str, prop: Property, trial: Trial) -> Replay:
     try:
         # Malformed scores make the other properties skip the case, which must not pass for a fix.
-        for prop in (PROPERTIES["finite"], prop):  # noqa: B020
+        for prop in (FINITE, prop):  # noqa: B020
             outcome, finding = confirm(prop, trial)
             if finding:
                 others = map(trial.on, _other_cases(trial.case, trial.standard))

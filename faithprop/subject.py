@@ -29,6 +29,8 @@ class Subject:
         self.calls = 0
         self.read: set[str] = set()
         """The fields of its queries that the explainer has looked at."""
+        self.malformed: list[Case] = []
+        """The cases whose scores were not `k` finite numbers."""
 
     def explain(self, case: Case) -> Floats:
         """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
@@ -37,6 +39,8 @@ class Subject:
                 self._answers[case.key] = self.explain_afresh(case)
             except FaithpropError as error:
                 self._answers[case.key] = error
+                if isinstance(error, MalformedScores):
+                    self.malformed.append(case)
         answer = self._answers[case.key]
         if isinstance(answer, FaithpropError):
             raise answer.with_traceback(None)

@@ -11,15 +11,16 @@ from faithprop.auditing.audit_report import AuditReport
 from faithprop.auditing.rows import Task
 from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
+from faithprop.dataset.dataset import listed_rows
 from faithprop.diagnosis import FRESH_CASES, diagnose
-from faithprop.errors import Unsupported
-from faithprop.properties import Trial, metrics
+from faithprop.errors import ExplainerError, Unsupported
+from faithprop.properties import FINITE, Trial, metrics
 from faithprop.properties.comparison import UNDECIDED, VIOLATED
 from faithprop.properties.deciding import BySlopes
 from faithprop.properties.outcome import STATUSES
 from faithprop.report import Counterexample, Result, commonest_reason
 from faithprop.search.findings import FAULTS, confirm
-from faithprop.subject import Subject
+from faithprop.subject import MalformedScores, Subject
 from faithprop.truth.proofs import Proofs
 
 _CONFIRMATIONS = 20
@@ -36,6 +37,11 @@ def conclude(
     if verdicts.interrupted:
         # After Ctrl-C nobody wants to wait for the explainer again.
         task = replace(task, explainer=None)
+    if FINITE not in task.props:
+        # No property would report malformed scores, so they count as errors.
+        for row, failure in verdicts.failures.items():
+            if isinstance(failure, MalformedScores):
+                verdicts.failures[row] = ExplainerError(str(failure))
     audit = _Audit(task, dataset, verdicts, name, allowed_share)
     results = [audit.result(index) for index in range(len(task.props))]
     errors = [row for row, failure in verdicts.failures.items() if isinstance(failure, FAULTS)]
@@ -141,11 +147,10 @@ class _Audit:
 
     def failed(self, result: Result, errors: list[int]) -> Result:
         message, positions = str(self.verdicts.failures[errors[0]]), self.dataset.positions[errors]
-        listed = ", ".join(map(str, positions[:10])) + (", …" if len(errors) > 10 else "")
         example = Counterexample(
             self.trial(errors[0]).case,
             message,
-            caveats=(f"Rows that failed ({len(errors):,}): {listed}. The others were judged.",),
+            caveats=(f"This cost {listed_rows(positions)}. The others were judged.",),
             origin=self.origin(errors[0]),
         )
         return replace(result, failed=True, reason=message, counterexample=example)

@@ -9,7 +9,7 @@ from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
 from faithprop.errors import ExplainerError, FaithpropError, Unsupported
 from faithprop.models.outputs import checked_probabilities, explained
-from faithprop.properties import PROPERTIES, Outcome, Property, Standard, Trial
+from faithprop.properties import FINITE, Outcome, Property, Standard, Trial
 from faithprop.properties.comparison import (
     BLURRED,
     HELD,
@@ -64,7 +64,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Floats | None) -> Verdicts:
     )
     rules: dict[int, Rule] = {}
     for index, prop in enumerate(task.props):
-        if prop == PROPERTIES["finite"]:
+        if prop == FINITE:
             verdicts.status[index, scored] = HELD
             for row, failure in verdicts.failures.items():
                 malformed = isinstance(failure, MalformedScores)

@@ -13,7 +13,7 @@ from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
 from faithprop.errors import UsageError
 from faithprop.hooks import Progress
-from faithprop.properties import PROPERTIES
+from faithprop.properties import FINITE
 from faithprop.properties.deciding import BySlopes
 
 ROWS_ONE_BY_ONE = 16
@@ -30,7 +30,7 @@ def judge_all_rows(
 ) -> Verdicts:
     """On Ctrl-C, the verdicts of the rows that were finished, marked as interrupted."""
     at_once = scores is not None and all(
-        isinstance(prop.judge, BySlopes) or prop == PROPERTIES["finite"] for prop in task.props
+        isinstance(prop.judge, BySlopes) or prop == FINITE for prop in task.props
     )
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]

@@ -36,7 +36,7 @@ def check(
     categorical: o.Categorical = None,
     bounds: o.Bounds = None,
     allow_pickle: o.AllowPickle = False,
-    shrink_budget: Annotated[int, Option(help="Explainer calls for each counterexample.")] = 300,
+    shrink_budget: Annotated[int, Option(help="Cases tried in shrinking each one.")] = 300,
     case_dir: Annotated[
         Path | None, Option(metavar="DIR", help="Where cases are saved. [default: faithprop-cases]")
     ] = None,

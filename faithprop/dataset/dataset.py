@@ -115,8 +115,7 @@ class Dataset:
 
     @property
     def missing_note(self) -> list[str]:
-        listed = ", ".join(map(str, self.missing[:20])) + (", …" if len(self.missing) > 20 else "")
-        note = f"Rows with missing values were not checked ({len(self.missing):,}): {listed}."
+        note = f"Not checked, because of missing values: {listed_rows(self.missing)}."
         return [note] if len(self.missing) else []
 
     def origin(self, x: Floats) -> str:
@@ -125,6 +124,14 @@ class Dataset:
         moved = [self.domain.names[i] for i in np.flatnonzero(self.rows[nearest] != x)]
         changes = f", with {' and '.join(moved)} moved" if moved else ""
         return f"row {self.positions[nearest]} of the data{changes}"
+
+
+def listed_rows(positions: Ints) -> str:
+    """As in `row 3` or `12 rows (3, 7, …)`."""
+    if len(positions) == 1:
+        return f"row {positions[0]}"
+    listed = ", ".join(map(str, positions[:20])) + (", …" if len(positions) > 20 else "")
+    return f"{len(positions):,} rows ({listed})"
 
 
 def as_model(model: Any) -> Model:

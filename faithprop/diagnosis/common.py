@@ -40,11 +40,9 @@ def constant_factor(probes: Sequence[Probe]) -> Cause | None:
     factor = float(np.linalg.lstsq(clearest.truth[:, None], clearest.got)[0][0])
     if abs(factor) < 1e-9 or not all_fit(probes, lambda probe: factor * probe.truth):
         return None
-    return Cause(
-        "constant-factor",
-        f"every score is {factor:.4g} times what it should be. Look for a wrong step size, a sum "
-        "in place of a mean, or a lost sign.",
-    )
+    suspects = "a lost sign" if factor < 0 else "a wrong step size, or a sum in place of a mean"
+    advice = f"every score is {factor:.4g} times what it should be. Look for {suspects}."
+    return Cause("constant-factor", advice)
 
 
 def logit_space(probes: Sequence[Probe]) -> Cause | None:

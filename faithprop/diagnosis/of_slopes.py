@@ -31,8 +31,9 @@ def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
     probes = usable(_probe, [counterexample, *others])
     if not probes or probes[0].trial.case.key != counterexample.case.key or not probes[0].off:
         return None
-    first = [common.all_zeros], [model_derivative]
-    exact = the_one(probes, *first, *_ARITHMETIC, [float32_input], [complete], [sampling_noise])
+    exact = model_derivative(probes) or the_one(
+        probes, [common.all_zeros], *_ARITHMETIC, [float32_input], [complete], [sampling_noise]
+    )
     if exact or not _looks_beyond_the_input(probes[0]):
         return exact
     # On a model that is linear throughout, a non-local method is exact and only its bugs remain.
@@ -40,8 +41,8 @@ def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
     if zoomed and np.mean([not probe.off for probe in zoomed]) >= 0.75 and not zoomed[0].off:
         return Cause(
             "non-local",
-            "the scores describe the model far from the input: they are right when it is linear. "
-            "Sample closer to the input, or accept the smoothing and use `faithprop gate`.",
+            "the scores describe the model far from the input, and are right only on a linear "
+            "model. Sample closer to the input, or accept that and use `faithprop gate`.",
         )
     return the_one(zoomed, *_ARITHMETIC) if zoomed and zoomed[0].off else None
 
@@ -50,13 +51,21 @@ def _probe(trial: Trial, precision: float = 1e-3) -> Probe | None:
     case = trial.case
     c = Comparison.of(trial.scores, trial.truth, case.output, case.domain, 0)
     error = c.truth.error[c.free].max(initial=0)
-    if case.domain.stepwise or c.kinked or c.saturated or error > c.resolution.item():
+    blurred = error > (c.resolution + precision * c.steepest).item()
+    if case.domain.stepwise or c.kinked or c.saturated or blurred:
         return None
     return Probe(trial, c.scores, lambda t: t.truth.slope, c.allowance.item() + error, precision)
 
 
 def _zoomed(probe: Probe) -> Trial:
-    return probe.trial.on(replace(probe.case, model=Warped(probe.case, gain=_ZOOM)))
+    """The background is moved near the input too, as a surrogate is weak far from its rows."""
+    case = probe.case
+    distance = case.x - case.background.mean(axis=0)
+    shift = (
+        distance - distance.clip(-case.domain.scale / 2, case.domain.scale / 2)
+    ) * ~case.domain.fixed
+    zoomed = replace(case, model=Warped(case, gain=_ZOOM), background=case.background + shift)
+    return probe.trial.on(zoomed)
 
 
 def _looks_beyond_the_input(probe: Probe) -> bool:

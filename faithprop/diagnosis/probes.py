@@ -13,6 +13,8 @@ from faithprop.errors import FaithpropError
 from faithprop.properties import Trial
 
 _EXACT, _ROUGH = 1e-3, 2e-2
+_FEWEST_PROBES = 3
+"""One score is always some multiple of its slope: a formula has to predict further cases."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ def all_fit(probes: Sequence[Probe], *predictions: Callable[[Probe], Floats]) ->
 
 def the_one(probes: Sequence[Probe], *tiers: Sequence[Hypothesis]) -> Cause | None:
     """The cause from the first tier in which any fits. A later tier holds the vaguer hypotheses."""
+    if len(probes) < _FEWEST_PROBES:
+        return None
     for tier in tiers:
         if causes := [cause for hypothesis in tier if (cause := hypothesis(probes))]:
             return causes[0] if len(causes) == 1 else None

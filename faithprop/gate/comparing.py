@@ -146,21 +146,20 @@ class Comparer:
         )
         in_noise = statistics.noise_shifts(old_noise, noise, floor)
         in_error = statistics.error_shifts(old_error, error, np.maximum(old_noise, noise), floor)
-        changes = [
-            self._change("noise", statistics.by_signed_ranks(in_noise), old_noise, noise, in_noise)
-        ]
+        changes = []
         if np.isfinite(error).any():
             changes.append(
                 self._change("error", statistics.by_signs(in_error), old_error, error, in_error)
             )
-        return changes
+        by_noise = statistics.by_signed_ranks(in_noise)
+        return [*changes, self._change("noise", by_noise, old_noise, noise, in_noise)]
 
     def _change(
         self, name: str, direction: Direction, old: Floats, new: Floats, shifts: Floats
     ) -> Change:
         summary = f"median {np.nanmedian(old):.2%} → {np.nanmedian(new):.2%}"
         if name == "error" and shifts.any():
-            summary += f"; clearly up in {(shifts > 0).sum()} cases, down in {(shifts < 0).sum()}"
+            summary += f"; clear changes: {(shifts > 0).sum()} up, {(shifts < 0).sum()} down"
         if direction != "worse":
             return Change(name, direction, summary)
         typical = np.median(shifts[shifts > 0])

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 import numpy as np
@@ -19,12 +19,14 @@ from faithprop.properties.outcome import FAINT
 from faithprop.properties.premises import change_from_background
 from faithprop.search.engine import stream
 from faithprop.search.findings import confirm
+from faithprop.search.shrinking import simplest_first
 from faithprop.search.source import Source
 from faithprop.subject import MalformedScores
 
 SEEDS = 3
 _NEGLIGIBLE = 1e-3
 _REPLACEMENTS = 10
+_SMALL_ONE_IN = 6
 
 State = Literal["held", "violated", "unsteady", "open"]
 """`violated` is material and under every seed, `unsteady` less than that, `open` is no verdict."""
@@ -44,8 +46,11 @@ def draw(
     """Cases that the explainer supports, each with the properties to judge on it."""
     plan: list[tuple[Case, list[Property]]] = []
     for strategy, group in source.groups(props):
-        kept = 0
-        for drawn in islice(stream(strategy, source.seed), _REPLACEMENTS * examples):
+        kept, cases = 0, stream(strategy, source.seed)
+        # A regression cannot be shrunk without the old explainer, so some cases start out small.
+        typical = list(islice(cases, examples - examples // _SMALL_ONE_IN))
+        small = simplest_first(cases)[: examples // _SMALL_ONE_IN]
+        for drawn in islice(chain(small, typical, cases), _REPLACEMENTS * examples):
             # The statistics need independent noise, so no two cases share an explainer seed.
             case = replace(drawn.case, seed=len(plan))
             try:

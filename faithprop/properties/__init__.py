@@ -17,6 +17,7 @@ from faithprop.properties.trial import Standard, Suite, Trial
 
 __all__ = [
     "DEFAULT_CASES",
+    "FINITE",
     "PROPERTIES",
     "SUITES",
     "Choice",
@@ -82,8 +83,9 @@ _CONTRIBUTION = [
     _claim(contribution.order_invariance),
     _claim(contribution.unit_invariance),
 ]
+FINITE = Property("finite", basic.finite, "finiteness", faithfulness=False, across_seeds=True)
 _ALWAYS = [
-    Property("finite", basic.finite, "finiteness", faithfulness=False, across_seeds=True),
+    FINITE,
     Property(
         "repeatable",
         basic.repeatable,

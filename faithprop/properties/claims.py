@@ -13,7 +13,7 @@ from faithprop.truth.allowance import FLOOR
 
 _FEWEST_SEEDS, _MOST_SEEDS = 4, 20
 _DEVIATIONS = 3  # of a single run; over 20 seeds that is 13 standard errors of their mean
-_VISIBLE = 0.01
+_VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
 
 
 @dataclass(frozen=True)

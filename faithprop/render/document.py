@@ -131,7 +131,9 @@ def _figures(report: Report, explainer: str) -> str:
         "sparsity": "sparsity",
     }
     found = report.metrics.get(explainer, {})
-    return ", ".join(f"{label} {found[key]:.3g}" for key, label in labels.items() if key in found)
+    # An R² has no lower limit, and how far below −1 it lies tells nobody anything.
+    shown = {key: f"{value:.3g}" if value >= -1 else "below −1" for key, value in found.items()}
+    return ", ".join(f"{label} {shown[key]}" for key, label in labels.items() if key in shown)
 
 
 def _conclusion(report: Report) -> str:

@@ -97,14 +97,14 @@ def _inputs(example: Counterexample) -> list[Line]:
     lines = [("input", _listed(example, example.x, " = "))]
     lines += [("", example.origin)] * bool(example.origin)
     if len(rows) <= _FEW:
-        label = "background" if rows.dtype.kind == "f" else "background (integers)"
+        label = "background" if rows.dtype.kind == "f" else "int background"
         listed = [_listed(example, row, " = ") for row in rows]
         return [*lines, (label, listed[0]), *(("", row) for row in listed[1:])]
     mean = rows.mean(axis=0)
     mean[np.abs(mean) < 1e-9 * example.case.domain.scale] = 0
     return [
         *lines,
-        ("background", f"{len(rows)} rows, mean: {_listed(example, mean, ' = ', '.7g')}"),
+        ("background", f"{len(rows)} rows, centred on {_listed(example, mean, ' = ', '.7g')}"),
     ]
 
 
@@ -145,7 +145,9 @@ def _movement(example: Counterexample) -> str:
     if witness is None:
         return ""
     verb = {1: "rises", -1: "falls", 0: "is constant"}[witness.trend]
-    span = f"[{witness.positions[0]:.12g}, {witness.positions[-1]:.12g}]"
+    # Enough digits to place the ends to a thousandth of ε.
+    places = 5 + max(0, int(np.log10(max(map(abs, witness.positions)) / witness.epsilon)))
+    span = f"[{witness.positions[0]:.{places}g}, {witness.positions[-1]:.{places}g}]"
     digits = next(
         (
             n

@@ -2,10 +2,10 @@
 
 Left alone, a shrinker slides to the edge of failure, where a wrong sign is only sampling noise,
 and it spends most of its attempts on cases that are no simpler. An explainer call can take
-seconds, so calls are budgeted and go only to cases that a reader would find simpler.
+seconds, so the cases tried are budgeted, and only those that a reader would prefer are tried.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -25,6 +25,7 @@ HAND_CHECKABLE = 2
 _CANDIDATES = 300
 _CONFIRMATIONS = 8
 _LONGER_FORMULA = 12  # characters that a step may add, on its way to something simpler
+_VAIN_LEAPS = 20
 
 
 def complexity(case: Case) -> tuple[int, int]:
@@ -34,32 +35,58 @@ def complexity(case: Case) -> tuple[int, int]:
     return case.n_features, sum(map(len, case.model.describe(1, "x" * case.n_features)))
 
 
+def simplest_first(cases: Iterable[Drawn]) -> list[Drawn]:
+    """The next few hundred cases, in the order that a reader would prefer them."""
+    return sorted(islice(cases, _CANDIDATES), key=lambda drawn: complexity(drawn.case))
+
+
+@dataclass
+class _Descent:
+    """Decides which of Hypothesis's attempts are worth the explainer's time."""
+
+    size: tuple[int, int]
+    fails: Callable[[Case], bool]
+    budget: int
+    vain_leaps: int = 0
+
+    def __call__(self, case: Case) -> bool:
+        size, (features, length) = complexity(case), self.size
+        # A bug that needs many features will not show with two, however often that is tried.
+        leap = size[0] < features - 1
+        if size > (features, length + _LONGER_FORMULA) or (leap and self.vain_leaps > _VAIN_LEAPS):
+            return False
+        self.budget -= 1
+        if not self.fails(case):
+            self.vain_leaps += leap
+            return False
+        self.size = size
+        return True
+
+
 @dataclass(frozen=True)
 class Shrinker:
     strategy: SearchStrategy[Case]
     seed: int
     budget: int
-    """Explainer calls for each counterexample."""
+    """The cases that may be tried for each counterexample."""
 
     def finding(self, prop: Property, found: Finding) -> Finding:
-        subject = found.trial.subject
-        limit = subject.calls + self.budget
-        start = self._better_start(prop, found, lambda: subject.calls < limit - self.budget // 2)
+        start, tried = self._better_start(prop, found)
         if start.drawn is None:
             return start
         severity = start.outcome.severity
         least = MATERIAL if severity >= MATERIAL else severity / 2
 
         def fails(case: Case) -> bool:
-            trial = prop.prepared(start.trial.on(case))
             try:
+                trial = prop.prepared(start.trial.on(case))
                 outcome = prop(trial)
                 clear = outcome.status == "violated" and outcome.severity >= least
                 return clear and (not start.steady or is_steady(prop, trial, outcome))
             except FAULTS:
                 return False
 
-        steps, finished = self._steps(start.drawn, fails, lambda: subject.calls < limit)
+        steps, finished = self._steps(start.drawn, fails, self.budget - tried)
         for case in list({case.key: case for case in reversed(steps)}.values())[:_CONFIRMATIONS]:
             _, smaller = confirm(prop, prop.prepared(start.trial.on(case)))
             if smaller and smaller.rank[:2] >= start.rank[:2]:
@@ -81,35 +108,24 @@ class Shrinker:
                 faults[case.key] = Fault(trial.case, str(error))
             return case.key in faults
 
-        limit = base.subject.calls + self.budget
-        steps, _ = self._steps(fault.drawn, fails, lambda: base.subject.calls < limit)
+        steps, _ = self._steps(fault.drawn, fails, self.budget)
         return faults.get(steps[-1].key, fault)
 
     def _steps(
-        self, start: Drawn, fails: Callable[[Case], bool], affordable: Callable[[], bool]
+        self, start: Drawn, fails: Callable[[Case], bool], budget: int
     ) -> tuple[list[Case], bool]:
-        features, length = complexity(start.case)
+        descent = _Descent(complexity(start.case), fails, budget)
+        return shrink(self.strategy, start, descent, lambda: descent.budget > 0)
 
-        def simpler_and_fails(case: Case) -> bool:
-            nonlocal features, length
-            size = complexity(case)
-            if size > (features, length + _LONGER_FORMULA) or not fails(case):
-                return False
-            features, length = size
-            return True
-
-        return shrink(self.strategy, start, simpler_and_fails, affordable)
-
-    def _better_start(
-        self, prop: Property, best: Finding, affordable: Callable[[], bool]
-    ) -> Finding:
+    def _better_start(self, prop: Property, best: Finding) -> tuple[Finding, int]:
         """Trying the simplest cases first often beats shrinking a large one, or a faint one."""
-        size = complexity(best.trial.case)
-        if best.drawn is None or (best.material and size[0] <= HAND_CHECKABLE):
-            return best
-        for drawn in self._simplest_first:
-            if not affordable() or (best.material and complexity(drawn.case)[0] >= size[0]):
+        features, tried = complexity(best.trial.case)[0], 0
+        if best.drawn is None or (best.material and features <= HAND_CHECKABLE):
+            return best, tried
+        for drawn in self._simplest_first[: self.budget // 3]:
+            if best.material and complexity(drawn.case)[0] >= features:
                 break
+            tried += 1
             try:
                 trial = prop.prepared(best.trial.on(drawn.case))
                 outcome = prop(trial)
@@ -122,9 +138,8 @@ class Shrinker:
                 best = replace(finding, drawn=drawn)
                 if best.material:
                     break
-        return best
+        return best, tried
 
     @cached_property
     def _simplest_first(self) -> list[Drawn]:
-        drawn = islice(stream(self.strategy, self.seed), _CANDIDATES)
-        return sorted(drawn, key=lambda each: complexity(each.case))
+        return simplest_first(stream(self.strategy, self.seed))

@@ -15,7 +15,7 @@ from faithprop.storage.files import Record, read_versioned, write_atomically
 from faithprop.targets import Target
 
 FORMAT = 1
-_NUMBER_LIST = re.compile(r"\[\n[-+.\deE,\s]*\]")
+_FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
 
 
 class SavedCase(Record):
@@ -69,7 +69,7 @@ class SavedCase(Record):
     def to_json(self) -> str:
         """Indented, but with each row of numbers on one line."""
         text = json.dumps(self.model_dump(mode="json"), indent=1, allow_nan=False)
-        return _NUMBER_LIST.sub(lambda row: json.dumps(json.loads(row[0])), text) + "\n"
+        return _FLAT_LIST.sub(lambda row: json.dumps(json.loads(row[0])), text) + "\n"
 
     def write(self, folder: Path) -> Path:
         """The name comes from the content, so finding a case twice stores it once."""
