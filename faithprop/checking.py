@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from functools import cached_property
+from itertools import count, islice, tee
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -141,16 +142,17 @@ class _Run:
             # The other properties skip malformed scores, so `finite` watches even if not chosen.
             finite = tallies.setdefault(FINITE.name, Tally(FINITE))
             self.subject.malformed.clear()
+            cases, cases_again = tee(stream(strategy, self.source.seed))
             explained += scan(
                 list(tallies.values()),
-                stream(strategy, self.source.seed),
+                cases,
                 self.trial,
                 examples,
                 lambda: self.tell("searching", next(steps), examples * len(groups)),
             )
             if self.subject.malformed and not finite.best:
                 finite.judge(self.trial(self.subject.malformed[0]))
-            shrinker = Shrinker(strategy, self.source.seed, self.shrink_budget)
+            shrinker = Shrinker(strategy, cases_again, self.shrink_budget)
             fault = self.fault_of(list(tallies.values()), shrinker)
             for name, tally in tallies.items():
                 known = name in results and results[name].violated
@@ -190,7 +192,7 @@ class _Run:
 
     def result(self, tally: Tally, shrinker: Shrinker, fault: Fault | None) -> Result:
         prop, reason = tally.prop, commonest_reason(tally.reasons)
-        if not tally.counts:
+        if not tally.counts.total():
             reason = "the strategy gave no case"
         if tally.best and not (fault and tally.fault):
             example = self.counterexample(tally, tally.best, shrinker)
@@ -216,10 +218,15 @@ class _Run:
         diagnosis = None
         if prop.faithfulness:
             self.tell(f"diagnosing {prop.name}")
-            fresh = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
-            others = [best.trial, *tally.violating[:4], *(self.trial(each.case) for each in fresh)]
+            others = [best.trial, *tally.violating[:4], *self.fresh_trials]
             diagnosis = diagnose(finding.trial, others)
         return Counterexample.of(prop, finding, diagnosis=diagnosis)
+
+    @cached_property
+    def fresh_trials(self) -> list[Trial]:
+        """Cases that the search has not seen, on which to test a diagnosis."""
+        fresh = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
+        return [self.trial(each.case) for each in fresh]
 
     def already_shown(self, prop: Property, best: Finding) -> Finding | None:
         """A small case that violates this property too saves shrinking, and the reader's time."""

@@ -20,10 +20,9 @@ from faithprop.query import Explainer
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
 # skops trusts scikit-learn's estimators, but not these parts of them, which hold only data.
+# Trees are left out on purpose: a forged one can crash the process that predicts with it.
 _PLAIN_DATA_TYPES = {
     "numpy.dtype",
-    "sklearn._loss._loss.CyHalfBinomialLoss",
-    "sklearn._loss._loss.CyHalfMultinomialLoss",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
 }

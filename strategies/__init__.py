@@ -21,6 +21,7 @@ from .generated_cases import (
     mild_cases,
     monotonic_cases,
     monotonic_contribution_cases,
+    tied_cases,
 )
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
 from .real_rows import cases_near
@@ -33,6 +34,7 @@ NAMED = {
     "contribution": contribution_cases,
     "forests": forest_cases,
     "awkward": awkward_cases,
+    "tied": tied_cases,
 }
 """The case strategies that `--cases` and the config file can name."""
 
@@ -60,4 +62,5 @@ __all__ = [
     "neighbourhoods",
     "polynomial_models",
     "softmax_models",
+    "tied_cases",
 ]

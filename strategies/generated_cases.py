@@ -84,6 +84,16 @@ def awkward_cases() -> st.SearchStrategy[Case]:
     return cases(backgrounds=awkward_backgrounds, max_features=3, units="none")
 
 
+def tied_cases() -> st.SearchStrategy[Case]:
+    """Columns like flags: most rows share the lower of two values, and the input has the other."""
+
+    def build(drawn: tuple[int, Case]) -> Case:
+        ties, case = drawn
+        return replace(case, background=np.array([*[case.x - 1] * ties, case.x]))
+
+    return st.tuples(st.integers(2, 9), cases(max_features=3, units="none")).map(build)
+
+
 def kink_cases() -> st.SearchStrategy[Case]:
     """ReLU networks with a unit exactly at its kink.
 

@@ -43,10 +43,11 @@ _SIZES = ((1, MOST_FEATURES), (2, 2), (2, 3), (2, 3), (3, 5), (3, 6), (12, 14), 
 
 
 class Feature(NamedTuple):
+    unit: tuple[float, float]
+    """First, so that the shrinker prefers plain units to a rounder position."""
     weight: float
     position: float
     pattern: int
-    unit: tuple[float, float]
 
 
 class Neuron(NamedTuple):
@@ -91,10 +92,10 @@ def sketches(min_features: int, max_features: int, units: Units) -> st.SearchStr
     if units not in UNITS:
         raise InvalidArgument(f"units must be one of {list(UNITS)}, not {units!r}")
     feature = st.tuples(
+        st.sampled_from(UNITS[units]),
         st.sampled_from(_WEIGHTS),
         st.sampled_from(POSITIONS),
         _patterns,
-        st.sampled_from(UNITS[units]),
     )
     sizes = [(min_features, max_features)] + [
         (max(fewest, min_features), min(most, max_features)) for fewest, most in _SIZES[1:]

@@ -121,9 +121,10 @@ class _Audit:
         prop = self.task.props[index]
         if not isinstance(prop.judge, BySlopes) or self.verdicts.interrupted:
             return
-        for row in self.rows_with(index, UNDECIDED).tolist():
+        unsettled = (self.verdicts.status[index] == UNDECIDED) | self.verdicts.kinked
+        for row in np.flatnonzero(unsettled).tolist():
             outcome = prop(self.trial(row))
-            if outcome.status == "undecided" and outcome.unproved:
+            if outcome.unproved:
                 return  # The prover cannot read this model, or has no budget left.
             self.verdicts.record(index, row, outcome)
 

@@ -156,6 +156,7 @@ def _judge_slopes(
         truth = measure(model, dataset.rows[block], verdicts.labels[block], output, domain)
         c = Comparison.of(verdicts.scores[block], truth, output, domain, tolerance)
         verdicts.spearman[block] = _spearman(c, domain.scale)
+        verdicts.kinked[block] = c.kinked
         for index, rule in rules.items():
             judgement = rule(c)
             status = c.statuses(judgement)

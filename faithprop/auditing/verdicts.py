@@ -26,6 +26,8 @@ class Verdicts:
     """The features at fault, of shape `(properties, rows, k / 8)`, packed into bits."""
     worst_feature: NDArray[np.int16]
     spearman: NDArray[np.float32]
+    kinked: Flags
+    """The rows that were skipped for what measured as a kink."""
     reasons: list[Counter[tuple[Status, str]]]
     failures: dict[int, FaithpropError] = field(default_factory=dict)
     """What the explainer gave instead of scores, by row."""
@@ -43,6 +45,7 @@ class Verdicts:
             wrong=np.zeros((*shape, -(-scores.shape[1] // 8)), dtype=np.uint8),
             worst_feature=np.full(shape, -1, dtype=np.int16),
             spearman=np.full(len(scores), np.nan, dtype=np.float32),
+            kinked=np.zeros(len(scores), dtype=bool),
             reasons=[Counter() for _ in range(n_properties)],
         )
 
@@ -58,6 +61,7 @@ class Verdicts:
             wrong=np.hstack([part.wrong for part in parts]),
             worst_feature=np.hstack([part.worst_feature for part in parts]),
             spearman=np.concatenate([part.spearman for part in parts]),
+            kinked=np.concatenate([part.kinked for part in parts]),
             reasons=[
                 sum(each, Counter()) for each in zip(*(p.reasons for p in parts), strict=True)
             ],

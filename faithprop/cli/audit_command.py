@@ -45,9 +45,10 @@ def audit(
     markdown: o.Markdown = None,
 ) -> int:
     """Judge the explanation of every row of your data, on your model."""
-    from faithprop import auditing, tables
+    from faithprop import auditing
     from faithprop.cli.jobs import Job, arguments_for
     from faithprop.config import Config
+    from faithprop.tables import writing
 
     if (target is None) == (scores is None):
         raise UsageError("give either an explainer or --scores FILE")
@@ -63,7 +64,7 @@ def audit(
     outputs = Outputs(json, html, junit, markdown, rows)
     outputs.prepare(arguments["data"], arguments.get("background"), scores, config_file)
     if rows:
-        tables.check_writable(rows)
+        writing.check_writable(rows)
     job = Job.of(target, o.keywords_from(options), config, root) if target else None
     with progress_display() as progress:
         report = auditing.audit(
@@ -75,5 +76,5 @@ def audit(
             **{key: value for key, value in arguments.items() if key not in ("examples", "cases")},
         )
     if rows:
-        tables.write_table(report.to_frame().reset_index(), rows)
+        writing.write_table(report.to_frame().reset_index(), rows)
     return outputs.deliver(report)

@@ -25,7 +25,7 @@ def check(
     output: o.Output = None,
     cases: Annotated[
         str | None,
-        Option(metavar="NAME", help="A strategy: mild, kinks, forests, awkward, or file.py:name."),
+        Option(metavar="NAME", help="A strategy: mild, kinks, forests, …, or file.py:name."),
     ] = None,
     options: o.Options = None,
     model: o.Model = None,

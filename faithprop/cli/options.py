@@ -35,7 +35,7 @@ Model = Annotated[
     str | None, _option("Your model: file.py:name, or a .skops file.", "--model", metavar="MODEL")
 ]
 AllowPickle = Annotated[
-    bool, _option("Load a pickle or joblib model, which runs its code.", "--allow-pickle")
+    bool, _option("Trust the model file. Loading a pickle runs its code.", "--allow-pickle")
 ]
 Data = Annotated[Path | None, _option("The model's rows, as CSV or Parquet.", metavar="FILE")]
 Background = Annotated[

@@ -22,7 +22,7 @@ def opened(table: Table) -> Table:
     """A file as a DataFrame; anything else as it is."""
     if not isinstance(table, str | PathLike):
         return table
-    from faithprop.tables import read_table
+    from faithprop.tables.reading import read_table
 
     return read_table(Path(table))
 
@@ -70,7 +70,7 @@ def text_levels(table: Table, columns: Sequence[int]) -> Levels:
 def values(table: Table, source: str, width: int | None, levels: Levels | None = None) -> Floats:
     """The table as read-only float64 rows, with categories as codes and missing values as NaN."""
     if hasattr(table, "iloc") and table.ndim == 2:
-        from faithprop.tables import numeric_values
+        from faithprop.tables.cells import numeric_values
 
         table = table.copy(deep=False)
         for column, categories in (levels or {}).items():

@@ -11,6 +11,7 @@ from faithprop.diagnosis import common
 from faithprop.diagnosis.probes import Cause, Probe, all_fit, the_one, usable
 from faithprop.diagnosis.warped import Warped
 from faithprop.errors import Unsupported
+from faithprop.models import Generated
 from faithprop.models.outputs import autodiff_gradients
 from faithprop.properties import Trial
 from faithprop.properties.comparison import Comparison
@@ -80,6 +81,10 @@ def model_derivative(probes: Sequence[Probe]) -> Cause | None:
         gradient = autodiff_gradients(case.model, case.x[None], case.label, case.output)[0]
         return np.asarray(gradient * case.domain.scale * ~case.domain.fixed)
 
+    first = probes[0].case
+    # Away from kinks autodiff is right on generated models, and asking it would cost a compile.
+    if isinstance(first.model, Generated) and first.model.kink_distance(first.x) > 1e-9:
+        return None
     try:
         fits = all_fit(probes, autodiff) and not replace(probes[0], got=autodiff(probes[0])).fits(
             probes[0].truth

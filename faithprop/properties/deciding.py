@@ -50,7 +50,7 @@ class BySlopes:
             if feature is None:
                 break
             try:
-                settling = outcome.status == "undecided"
+                settling = outcome.status != "violated"
                 proved[feature] = trial.proofs.slope(case, feature, settling=settling)
             except Unprovable as reason:
                 return replace(outcome, unproved=str(reason))
@@ -79,7 +79,9 @@ def _outcome(c: Comparison, judgement: Judgement, trial: Trial) -> tuple[Outcome
     """The outcome as things stand, and the features on which a proof could change it."""
     status = c.statuses(judgement)
     if status == SKIPPED:
-        return Outcome.skipped(str(c.skip_reasons(judgement))), []
+        # Measuring cannot tell a kink at the input from one very near it.
+        suspect = [int(c.truth.jump.argmax())] if c.kinked else []
+        return Outcome.skipped(str(c.skip_reasons(judgement))), suspect
     if status == UNDECIDED:
         unsure = np.flatnonzero(judgement.unsure & c.free).tolist()
         return Outcome.undecided(BLURRED), unsure

@@ -16,7 +16,7 @@ from faithprop.cases import Case
 from faithprop.models import Generated
 from faithprop.properties import Property, Trial
 from faithprop.properties.outcome import MATERIAL
-from faithprop.search.engine import Drawn, shrink, stream
+from faithprop.search.engine import Drawn, shrink
 from faithprop.search.findings import FAULTS, Fault, Finding, confirm, is_steady
 
 HAND_CHECKABLE = 2
@@ -66,7 +66,8 @@ class _Descent:
 @dataclass(frozen=True)
 class Shrinker:
     strategy: SearchStrategy[Case]
-    seed: int
+    cases: Iterable[Drawn]
+    """The strategy's stream, from its start."""
     budget: int
     """The cases that may be tried for each counterexample."""
 
@@ -142,4 +143,4 @@ class Shrinker:
 
     @cached_property
     def _simplest_first(self) -> list[Drawn]:
-        return simplest_first(stream(self.strategy, self.seed))
+        return simplest_first(self.cases)

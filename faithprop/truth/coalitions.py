@@ -36,6 +36,7 @@ def mean_values(
     return np.concatenate(means)
 
 
+@np.errstate(invalid="ignore")  # log-odds can be infinite
 def marginals(game: Floats, feature: int) -> Floats:
     """What `feature` adds to each coalition of the other features."""
     return np.asarray(game.take(1, axis=feature) - game.take(0, axis=feature))

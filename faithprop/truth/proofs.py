@@ -8,7 +8,7 @@ from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.truth.prover import Prover, Unprovable
 
-_SETTLING_BUDGET = 20_000_000
+_SETTLING_BUDGET = 40_000_000
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
 
 
@@ -28,6 +28,7 @@ class Proofs:
 
     def __init__(self, settling_budget: int = _SETTLING_BUDGET) -> None:
         self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
+        self._slopes: dict[tuple[object, int], ProvedSlope] = {}
         self._operations_left = settling_budget
 
     @property
@@ -52,6 +53,11 @@ class Proofs:
 
     def slope(self, case: Case, feature: int, *, settling: bool) -> ProvedSlope:
         """Counterexamples are always attempted. Only `settling` undecided cases uses the budget."""
+        if (case.key, feature) not in self._slopes:
+            self._slopes[case.key, feature] = self._proved_slope(case, feature, settling)
+        return self._slopes[case.key, feature]
+
+    def _proved_slope(self, case: Case, feature: int, settling: bool) -> ProvedSlope:
         if settling and self.spent:
             raise Unprovable("the prover's budget for undecided cases is spent")
         prover, sides = self.prover(case), open_sides(case, feature)

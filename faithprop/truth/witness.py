@@ -41,6 +41,8 @@ def find_witness(case: Case, feature: int, score: float, proofs: Proofs) -> Witn
         for radius in _RADII
         if (found := _observed(case, feature, score, radius * case.domain.scale[feature]))
     ]
+    # One side alone is for a turning point, or for an input at a bound.
+    seen = [found for found in seen if found.trend and len(found.positions) == 3] or seen
     with suppress(Unprovable):
         prover = proofs.prover(case)
         # Near a kink only the short radii can succeed, so the later attempts take long strides.

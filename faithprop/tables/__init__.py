@@ -1,0 +1,1 @@
+"""Tables in and out. Imported only when used, since pandas and Arrow are slow to load."""

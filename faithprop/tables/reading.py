@@ -1,0 +1,126 @@
+"""Reading a CSV or Parquet file. Arrow parses it, and what is ambiguous is refused."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+from pyarrow import parquet
+
+from faithprop.errors import UsageError
+from faithprop.tables.cells import NUMBER, is_number
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_COLUMNS = 10_000
+
+_SEPARATORS = ",;\t|"
+_BLANK = _SEPARATORS + ' \r\n"'
+_MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+_DECIMAL_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """The file as a frame with unique text names and the index 0..n-1."""
+    readers = {".csv": _read_csv, ".tsv": _read_csv, ".txt": _read_csv, ".parquet": _read_parquet}
+    if path.suffix.lower() not in readers:
+        raise UsageError(f"{path}: unknown file type; save it as one of {', '.join(readers)}")
+    try:
+        _check_size(path.stat().st_size)
+        frame = readers[path.suffix.lower()](path)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
+    except (UsageError, csv.Error, pa.ArrowException) as error:
+        raise UsageError(f"{path} cannot be read: {error}") from error
+    if frame.empty:
+        raise UsageError(f"{path} has no rows of data")
+    return frame
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UsageError(f"it exceeds the limit of {MAX_FILE_BYTES:,} bytes; take a sample")
+
+
+def _checked_names(padded: Sequence[object]) -> list[str]:
+    names = [str(name).strip() for name in padded]
+    if len(names) > MAX_COLUMNS:
+        raise UsageError(f"it exceeds the limit of {MAX_COLUMNS:,} columns; keep only the features")
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise UsageError(f"{count} columns are named {name!r}; give each its own name")
+    return names
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    layout = parquet.read_metadata(path)
+    # Repeated values take almost no room in the file, but eight bytes each in memory.
+    _check_size(8 * layout.num_rows * len(_checked_names(layout.schema.names)))
+    frame = pd.read_parquet(path)
+    # A named index holds data, such as ids. An unnamed one only numbers the rows.
+    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    return frame.set_axis(_checked_names(frame.columns), axis=1)
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    with path.open(encoding="utf-8-sig") as file:
+        lines = ((index, line) for index, line in enumerate(file) if line.strip(_BLANK))
+        above, header = next(lines, (0, ""))
+    if not header:
+        raise UsageError("it is empty")
+    separator = max(_SEPARATORS, key=re.sub('"[^"]*"', "", header).count)
+    names = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
+    if all(is_number(name.strip()) or name in _MISSING for name in names[:-1] or names):
+        raise UsageError(f"line {above + 1} holds numbers; add a header row with column names")
+    names = _checked_names(names)
+    # Spreadsheets separate with semicolons where the comma is the decimal mark.
+    own_mark, other_mark = ",." if separator == ";" else ".,"
+    table = arrow_csv.read_csv(
+        path,
+        arrow_csv.ReadOptions(skip_rows=above + 1, column_names=names, block_size=2**23),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip(_BLANK) else "skip",
+        ),
+        arrow_csv.ConvertOptions(
+            null_values=[""], strings_can_be_null=True, decimal_point=own_mark
+        ),
+    )
+    if pa.binary() in table.schema.types:
+        raise UnicodeError
+    frame = _without_blanks(table.to_pandas(self_destruct=True, split_blocks=True))
+    return _with_numbers(frame, other_mark)
+
+
+def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blank rows and unnamed blank columns go. An unnamed first column is a saved index."""
+    filled = frame.notna()
+    unnamed = frame.columns == ""
+    if (unnamed & filled.any().to_numpy())[1:].any():
+        raise UsageError("a column with values has no name; name it, and remove any title row")
+    kept = frame.loc[filled.any(axis=1) | (frame.shape[1] == 1), ~unnamed | filled.any().to_numpy()]
+    return kept.rename(columns={"": "Unnamed: 0"}).reset_index(drop=True)
+
+
+def _with_numbers(frame: pd.DataFrame, other_mark: str) -> pd.DataFrame:
+    """Numbers arrive as text if padded, if written with the other decimal mark, or beside NA."""
+    marked = []
+    for name in filter(lambda name: pd.api.types.is_string_dtype(frame[name].dropna()), frame):
+        frame[name] = frame[name].str.strip().replace("", None)
+        cells = frame[name].mask(frame[name].isin(_MISSING)).dropna().str.replace("−", "-")
+        if cells.str.fullmatch(NUMBER).all():
+            marked.append(cells[cells.str.contains(other_mark, regex=False)])
+            frame[name] = cells.str.replace(",", ".").astype("float64")
+    others = pd.concat([pd.Series(dtype="string"), *marked])
+    if len(others) and others.str.fullmatch(_DECIMAL_OR_THOUSANDS).all():
+        raise UsageError(
+            f"in {others.iloc[0]!r}, {other_mark!r} may mark decimals or thousands; save it with "
+            "commas between columns, decimal points and no thousands separators"
+        )
+    return frame
