@@ -134,7 +134,10 @@ BUGS = {
     "normalised": (edited(lambda s, q: s / (np.abs(s).sum() or 1)), None),
     "squared": (edited(lambda s, q: s**2), None),
     "rounded-to-3-decimals": (edited(lambda s, q: s.round(3)), None),
-    "at-the-background-mean": (lambda q: gradient(replace(q, x=q.background.mean(axis=0))), None),
+    "at-the-background-mean": (
+        lambda q: gradient(replace(q, x=q.background.mean(axis=0))),
+        "non-local",
+    ),
 }
 
 
