@@ -23,7 +23,7 @@ from faithprop.properties.trial import Suite
 from faithprop.query import Explainer
 from faithprop.randomness import global_generators_seeded
 from faithprop.report import Counterexample, Report, Result, commonest_reason
-from faithprop.search.engine import stream
+from faithprop.search.engine import Drawn, stream
 from faithprop.search.findings import FAULTS, Fault, Finding, confirm
 from faithprop.search.scan import Tally, scan
 from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker
@@ -62,7 +62,7 @@ def check(
     Cases are generated, or drawn from `cases`, or with `model` and `data`, taken at and around
     real rows. Shrinking a counterexample tries up to `shrink_budget` cases. With
     `case_dir`, counterexamples are saved there, and replayed before the next search.
-    docs/reference.md describes every argument.
+    docs/reference/api.md describes every argument.
     """
     standard = Standard(suite, output, tolerance, radius)
     for setting, value, least in (("examples", examples, 1), ("shrink_budget", shrink_budget, 0)):
@@ -122,6 +122,7 @@ class _Run:
     casebook: Casebook | None
     progress: Progress | None
     proofs: Proofs = field(default_factory=Proofs)
+    explained: list[Trial] = field(default_factory=list)
     shown: list[Finding] = field(default_factory=list)
 
     def trial(self, case: Case) -> Trial:
@@ -134,38 +135,39 @@ class _Run:
     def report(self, chosen: list[Property], examples: int) -> Report:
         replayed = self.replay_saved(chosen)
         results: dict[str, Result] = {}
-        explained: list[Trial] = []
-        groups = self.source.groups(chosen)
-        steps = count(1)
-        for strategy, props in groups:
-            tallies = {prop.name: Tally(prop) for prop in props}
-            # The other properties skip malformed scores, so `finite` watches even if not chosen.
-            finite = tallies.setdefault(FINITE.name, Tally(FINITE))
-            self.subject.malformed.clear()
+        for strategy, props in self.source.groups(chosen):
             cases, cases_again = tee(stream(strategy, self.source.seed))
-            explained += scan(
-                list(tallies.values()),
-                cases,
-                self.trial,
-                examples,
-                lambda: self.tell("searching", next(steps), examples * len(groups)),
-            )
-            if self.subject.malformed and not finite.best:
-                finite.judge(self.trial(self.subject.malformed[0]))
+            tallies = self.search(props, cases, examples)
             shrinker = Shrinker(strategy, cases_again, self.shrink_budget)
-            fault = self.fault_of(list(tallies.values()), shrinker)
-            for name, tally in tallies.items():
-                known = name in results and results[name].violated
-                if known or not (tally.prop in props or tally.best):
+            fault = self.fault_of(tallies, shrinker)
+            for tally in tallies:
+                name = tally.prop.name
+                if name in results and results[name].violated:
                     continue
                 if (saved := replayed.get(name)) and not tally.best and not fault:
                     tally.best, tally.fault = saved.best, saved.fault
                     tally.counts["violated"] += saved.counts["violated"]
                 results[name] = self.result(tally, shrinker, fault or tally.fault)
-        figures = metrics.metrics_of(explained[: metrics.CASES])
+        figures = {self.name: metrics.metrics_of(self.explained[: metrics.CASES])}
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
-        notes = self.notes(ordered, explained)
-        return Report(ordered, self.source.standard, self.source.seed, notes, {self.name: figures})
+        return Report(ordered, self.source.standard, self.source.seed, self.notes(ordered), figures)
+
+    def search(self, props: list[Property], cases: Iterable[Drawn], examples: int) -> list[Tally]:
+        """The other properties skip malformed scores, so `finite` joins them if it finds any."""
+        tallies = {prop.name: Tally(prop) for prop in props}
+        finite = tallies.setdefault(FINITE.name, Tally(FINITE))
+        self.subject.malformed.clear()
+        done = count(1)
+        self.explained += scan(
+            list(tallies.values()),
+            cases,
+            self.trial,
+            examples,
+            lambda: self.tell(f"searching {props[0].name}", next(done), examples),
+        )
+        if self.subject.malformed and not finite.best:
+            finite.judge(self.trial(self.subject.malformed[0]))
+        return [tally for tally in tallies.values() if tally.prop in props or tally.best]
 
     def replay_saved(self, chosen: list[Property]) -> dict[str, Tally]:
         """Kept out of the search's counts, so that a seed's report is the same in every folder."""
@@ -245,7 +247,7 @@ class _Run:
                 return replace(finding, cut_short=earlier.cut_short)
         return None
 
-    def notes(self, results: Sequence[Result], explained: list[Trial]) -> tuple[str, ...]:
+    def notes(self, results: Sequence[Result]) -> tuple[str, ...]:
         notes, dataset = [], self.source.dataset
         failed = any(result.verdict in ("violated", "error") for result in results)
         if failed and dataset is None and self.subject.calls and "model" not in self.subject.read:
@@ -253,7 +255,7 @@ class _Run:
                 f"{self.name} never read the model from its Query. If it is bound to a model of "
                 "its own, check it against that one with model= and data= (--model, --data)."
             )
-        elif failed and explained:
+        elif failed and self.explained:
             notes += self.subject.background_note(self.name, self.source.standard.suite)
         if dataset:
             notes += [*dataset.notes, *dataset.missing_note]

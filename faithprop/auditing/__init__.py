@@ -49,7 +49,7 @@ def audit(
 
     Give an explainer, or a table of scores with one row for each row of the data. The report is
     `ok` while no property is violated on more than the share `max_violations` of its rows.
-    docs/reference.md describes every argument.
+    docs/reference/api.md describes every argument.
     """
     standard = Standard(suite, output, tolerance, radius)
     if not 0 <= max_violations <= 1:

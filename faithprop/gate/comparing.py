@@ -99,7 +99,7 @@ class Comparer:
             i for i, old, new in zip(judged, before, after, strict=True) if old != new == "violated"
         ]
         broken.sort(key=lambda i: complexity(self.trials[i].case))
-        summary = f"{_described(was)} → {_described(now)}" if was != now else _described(now)
+        summary = " → ".join(dict.fromkeys([_described(was), _described(now)]))
         if not _violations(was):
             for trial in (prop.prepared(self.trials[i]) for i in broken):
                 if state_of(prop, trial, _CONFIRMING_SEEDS) == "violated":
