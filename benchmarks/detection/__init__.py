@@ -1,0 +1,1 @@
+"""Planted bugs and correct explainers, judged by faithprop and by its peers."""
