@@ -17,10 +17,10 @@ demo: install
 	$(BIN)/faithprop check lime shap silo --property qualitative --no-save; test $$? -eq 1
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-thorough: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --thorough
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --thorough
 
 lint: install
 	$(BIN)/pip install --quiet --editable '.[lint]'

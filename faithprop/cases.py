@@ -91,6 +91,11 @@ class Case:
         return len(self.x)
 
     @property
+    def against_several(self) -> bool:
+        """Whether the output is the log-odds of one class against two or more others."""
+        return self.output == "logit" and self.model.predict_proba(self.x[None]).shape[1] > 2
+
+    @property
     def quantity(self) -> str:
         """The explained output's name, as in `P(class 1)`."""
         name = f"P(class {self.label})"

@@ -1,9 +1,8 @@
 """`check`: search for a violation, shrink it, prove it, and name its cause."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import count, islice, tee
+from itertools import chain, count, islice, tee
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -124,6 +123,7 @@ class _Run:
     proofs: Proofs = field(default_factory=Proofs)
     explained: list[Trial] = field(default_factory=list)
     shown: list[Finding] = field(default_factory=list)
+    fresh: Iterator[Trial] | None = None
 
     def trial(self, case: Case) -> Trial:
         return Trial(case, self.subject, self.source.standard, self.proofs)
@@ -220,15 +220,17 @@ class _Run:
         diagnosis = None
         if prop.faithfulness:
             self.tell(f"diagnosing {prop.name}")
-            others = [best.trial, *tally.violating[:4], *self.fresh_trials]
+            others = chain([best.trial], tally.violating[:4], self.fresh_trials())
             diagnosis = diagnose(finding.trial, others)
         return Counterexample.of(prop, finding, diagnosis=diagnosis)
 
-    @cached_property
-    def fresh_trials(self) -> list[Trial]:
-        """Cases that the search has not seen, on which to test a diagnosis."""
-        fresh = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
-        return [self.trial(each.case) for each in fresh]
+    def fresh_trials(self) -> Iterator[Trial]:
+        """Cases that the search has not seen, on which to test a diagnosis. Each is drawn once."""
+        if self.fresh is None:
+            drawn = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
+            self.fresh = (self.trial(each.case) for each in drawn)
+        self.fresh, trials = tee(self.fresh)
+        return trials
 
     def already_shown(self, prop: Property, best: Finding) -> Finding | None:
         """A small case that violates this property too saves shrinking, and the reader's time."""

@@ -88,10 +88,12 @@ class Domain:
 def roughness(values: Floats) -> Floats:
     """About three standard deviations of the noise in each row of evenly spaced values.
 
-    Third differences cancel the function and keep the noise. The median ignores one kink.
+    Third differences cancel the function and keep the noise. The median ignores one kink. If
+    they all have one sign, they are no noise but a sharp bend, as that of √x near 0.
     """
-    differences = np.sort(np.abs(np.diff(values, n=3)), axis=-1)
-    return differences[..., differences.shape[-1] // 2]
+    differences = np.diff(values, n=3)
+    bend = (differences > 0).all(axis=-1) | (differences < 0).all(axis=-1)
+    return np.where(bend, 0, np.sort(np.abs(differences))[..., differences.shape[-1] // 2])
 
 
 def spread(rows: Floats) -> Floats:

@@ -29,13 +29,18 @@ class PropertyCheck:
     property: str
     known_failure: bool
     _report: Callable[..., Report]
+    _selected: int
 
     def __call__(self) -> Result:
         __tracebackhide__ = True
         whole = self._report(**hooks.overrides)
         result = whole[self.property]
-        report = replace(whole, results=(result,), metrics={})
+        # `finite` joins a report unasked when scores are malformed, and has no test of its own.
+        unasked = whole.results[self._selected :]
+        report = replace(whole, results=(result, *unasked), metrics={})
         hooks.announce(report)
+        if unasked:
+            pytest.fail(str(report), pytrace=False)
         if result.verdict == "violated":
             raise Violation(f"\n{report}")
         checked = any(r.prop.faithfulness and r.verdict != "skipped" for r in whole.results)
@@ -72,7 +77,9 @@ def parametrize(
                 if test_id in known
                 else []
             )
-            each = PropertyCheck(name, prop.name, test_id in known, report)
+            each = PropertyCheck(
+                name, prop.name, test_id in known, report, len(options["properties"])
+            )
             parameters[test_id] = pytest.param(each, id=test_id, marks=marks)
     for test_id in known.keys() - parameters.keys():
         raise unknown("known failure", test_id, parameters)

@@ -36,7 +36,7 @@ class _Summary:
         self._stories: dict[str, tuple[str, int]] = {}
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Iterator[None]:
+    def pytest_runtest_protocol(self) -> Iterator[None]:
         outer = hooks.overrides, hooks.listeners
         hooks.overrides, hooks.listeners = self._overrides, [self._reports.append]
         try:

@@ -17,6 +17,7 @@ from faithprop.properties import Property, Standard
 from faithprop.properties.deciding import BySlopes
 from faithprop.properties.outcome import FAINT, Status
 from faithprop.search.findings import Finding
+from faithprop.subject import NO_MARGINS
 from faithprop.truth.witness import Witness, find_witness
 
 FORMAT = 1
@@ -58,6 +59,7 @@ class Counterexample:
                 not finding.steady
             ),
             "Shrinking was cut short, so a simpler case may exist.": finding.cut_short,
+            f"Mind that {NO_MARGINS}.": case.against_several,
         }
         return cls(
             case,

@@ -12,6 +12,11 @@ from faithprop.cases import Case
 from faithprop.errors import ExplainerError, FaithpropError, ModelError, Unsupported, UsageError
 from faithprop.query import Explainer, Query
 
+NO_MARGINS = (
+    "with three or more classes the log-odds are log(p / (1 − p)), and not the raw margin that "
+    "linear and tree explainers explain. Margins can be checked on binary models only"
+)
+
 
 class MalformedScores(FaithpropError):
     """The explainer returned something other than `k` finite numbers."""
@@ -70,6 +75,8 @@ class Subject:
             raise ExplainerError(_describe(error)) from error
         finally:
             self.read |= fields["_read"]
+        if "estimator" in fields["_read"] and case.against_several:
+            raise Unsupported(NO_MARGINS)
         for name in ("x", "background"):
             if not np.array_equal(fields[name], getattr(case, name)):
                 raise ExplainerError(

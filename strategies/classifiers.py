@@ -81,4 +81,4 @@ def monotonic_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
 
 def forest_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
     """Fitted scikit-learn trees and forests: up to four trees of depth three, in plain units."""
-    return _models([families.forest], shape)
+    return _models(families.forests(), shape)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -62,17 +63,22 @@ def monotonic_mlp(sketch: Sketch, activation: str) -> Generated:
     return Network(weights=weights, biases=network.biases, activation=activation, **sketch.units)
 
 
-def forest(sketch: Sketch) -> Generated:
-    """A few shallow trees, fitted to a noisy linear rule. Units stay plain: trees use float32."""
+def forests() -> list[Family]:
+    # Imported here and not in a draw: the import uses `random`, which Hypothesis warns about.
     from sklearn.ensemble import RandomForestClassifier
 
+    return [partial(_forest, RandomForestClassifier)]
+
+
+def _forest(classifier: Callable[..., Any], sketch: Sketch) -> Generated:
+    """A few shallow trees, fitted to a noisy linear rule. Units stay plain: trees use float32."""
     random = np.random.default_rng(sketch.neurons[0].pattern)
     # The shift puts every threshold between the values that inputs and backgrounds take.
     rows = (random.standard_normal((48, len(sketch.features))).round(1) + 0.025) * (
         sketch.weights != 0
     )
     ranks = np.argsort(np.argsort(rows @ sketch.weights + random.standard_normal(len(rows)) / 2))
-    fitted = RandomForestClassifier(
+    fitted = classifier(
         n_estimators=len(sketch.neurons),
         max_depth=min(len(sketch.features), 3),
         min_samples_leaf=4,

@@ -64,7 +64,7 @@ def monotonic_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
 def contribution_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
     """The contribution suite's default: forests too, and backgrounds of 1 to 120 rows."""
     shape.setdefault("max_features", _ENUMERABLE)
-    kinds = [*families.DIFFERENTIABLE, *[families.forest] * 2]
+    kinds = [*families.DIFFERENTIABLE, *families.forests() * 2]
     return _cases(models_with_inputs(kinds, **shape), _FEW_ROWS)
 
 
@@ -76,7 +76,7 @@ def monotonic_contribution_cases() -> st.SearchStrategy[Case]:
 def forest_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
     """As `contribution_cases`, on fitted trees and forests only."""
     shape.setdefault("max_features", _ENUMERABLE)
-    return _cases(models_with_inputs([families.forest], **shape), _FEW_ROWS)
+    return _cases(models_with_inputs(families.forests(), **shape), _FEW_ROWS)
 
 
 def awkward_cases() -> st.SearchStrategy[Case]:

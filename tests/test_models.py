@@ -200,3 +200,24 @@ def test_a_torch_module_is_used_through_a_copy():
     assert layers[0].weight.dtype == torch.float32
     with pytest.raises(ModelError, match="logits=True"):
         fp.audit(fp.explainers.gradient, module, ROWS)
+
+
+def test_a_torch_module_that_casts_to_float32_is_measured_in_float32():
+    torch = pytest.importorskip("torch")
+
+    class Casting(torch.nn.Linear):
+        def forward(self, rows):
+            return super().forward(rows.float())
+
+    model = fp.Model.from_torch(Casting(3, 2), logits=True)
+    assert fp.audit(fp.explainers.gradient, model, ROWS).ok
+    assert not fp.audit(lambda q: 2 * fp.explainers.gradient(q), model, ROWS).ok
+
+
+@pytest.mark.filterwarnings("ignore:.*(hooks|require gradients):UserWarning")
+def test_methods_that_hook_into_the_torch_module_run_unchanged():
+    captum, torch = pytest.importorskip("captum.attr"), pytest.importorskip("torch")
+    module = Network.linear([1.0, 0.0]).torch_module
+    scores = captum.DeepLift(module).attribute(torch.ones(1, 2, dtype=torch.float64), target=1)
+    assert scores[0, 0] > scores[0, 1] == 0
+    assert module.float()(torch.zeros(1, 2))[0, 1] == 0.5

@@ -72,3 +72,15 @@ def test_idle_the_plugin_imports_nothing_heavy_and_prints_nothing(pytester):
 def test_a_misspelt_known_failure_is_refused():
     with pytest.raises(UsageError, match="Did you mean 'lime-ranking'"):
         fp.parametrize(["lime"], known_failures={"lime-rankin": "typo"})
+
+
+def test_malformed_scores_fail_a_test_of_any_property(monkeypatch):
+    monkeypatch.setattr("faithprop.hooks.listeners", [])
+
+    def nan_for_class_0(q):
+        return fp.explainers.gradient(q) * (1 if q.label else float("nan"))
+
+    mark = fp.parametrize(nan_for_class_0, properties=["ranking"], examples=20, shrink_budget=0)
+    (parameter,) = mark.args[1]
+    with pytest.raises(pytest.fail.Exception, match="not finite"):
+        parameter.values[0]()

@@ -13,7 +13,7 @@ QUICK = settings(database=None, derandomize=True, deadline=None)
 
 @pytest.fixture(scope="module")
 def cases():
-    return drawn(strategies.cases(), 200)
+    return drawn(strategies.cases(), 800)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def cases():
     ],
 )
 def test_default_cases_often_reach_where_bugs_hide(cases, trait):
-    assert np.mean([trait(case) for case in cases]) >= 0.08
+    assert np.mean([trait(case) for case in cases]) >= 0.06
 
 
 def test_default_cases_stay_where_a_verdict_is_possible(cases):

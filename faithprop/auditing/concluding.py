@@ -85,7 +85,7 @@ class _Audit:
     def spread_trials(self, count: int) -> list[Trial]:
         """Rows with valid scores, from all over the data."""
         done = len(self.verdicts.labels)
-        rows = np.linspace(0, done - 1, min(count, done)).astype(int).tolist()
+        rows = np.random.default_rng(0).choice(done, min(count, done), replace=False).tolist()
         return [self.trial(row) for row in rows if row not in self.verdicts.failures]
 
     def rows_with(self, index: int, status: int) -> Ints:

@@ -52,6 +52,10 @@ def _in_the_order_of(data: Table, scores: Table, features: Sequence[str]) -> Tab
     shared = set(columns.header(scores) or ()) & set(columns.header(data) or ()) - set(features)
     for name in sorted(shared):
         own, theirs = (columns.selected(table, [name], "").iloc[:, 0] for table in (scores, data))
-        if theirs.is_unique and own.is_unique and own.isin(theirs).all():
+        matched = own.isin(theirs)
+        if theirs.is_unique and own.is_unique and matched.mean() > 0.5:
+            if not matched.all():
+                stray = own[~matched].iloc[0]
+                raise UsageError(f"the scores have a row with {name} = {stray}, and the data none")
             return scores.set_index(own.to_numpy()).loc[theirs.to_numpy()]
     return scores

@@ -90,6 +90,9 @@ class Dataset:
         domain = Domain(
             tuple(names), spread(sample), lower, upper, np.isin(range(len(names)), fixed)
         )
+        if model.class_names:
+            numbered = (f"class {i} is {name!r}" for i, name in enumerate(model.class_names))
+            notes.append(f"Classes are counted from 0: {', '.join(numbered)}.")
         return cls(
             model=model,
             rows=rows,

@@ -10,7 +10,8 @@ from faithprop.properties import Trial
 
 __all__ = ["FRESH_CASES", "Cause", "diagnose"]
 
-FRESH_CASES = 12
+FRESH_CASES = 80
+"""The most that a diagnosis uses. For a bug that shows often, a dozen will do."""
 _BY_SUITE = {"slope": of_slopes.diagnose, "contribution": of_contributions.diagnose}
 
 

@@ -5,6 +5,7 @@ Correct methods split the output's change in different ways, so most tests look 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from faithprop.truth.coalitions import MOST_PLAYERS, coalition_values, shapley_v
 
 
 def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
-    probes = usable(_probe, [counterexample, *others])
+    probes = usable(_probe, chain([counterexample], others), _shows_a_bug)
     if not probes or probes[0].case.key != counterexample.case.key:
         return None
     of_sums = [common.wrong_class, common.logit_space, background_mean, short_background]
@@ -33,6 +34,10 @@ def _probe(trial: Trial) -> Probe | None:
     # The sum of large scores that cancel is only as exact as they are.
     rounding = rounding_allowance(trial) + 1e-5 * np.abs(trial.scores).max()
     return Probe(trial, np.array([trial.scores.sum()]), change, rounding)
+
+
+def _shows_a_bug(probe: Probe) -> bool:
+    return probe.off or bool(np.count_nonzero(probe.trial.scores) < _mattering(probe))
 
 
 def background_mean(probes: Sequence[Probe]) -> Cause | None:
@@ -66,7 +71,8 @@ def truncated(probes: Sequence[Probe]) -> Cause | None:
     mattering = np.array([_mattering(probe) for probe in probes])
     ceiling = int(scored.max())
     at_ceiling = (scored == ceiling) & (mattering > ceiling)
-    return common.truncation(ceiling) if at_ceiling[0] and at_ceiling.sum() >= 2 else None
+    explains_the_first = scored[0] == ceiling < probes[0].case.n_features
+    return common.truncation(ceiling) if explains_the_first and at_ceiling.sum() >= 2 else None
 
 
 def _mattering(probe: Probe) -> int:

@@ -1,12 +1,14 @@
 """Hypotheses about scores that should be slopes. All arrays are in output per feature scale."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.cases import Case
 from faithprop.diagnosis import common
 from faithprop.diagnosis.probes import Cause, Probe, all_fit, the_one, usable
 from faithprop.diagnosis.warped import Warped
@@ -29,7 +31,7 @@ _CONTRIBUTION = Cause(
 
 
 def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
-    probes = usable(_probe, [counterexample, *others])
+    probes = usable(_probe, chain([counterexample], others))
     if not probes or probes[0].trial.case.key != counterexample.case.key or not probes[0].off:
         return None
     exact = model_derivative(probes) or the_one(
@@ -111,11 +113,16 @@ def log_probability(probes: Sequence[Probe]) -> Cause | None:
 
 
 def standardised_units(probes: Sequence[Probe]) -> Cause | None:
-    def rescaled(probe: Probe, unit: partial[Floats], power: int) -> Floats:
-        units = unit(probe.case.background) if len(probe.case.background) > 1 else np.array(0.0)
+    def rescaled(probe: Probe, unit: Callable[[Case], Floats], power: int) -> Floats:
+        units = unit(probe.case)
         return np.asarray(probe.truth * np.where(units > 0, units, 1.0) ** power)
 
-    units = [partial(np.std, axis=0), partial(np.std, axis=0, ddof=1), partial(np.ptp, axis=0)]
+    units: list[Callable[[Case], Floats]] = [
+        lambda case: case.domain.scale,
+        lambda case: case.background.std(axis=0),
+        lambda case: case.background.std(axis=0, ddof=min(len(case.background) - 1, 1)),
+        lambda case: np.ptp(case.background, axis=0),
+    ]
     for power, remedy in ((1, "Divide each by"), (-1, "They are divided once too often by")):
         if all_fit(probes, *(partial(rescaled, unit=unit, power=power) for unit in units)):
             advice = f"the scores are not per unit of the feature. {remedy} the feature's scale."

@@ -13,6 +13,7 @@ from faithprop.errors import FaithpropError
 from faithprop.properties import Trial
 
 _EXACT, _ROUGH = 1e-3, 2e-2
+_PROBES, _SHOWING = 16, 5
 _FEWEST_PROBES = 3
 """One score is always some multiple of its slope: a formula has to predict further cases."""
 
@@ -63,13 +64,23 @@ class Probe:
 Hypothesis = Callable[[Sequence[Probe]], Cause | None]
 
 
-def usable(probe_of: Callable[[Trial], Probe | None], trials: Iterable[Trial]) -> list[Probe]:
-    """The probes that could be made, each case once."""
-    probes = []
-    for trial in {trial.case.key: trial for trial in trials}.values():
+def usable(
+    probe_of: Callable[[Trial], Probe | None],
+    trials: Iterable[Trial],
+    shows: Callable[[Probe], bool] = lambda probe: probe.off,
+) -> list[Probe]:
+    """Probes of distinct cases. For a bug that is rare, it goes on until several show it."""
+    probes: list[Probe] = []
+    seen, showing = set(), list[bool]()
+    for trial in trials:
         with suppress(FaithpropError):
-            probes.append(probe_of(trial))
-    return [probe for probe in probes if probe]
+            if trial.case.key not in seen and (probe := probe_of(trial)):
+                showing.append(shows(probe))
+                probes.append(probe)
+        seen.add(trial.case.key)
+        if len(probes) >= _PROBES and (not showing[0] or sum(showing) >= _SHOWING):
+            break
+    return probes
 
 
 def all_fit(probes: Sequence[Probe], *predictions: Callable[[Probe], Floats]) -> bool:

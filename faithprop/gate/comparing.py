@@ -158,8 +158,8 @@ class Comparer:
         self, name: str, direction: Direction, old: Floats, new: Floats, shifts: Floats
     ) -> Change:
         summary = f"median {np.nanmedian(old):.2%} → {np.nanmedian(new):.2%}"
-        if name == "error" and shifts.any():
-            summary += f"; clear changes: {(shifts > 0).sum()} up, {(shifts < 0).sum()} down"
+        if direction != "same":
+            summary += f"; up in {(shifts > 0).sum()} cases, down in {(shifts < 0).sum()}"
         if direction != "worse":
             return Change(name, direction, summary)
         typical = np.median(shifts[shifts > 0])
@@ -203,8 +203,8 @@ def _described(states: Counter[State]) -> str:
     judged = states.total() - states["open"]
     if not judged:
         return "no verdict"
-    return (
-        f"violated in {_violations(states)} of {judged}"
-        if _violations(states)
-        else f"held in {judged}"
-    )
+    if states["violated"]:
+        return f"violated in {_violations(states)} of {judged}"
+    if states["unsteady"]:
+        return f"violated in {states['unsteady']} of {judged}, but faintly or by chance of the seed"
+    return f"held in {judged}"

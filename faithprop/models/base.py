@@ -102,7 +102,7 @@ class Model(ABC):
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        """The classes' names in order, if they are text."""
+        """The classes' names in order, if they are not just 0, 1, …."""
         return ()
 
     @property

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Flags, Floats, Ints, frozen
+from faithprop.errors import UsageError, unknown
 from faithprop.models import formula
 from faithprop.models.generated import Generated, standardised_names
 from faithprop.models.outputs import softmax
@@ -40,6 +41,10 @@ class Network(Generated):
         super().__post_init__()
         object.__setattr__(self, "weights", tuple(map(frozen, self.weights)))
         object.__setattr__(self, "biases", tuple(map(frozen, self.biases)))
+        if self.activation not in ACTIVATIONS:
+            raise unknown("activation", self.activation, ACTIVATIONS)
+        if [matrix.shape[1:] for matrix in self.weights] != [each.shape for each in self.biases]:
+            raise UsageError("each layer needs a matrix of weights, and a bias for each column")
 
     @classmethod
     def linear(cls, weights: ArrayLike, biases: ArrayLike = 0.0) -> Self:

@@ -72,8 +72,8 @@ class ScikitModel(BlackBox):
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        classes = getattr(self._estimator, "classes_", ())
-        return tuple(str(name) for name in classes if isinstance(name, str))
+        classes = list(getattr(self._estimator, "classes_", ()))
+        return () if classes == list(range(len(classes))) else tuple(map(str, classes))
 
     @property
     def n_features(self) -> int | None:

@@ -35,12 +35,19 @@ class TorchModel(BlackBox):
 
     def _forward(self, rows: Floats) -> Floats:
         with torch.no_grad():
-            return np.asarray(self._module(torch.from_numpy(rows)))
+            try:
+                return np.asarray(self._module(torch.from_numpy(rows)))
+            except RuntimeError:
+                # A module that casts to float32 inside cannot run in float64.
+                narrow = copy.deepcopy(self._module).float()
+                outputs, self._module = narrow(torch.from_numpy(rows)), narrow
+                return np.asarray(outputs)
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         inputs = torch.tensor(rows, requires_grad=True)
         with torch.enable_grad():
-            (gradients,) = torch.autograd.grad(self._module(inputs), inputs, torch.tensor(weights))
+            outputs = self._module(inputs).double()
+            (gradients,) = torch.autograd.grad(outputs, inputs, torch.tensor(weights))
         return np.asarray(gradients)
 
     @property
@@ -60,16 +67,17 @@ def module_of(network: Network) -> Any:
 
 
 def _in_float64(module: Any) -> Any:
-    module.register_forward_pre_hook(_widen)
+    module.register_forward_pre_hook(_in_its_precision)
     return module.double().eval()
 
 
-def _widen(module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(tensor.double() for tensor in inputs)
+def _in_its_precision(module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    dtype = next((parameter.dtype for parameter in module.parameters()), torch.float64)
+    return tuple(each.to(dtype) if torch.is_tensor(each) else each for each in inputs)
 
 
 def _squash(module: Any, inputs: tuple[Any, ...], logits: Any) -> Any:
-    logits = logits.reshape(len(inputs[0]), -1)
+    logits = logits.reshape(len(logits) if logits.ndim else 1, -1)
     if logits.shape[1] == 1:
         logits = torch.nn.functional.pad(logits, (1, 0))
     return torch.softmax(logits, dim=1)

@@ -26,7 +26,7 @@ def repeatable(trial: Trial) -> Outcome:
         return Outcome.held()
     feature = int(gaps.argmax())
     return Outcome.violated(
-        f"the same query scored {trial.case.domain.names[feature]} {first[feature]:+.6g} and then "
-        f"{second[feature]:+.6g}. Draw all randomness from q.seed.",
+        f"the same query scored {trial.case.domain.names[feature]} {first[feature]:+.9g} and then "
+        f"{second[feature]:+.9g}. Draw all randomness from q.seed.",
         feature,
     )

@@ -11,9 +11,11 @@ from faithprop.properties.outcome import Outcome
 from faithprop.properties.trial import Trial
 from faithprop.truth.allowance import FLOOR
 
-_FEWEST_SEEDS, _MOST_SEEDS = 4, 20
-_DEVIATIONS = 3  # of a single run; over 20 seeds that is 13 standard errors of their mean
+_FEWEST_SEEDS, _ENOUGH_SEEDS, _MOST_SEEDS = 4, 20, 60
+_PLAUSIBLE, _IMPLAUSIBLE = 3, 7  # standard errors of the mean over seeds
+_GLARING = 3  # deviations of a single run
 _VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
+_SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
 @dataclass(frozen=True)
@@ -47,48 +49,56 @@ class ByClaim:
         claim = self.state(trial)
         size = max(np.abs(trial.scores).max(), np.abs(claim.expected).max())
         allowance = rounding_allowance(trial)
-        if not size > allowance:
-            return Outcome.skipped("the model is saturated: nothing exceeds rounding")
         relative = 0 if claim.about_signs else trial.standard.tolerance
         margin = allowance + claim.slack + relative * size
-        if claim.misses(claim.got, claim.expected).max() <= margin:
-            return Outcome.held()
+        # Where rounding could hide an error of a tenth, a claim that is met shows nothing.
+        met = Outcome.held() if size > 10 * allowance else Outcome.skipped(_SATURATED)
+        if not claim.misses(claim.got, claim.expected).max() > margin:
+            return met
 
-        claims, noise = [claim], np.zeros_like(claim.got)
-        seeds = _MOST_SEEDS if trial.thorough else _FEWEST_SEEDS
-        got, expected = claim.got, claim.expected
-        while "seed" in trial.subject.read and len(claims) < seeds:
-            claims.append(self.state(trial.reseeded(len(claims))))
-            got, expected = np.mean([(each.got, each.expected) for each in claims], axis=0)
-            noise = _DEVIATIONS * np.std([c.got - c.expected for c in claims], axis=0, ddof=1)
-            if not trial.thorough and noise.max() <= allowance:
-                break
-            if (
-                len(claims) >= _FEWEST_SEEDS
-                and (claim.misses(got, expected) <= margin + noise).all()
-            ):
-                if noise.max() > size:
-                    return Outcome.undecided("the scores vary too much from seed to seed")
-                return Outcome.held()
-
+        got, expected, deviation, seeds = self._over_seeds(trial, claim, margin, allowance)
         misses = claim.misses(got, expected)
-        wrong = np.flatnonzero(misses > margin + noise)
+        excess, error = misses - margin, deviation / np.sqrt(seeds)
+        wrong = np.flatnonzero(excess > np.minimum(_IMPLAUSIBLE * error, _GLARING * deviation))
         if not len(wrong):
-            return Outcome.held()
+            blurred = (excess > _PLAUSIBLE * error).any() or _GLARING * deviation.max() > size
+            return (
+                Outcome.undecided("the scores vary too much from seed to seed") if blurred else met
+            )
         wrong = wrong[np.argsort(-misses[wrong], kind="stable")]
         worst, per_feature = wrong[0], "{name}" in claim.wording
         name = trial.case.domain.names[worst]
         reason = claim.wording.format(name=name, got=got[worst], expected=expected[worst])
-        if noise[worst] > allowance:
-            reason += f" (the mean of {len(claims)} seeds)"
+        if deviation[worst] > allowance:
+            reason += f" (the mean of {seeds} seeds)"
         severity = misses[worst] / max(size, _VISIBLE)
         return Outcome.violated(reason, *(wrong if per_feature else ()), severity=severity)
+
+    def _over_seeds(
+        self, trial: Trial, first: Claim, margin: float, allowance: float
+    ) -> tuple[Floats, Floats, Floats, int]:
+        """The means of both sides, and their gap's deviation, over as many seeds as it takes."""
+        claims = [first]
+        got, expected, deviation = first.got, first.expected, np.zeros_like(first.got)
+        while "seed" in trial.subject.read and len(claims) < _MOST_SEEDS:
+            claims.append(self.state(trial.reseeded(len(claims))))
+            got, expected = np.mean([(each.got, each.expected) for each in claims], axis=0)
+            deviation = np.std([each.got - each.expected for each in claims], axis=0, ddof=1)
+            excess, seeds = first.misses(got, expected) - margin, len(claims)
+            steady = not trial.thorough and deviation.max() <= allowance
+            plausible = (excess <= _PLAUSIBLE * deviation / np.sqrt(seeds)).all()
+            enough = seeds >= (_ENOUGH_SEEDS if trial.thorough else _FEWEST_SEEDS)
+            glaring = enough and (excess > _GLARING * deviation).any()
+            if steady or glaring or (plausible and seeds >= _FEWEST_SEEDS):
+                break
+        return got, expected, deviation, len(claims)
 
 
 def rounding_allowance(trial: Trial) -> float:
     """What rounding in the scores or in the model may cost a correct contribution."""
     case = trial.case
     rows = np.vstack([case.x, case.background])
-    values = case.values(rows) if case.output == "logit" else np.array([case.value])
-    in_model = 4 * case.domain.epsilon * rounding_gain(values, case.output).max()
-    return float(FLOOR * (1 + np.abs(values).max()) + in_model)
+    values = case.values(rows) if case.output == "logit" else np.array([case.value] * 2)
+    # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
+    errors = np.minimum(2 * case.domain.epsilon * rounding_gain(values, case.output), 1)
+    return float(FLOOR * (1 + np.abs(values).max()) + errors[0] + errors[1:].mean())

@@ -95,7 +95,11 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
     local = BySlopes(slope.qualitative)(trial)
     if local.status != "skipped":
         return local
-    return Outcome.held() if rises.any() else Outcome.skipped("nothing changes within the radius")
+    if not rises[np.abs(claims) > FLOOR].any():
+        return Outcome.skipped(
+            "no feature with a nonzero score changes the output within the radius"
+        )
+    return Outcome.held()
 
 
 def _confirmed(trial: Trial, outcome: Outcome, position: float) -> Outcome:

@@ -98,7 +98,10 @@ def _strategy(cases: Any) -> SearchStrategy[Case]:
             raise unknown("strategy", cases, strategies.NAMED)
         cases = load_object(cases) if ":" in cases else strategies.NAMED[cases]
     if callable(cases) and not isinstance(cases, SearchStrategy):
-        cases = cases()
+        try:
+            cases = cases()
+        except TypeError as error:
+            raise UsageError(f"cases= must be a strategy, or return one: {error}") from error
     if not isinstance(cases, SearchStrategy):
         raise UsageError(f"cases= must be a Hypothesis strategy, not {type(cases).__name__}")
     return cases

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
@@ -42,8 +43,8 @@ class StoredCase(Record):
     generated_model: dict[str, Any] | None = None
     users_model: UsersModel | None = None
     x: list[float]
-    label: int
-    seed: int
+    label: NonNegativeInt
+    seed: NonNegativeInt
     output: Output
     domain: StoredDomain
     integer_background: bool

@@ -35,8 +35,13 @@ def read_table(path: Path) -> pd.DataFrame:
         raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
     except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
-    except (UsageError, csv.Error, pa.ArrowException) as error:
+    except UsageError as error:
         raise UsageError(f"{path} cannot be read: {error}") from error
+    except (csv.Error, pa.ArrowException) as error:
+        needed = (
+            "It must be one table: a header, then rows of equal length, with no title or notes."
+        )
+        raise UsageError(f"{path} cannot be read: {error}\n{needed}") from error
     if frame.empty:
         raise UsageError(f"{path} has no rows of data")
     return frame

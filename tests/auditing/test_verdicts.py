@@ -13,6 +13,7 @@ from sklearn.ensemble import (
     GradientBoostingClassifier,
     RandomForestClassifier,
 )
+from sklearn.linear_model import LogisticRegression
 
 import faithprop as fp
 from faithprop.explainers import gradient
@@ -145,3 +146,37 @@ def test_a_large_ensemble_is_still_seen_to_be_piecewise_constant(model):
     rows, labels = cancer()
     report = fp.audit(np.ones((40, 30)), model.fit(rows, labels), rows[:40])
     assert "piecewise constant" in words(report)
+
+
+def test_a_slope_that_explodes_at_a_bound_is_left_undecided():
+    def chance(rows):
+        return 1 / (1 + np.exp(-np.sqrt(rows)))
+
+    rows = np.array([[1e-9], [0.2], [0.5], [0.9]])
+    model = fp.Model.from_predict(lambda rows: np.hstack([1 - chance(rows), chance(rows)]))
+    scores = chance(rows) * (1 - chance(rows)) / (2 * np.sqrt(rows))
+    frame = fp.audit(scores, model, rows, bounds=(0, 1)).to_frame()
+    assert frame["quantitative"].tolist() == ["undecided", "held", "held", "held"]
+
+
+def test_scores_per_standard_deviation_of_the_data_are_named():
+    model, rows, scores = setting("logistic", "raw", np.float64)
+    report = fp.audit(scores * rows.std(axis=0), model, rows, properties=["quantitative"])
+    assert report["quantitative"].counterexample.cause == "standardised-units"
+
+
+def test_zero_scores_do_not_pass_on_a_forest():
+    forest = RandomForestClassifier(3, random_state=0).fit(ROWS, ROWS[:, 0] > 0)
+    assert not fp.audit(0 * ROWS, forest, ROWS, radius=0.5).ok
+
+
+def test_classes_that_are_not_numbered_from_zero_are_spelt_out():
+    model = LogisticRegression().fit(ROWS, 1 + (ROWS[:, 0] > 0))
+    assert "class 0 is '1', class 1 is '2'" in words(fp.audit(gradient, model, ROWS))
+
+
+def test_an_id_that_the_data_lacks_is_refused():
+    rows = cancer()[0].assign(id=np.arange(569))
+    scores = rows.assign(id=np.arange(569)[::-1] + 1)
+    with pytest.raises(fp.FaithpropError, match="id = 569"):
+        fp.audit(scores, cancer_model("logistic"), rows)

@@ -59,3 +59,8 @@ app(["--help"], standalone_mode=False)
 print({HEAVY} & set(sys.modules))
 """
     assert python(script, tmp_path).endswith("set()\n")
+
+
+def test_a_first_check_in_a_process_warns_of_nothing(tmp_path):
+    code = "from faithprop import *; check(explainers.shapley, suite='contribution', examples=20)"
+    subprocess.run([sys.executable, "-W", "error", "-c", code], cwd=tmp_path, check=True)

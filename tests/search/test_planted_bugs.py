@@ -5,11 +5,26 @@ import pytest
 
 import faithprop as fp
 from benchmarks.planted import BUGS, CORRECT
-from faithprop.diagnosis import FRESH_CASES
-from tests.helpers import violated, words
+from faithprop.diagnosis import FRESH_CASES, diagnose
+from faithprop.models import Network
+from faithprop.properties import Trial
+from faithprop.subject import Subject
+from tests.helpers import ROWS, drawn, violated, words
+
+# Each of these has a close relative that always runs.
+RELATIVES = {
+    "always-class-1", "min-max-units", "off-by-one", "sorted-by-size", "forgot-the-2", "smoothed",
+    "at-the-background-mean", "last-feature-dropped", "squared", "clipped-at-0.1", "normalised",
+}  # fmt: skip
 
 
-@pytest.mark.parametrize("name", BUGS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.thorough) if name in RELATIVES else name
+        for name in BUGS
+    ],
+)
 def test_a_bug_is_caught_proved_and_named(name, run_seed):
     explainer, cause = BUGS[name]
     found = violated(fp.check(explainer, seed=run_seed))
@@ -86,3 +101,12 @@ def test_rescaling_a_feature_changes_no_verdict(factor):
     assert not fp.check(
         lambda q: np.abs(fp.explainers.gradient(q)), cases=cases, shrink_budget=0
     ).ok
+
+
+def test_a_rare_bug_is_not_named_after_a_coincidence():
+    # Here the scores happen to be the slopes in another order.
+    case = fp.Case(Network.linear([[1, -1], [-1, 1]]), [0, 1], 0, ROWS[:, :2])
+    subject = Subject(BUGS["binary-shortcut"][0])
+    others = [Trial(each, subject) for each in drawn(fp.strategies.cases(), FRESH_CASES)]
+    assert diagnose(Trial(case, subject), others) is None
+    assert diagnose(Trial(case, subject), []) is None

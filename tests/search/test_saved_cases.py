@@ -169,3 +169,19 @@ def test_a_case_saved_again_by_a_windows_editor_replays(tmp_path):
     text = (STORED / "shap-qualitative.json").read_text().replace("\n", "\r\n")
     (tmp_path / "case.json").write_bytes(text.encode("utf-8-sig"))
     assert fp.replay(tmp_path / "case.json", gradient).status == "fixed"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"label": 1', '"label": -1'),
+        ('"identity"', '"zzz"'),
+        ('"biases": [\n    [0.0]', '"biases": [0'),
+    ],
+)
+def test_a_case_with_impossible_values_is_refused(old, new, tmp_path):
+    text = (STORED / "shap-qualitative.json").read_text()
+    assert old in text
+    (tmp_path / "case.json").write_text(text.replace(old, new))
+    with pytest.raises(fp.FaithpropError, match="damaged"):
+        fp.replay(tmp_path / "case.json")
