@@ -7,6 +7,7 @@ first so that neither pays for imports. `--scaling` shows time and memory up to 
 import argparse
 import time
 import tracemalloc
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -25,7 +26,7 @@ def rows_and_scores(count):
     return rows, MODEL.pullback(rows, np.broadcast_to([0.0, 1.0], (count, 2)))
 
 
-def cpu_seconds(work, repeats=5):
+def cpu_seconds(work, repeats):
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -69,19 +70,20 @@ def side_by_side(count):
         "faithprop, from_jax, float32 scores": lambda n: audit(rows[:n], single[:n]),
         "faithprop, from_torch": lambda n: audit(rows[:n], scores[:n], from_torch),
     }
-    rates = {}
-    for name, work in contenders.items():
+    for work in contenders.values():
         work(5000)
-        rates[name] = count / cpu_seconds(lambda work=work: work(count))
-        ratio = rates[name] / rates["Captum infidelity"]
-        print(f"{name:38}{rates[name]:12,.0f} rows per CPU-second{ratio:7.1f}×")
+    # Taking turns keeps the ratios steady on a machine whose speed drifts.
+    rounds = [[cpu_seconds(partial(w, count), 1) for w in contenders.values()] for _ in range(15)]
+    seconds = np.median(rounds, axis=0)
+    for name, own in zip(contenders, seconds, strict=True):
+        print(f"{name:38}{count / own:12,.0f} rows per CPU-second{seconds[0] / own:7.1f}×")
 
 
 def scaling():
     audit(*rows_and_scores(5000))
     for count in (100_000, 300_000, 1_000_000):
         rows, scores = rows_and_scores(count)
-        seconds = cpu_seconds(lambda rows=rows, scores=scores: audit(rows, scores), repeats=3)
+        seconds = cpu_seconds(partial(audit, rows, scores), repeats=5)
         tracemalloc.start()
         audit(rows, scores)
         peak = tracemalloc.get_traced_memory()[1]
