@@ -66,6 +66,7 @@ def test_saved_forms_give_the_same_frame(read, form):
         ("5.1,3.5,setosa\n4.9,3,setosa\n", "add a header"),
         ("5.1,NA\n4.9,3\n", "add a header"),
         ("Results\na,b\n1,2\n", "Expected 1 columns, got 2: a,b"),
+        ("id,a\nx,1\ny,2\nTotal,3\n", "'Total', looks like a summary"),
         ("Results,\na,b\n1,2\n", "title"),
         ("a,b\n1,2\n\n3,4\n5,6,7\n", "Expected 2 columns, got 3: 5,6,7"),
         ("a,b,c\n1,2,3\n4,5\n", "Expected 3 columns, got 2: 4,5"),

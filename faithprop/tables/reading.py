@@ -20,6 +20,7 @@ MAX_COLUMNS = 10_000
 _SEPARATORS = ",;\t|"
 _BLANK = _SEPARATORS + ' \r\n"'
 _MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+_TOTALS = re.compile(r"\s*((grand )?totals?|sum|average):?\s*", re.IGNORECASE)
 _DECIMAL_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -100,6 +101,11 @@ def _read_csv(path: Path) -> pd.DataFrame:
     if pa.binary() in table.schema.types:
         raise UnicodeError
     frame = _without_blanks(table.to_pandas(self_destruct=True, split_blocks=True))
+    totals = [
+        _TOTALS.fullmatch(str(cell)) is not None for cell in frame.iloc[-2:, :1].to_numpy().flat
+    ]
+    if totals == [False, True]:
+        raise UsageError(f"its last row, {frame.iloc[-1, 0]!r}, looks like a summary; remove it")
     return _with_numbers(frame, other_mark)
 
 
