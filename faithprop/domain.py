@@ -57,6 +57,10 @@ class Domain:
         """
         rows = rows[:: max(1, len(rows) // 256)]
         probabilities = model.predict_proba(rows)
+        # Where a ReLU network's units are all off, it is as flat as a tree.
+        nearby = model.predict_proba(self.lines_from(rows, 2.0**-13)[:, -1])
+        if (moves := (nearby != probabilities).any(axis=1)).any():
+            rows, probabilities = rows[moves], probabilities[moves]
         # The runner-up class of the least certain rows is the farthest from saturation.
         runner_up = np.argsort(probabilities, axis=1)[:, -2]
         chosen = np.argsort(-probabilities[np.arange(len(rows)), runner_up], kind="stable")[:16]

@@ -35,7 +35,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(MINE)
     FRAME.assign(outcome=LABELS).to_csv("rows.csv", index=False)
-    io.dump(LogisticRegression(C=0.1).fit(FRAME, LABELS), "model.skops")
+    io.dump(LogisticRegression().fit(FRAME, LABELS), "model.skops")
 
 
 def test_several_targets_share_one_report():
@@ -134,12 +134,12 @@ def test_a_pickle_is_loaded_only_on_request():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_network_in_a_skops_file_needs_no_flag():
-    io.dump(MLPClassifier((3,), max_iter=5).fit(FRAME, LABELS), "model.skops")
+    io.dump(MLPClassifier((3,), max_iter=5, random_state=0).fit(FRAME, LABELS), "model.skops")
     assert faithprop(*AUDIT, "gradient").exit_code == 0
 
 
 def test_trees_in_a_skops_file_need_the_flag_that_the_message_names():
-    io.dump(RandomForestClassifier(2).fit(FRAME, LABELS), "model.skops")
+    io.dump(RandomForestClassifier(2, random_state=0).fit(FRAME, LABELS), "model.skops")
     command = *AUDIT, "shapley", "--suite", "contribution", "-p", "completeness"
     assert "--allow-pickle" in words(faithprop(*command).output)
     assert faithprop(*command, "--allow-pickle").exit_code == 0

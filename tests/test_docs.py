@@ -41,7 +41,9 @@ def test_links_lead_somewhere():
             assert target.exists(), (page, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-                assert anchor in [each.lower().replace(" ", "-") for each in headings], page
+                assert anchor in [
+                    re.sub("[^\\w-]", "", h.lower().replace(" ", "-")) for h in headings
+                ], page
 
 
 def test_the_reference_is_complete():

@@ -124,7 +124,7 @@ def test_scikit_networks_become_traceable(classifier, scalers, n_classes):
 @pytest.mark.parametrize(
     "classifier",
     [
-        RandomForestClassifier(3),
+        RandomForestClassifier(3, random_state=0),
         make_pipeline(preprocessing.MinMaxScaler(clip=True), LogisticRegression()),
         make_pipeline(preprocessing.PolynomialFeatures(), LogisticRegression()),
     ],
@@ -209,6 +209,7 @@ def test_a_torch_module_that_casts_to_float32_is_measured_in_float32():
         def forward(self, rows):
             return super().forward(rows.float())
 
+    torch.manual_seed(0)
     model = fp.Model.from_torch(Casting(3, 2), logits=True)
     assert fp.audit(fp.explainers.gradient, model, ROWS).ok
     assert not fp.audit(lambda q: 2 * fp.explainers.gradient(q), model, ROWS).ok

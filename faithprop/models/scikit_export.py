@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import LabelBinarizer
-from sklearn.tree import DecisionTreeClassifier, _tree
+from sklearn.tree import _tree
 
 from faithprop.errors import Unsupported
 from faithprop.models.forest import Forest, Tree
@@ -38,14 +38,15 @@ def estimator_of(network: Network) -> Any:
 
 def forest_estimator_of(forest: Forest) -> Any:
     """A `DecisionTreeClassifier` for one tree, otherwise a `RandomForestClassifier`."""
-    shape = {"n_outputs_": 1, "n_classes_": forest.n_classes}
-    members = [
-        _fitted(DecisionTreeClassifier(), forest, tree_=_nodes(forest, tree), **shape)
-        for tree in forest.trees
-    ]
-    if len(members) == 1:
-        return members[0]
-    return _fitted(RandomForestClassifier(len(members)), forest, estimators_=members, **shape)
+    count = len(forest.trees)
+    estimator = RandomForestClassifier(count, random_state=0)
+    # scikit-learn has no constructor for given trees, so this goes the way unpickling does.
+    estimator.fit(np.zeros((forest.n_classes, forest.n_features)), np.arange(forest.n_classes))
+    for member, tree in zip(estimator.estimators_, forest.trees, strict=True):
+        kind, arguments, _ = member.tree_.__reduce__()
+        member.tree_ = kind(*arguments)
+        member.tree_.__setstate__(_state(forest, tree))
+    return estimator if count > 1 else estimator.estimators_[0]
 
 
 def _fitted(estimator: Any, model: Generated, **attributes: Any) -> Any:
@@ -54,8 +55,7 @@ def _fitted(estimator: Any, model: Generated, **attributes: Any) -> Any:
     return estimator
 
 
-def _nodes(forest: Forest, tree: Tree) -> Any:
-    """scikit-learn has no constructor for a given tree, so this goes the way unpickling does."""
+def _state(forest: Forest, tree: Tree) -> dict[str, Any]:
     leaf = tree.left < 0
     nodes = np.zeros(len(leaf), dtype=_tree.NODE_DTYPE)
     nodes["left_child"], nodes["right_child"] = tree.left, tree.right
@@ -65,9 +65,5 @@ def _nodes(forest: Forest, tree: Tree) -> Any:
     depths = np.zeros(len(leaf), dtype=int)
     for parent in np.flatnonzero(~leaf):
         depths[[tree.left[parent], tree.right[parent]]] = depths[parent] + 1
-    built = _tree.Tree(forest.n_features, np.array([forest.n_classes], dtype=np.intp), 1)
     values = np.array(tree.probabilities[:, None, :], dtype=np.float64)
-    built.__setstate__(
-        {"max_depth": depths.max(), "node_count": len(leaf), "nodes": nodes, "values": values}
-    )
-    return built
+    return {"max_depth": depths.max(), "node_count": len(leaf), "nodes": nodes, "values": values}

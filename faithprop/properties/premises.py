@@ -28,6 +28,7 @@ def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
     return Case(model, x, case.label, background, case.seed, case.output)
 
 
+@np.errstate(invalid="ignore")  # log-odds can be infinite
 def change_from_background(case: Case) -> float:
     return case.value - float(case.values(case.background).mean())
 

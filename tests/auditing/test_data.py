@@ -16,7 +16,7 @@ from faithprop.models import Network
 from tests.helpers import ROWS, words
 
 FRAME = pd.DataFrame(ROWS, columns=["age", "income", "debt"])
-MODEL = LogisticRegression(C=0.1).fit(FRAME, np.where(ROWS @ [1, -2, 3] > 0, "yes", "no"))
+MODEL = LogisticRegression().fit(FRAME, np.where(ROWS @ [1, -2, 3] > 0, "yes", "no"))
 SCORES = pd.DataFrame(
     MODEL.predict_proba(FRAME).prod(axis=1)[:, None] * MODEL.coef_, columns=FRAME.columns
 )
@@ -100,7 +100,7 @@ def test_declared_bounds_are_never_crossed(bounds, radius):
 def test_categorical_columns_are_held_fixed_even_as_text():
     data = FRAME.assign(city=np.resize(["Oslo", "Lima", "Pune"], 40), owner=np.resize([0, 1], 40))
     encode = make_column_transformer((OneHotEncoder(), ["city", "owner"]), remainder="passthrough")
-    model = make_pipeline(encode, LogisticRegression(C=0.1)).fit(data, ROWS[:, 0] > 0)
+    model = make_pipeline(encode, LogisticRegression()).fit(data, ROWS[:, 0] > 0)
 
     def explain(q):
         assert q.categorical == (3, 4)

@@ -180,3 +180,9 @@ def test_an_id_that_the_data_lacks_is_refused():
     scores = rows.assign(id=np.arange(569)[::-1] + 1)
     with pytest.raises(fp.FaithpropError, match="id = 569"):
         fp.audit(scores, cancer_model("logistic"), rows)
+
+
+def test_a_network_that_is_flat_on_its_least_certain_rows_still_has_slopes():
+    model = fp.Model.from_jax(lambda x: jax.nn.relu(x[0] - 0.5) + 0 * x[1], logits=True)
+    report = fp.audit(gradient, model, ROWS)
+    assert report["quantitative"].held == (ROWS[:, 0] > 0.5).sum() > 0
