@@ -68,6 +68,12 @@ class Case:
         """The explained output at each of `rows`."""
         return explained(self.model.predict_proba(rows), self.label, self.output)
 
+    def values_along(self, feature: int, positions: Floats) -> Floats:
+        """The explained output with `feature` set to each of `positions`, and the rest at `x`."""
+        rows = np.tile(self.x, (len(positions), 1))
+        rows[:, feature] = positions
+        return self.values(rows)
+
     @cached_property
     def value(self) -> float:
         """The explained output at `x`."""

@@ -65,7 +65,7 @@ def parametrize(
     `known_failures` maps such ids to reasons. Each must be violated, or its test fails. `options`
     are those of `check`; one search serves all of an explainer's tests.
     """
-    standard = Standard(**{key: options[key] for key in vars(Standard()) if key in options})
+    standard = Standard.within(options)
     options["properties"] = select(options.get("properties"), standard)
     known, parameters = dict(known_failures or {}), {}
     for name, explainer in _named(explainers).items():

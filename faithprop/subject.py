@@ -10,6 +10,7 @@ import numpy as np
 from faithprop.arrays import Floats, frozen
 from faithprop.cases import Case
 from faithprop.errors import ExplainerError, FaithpropError, ModelError, Unsupported, UsageError
+from faithprop.models import black_box
 from faithprop.query import Explainer, Query
 
 NO_MARGINS = (
@@ -128,4 +129,4 @@ def name_of(explainer: Explainer, called: str | None = None) -> str:
         simple = (str, int, float, type(None))
         options = [f"{k}={v!r}" for k, v in explainer.keywords.items() if isinstance(v, simple)]
         return name_of(explainer.func, called) + (f"({', '.join(options)})" if options else "")
-    return called or str(getattr(explainer, "__name__", type(explainer).__name__))
+    return called or black_box.name_of(explainer)

@@ -179,7 +179,7 @@ class Comparer:
             if name == "noise"
             else np.abs((new - old).mean(axis=0))
         )
-        feature = int(np.argmax(moved * (case.domain.scale if by_slopes else 1)))
+        feature = int(np.argmax(moved * trial.unit))
         was, now = (", ".join(f"{score:+.4g}" for score in runs[:, feature]) for runs in (old, new))
         slopes = trial.slopes if by_slopes and not case.domain.stepwise else None
         truth = "" if slopes is None else f" Its slope is {slopes[feature]:+.4g}."

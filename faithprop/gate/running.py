@@ -25,8 +25,6 @@ from faithprop.search.source import Source
 from faithprop.subject import MalformedScores, Subject
 from faithprop.truth.proofs import Proofs
 
-_STANDARD = ("suite", "output", "tolerance", "radius")
-
 
 @dataclass(frozen=True)
 class Gate:
@@ -81,7 +79,7 @@ class _Gated:
         given = gate.config.settings_for(name)
         self.explainer = self.target.load(gate.root)
         self.arguments = loaded(given, gate.root, allow_pickle=gate.allow_pickle)
-        self.standard = Standard(**{key: given[key] for key in _STANDARD if key in given})
+        self.standard = Standard.within(given)
         self.props = select(given.get("properties"), self.standard)
         self.subject, self.proofs = Subject(self.explainer), Proofs()
         # Defaults are left out, so that a release which changes one makes no baseline stale.
@@ -108,7 +106,7 @@ class _Gated:
             raise UsageError(f"{self.name} {consequence}: {error}\n{hint}") from error
 
     def recorded(self) -> tuple[Summary, bytes]:
-        other = (*_STANDARD, "properties", "examples", "seed")
+        other = (*vars(self.standard), "properties", "examples", "seed")
         about_cases = {key: value for key, value in self.arguments.items() if key not in other}
         source = Source.of(self.standard, self.arguments.get("seed", 0), **about_cases)
         with self.running("was not recorded, and the baseline is unchanged"):

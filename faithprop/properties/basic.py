@@ -20,9 +20,8 @@ def finite(trial: Trial) -> Outcome:
 def repeatable(trial: Trial) -> Outcome:
     """The same query gives the same scores, up to the order of a floating-point sum."""
     first, second = trial.scores, trial.subject.explain_afresh(trial.case)
-    unit = trial.case.domain.scale if trial.standard.suite == "slope" else 1
-    gaps = np.abs(first - second) * unit
-    if gaps.max() <= FLOOR * np.abs(first * unit).max() + 1e-12:
+    gaps = np.abs(first - second) * trial.unit
+    if gaps.max() <= FLOOR * np.abs(first * trial.unit).max() + 1e-12:
         return Outcome.held()
     feature = int(gaps.argmax())
     return Outcome.violated(

@@ -73,9 +73,9 @@ def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
 
 def stability(trial: Trial) -> Outcome:
     """From seed to seed, no score's deviation exceeds a tenth of the largest score."""
-    unit = trial.case.domain.scale if trial.standard.suite == "slope" else 1
     runs = np.array([trial.reseeded(seed).scores for seed in range(_STABILITY_SEEDS)])
-    deviations, largest = (runs * unit).std(axis=0, ddof=1), np.abs(runs * unit).max()
+    scaled = runs * trial.unit
+    deviations, largest = scaled.std(axis=0, ddof=1), np.abs(scaled).max()
     if largest <= FLOOR:
         return Outcome.skipped("all scores are within rounding of zero")
     if deviations.max() <= FLOOR + max(_CLEAR_SHARE, trial.standard.tolerance) * largest:

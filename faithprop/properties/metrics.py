@@ -16,8 +16,7 @@ _NEGLIGIBLE = 0.01
 
 def sparsity(trial: Trial) -> float:
     """The share of features that score under a hundredth of the largest score."""
-    unit = trial.case.domain.scale if trial.standard.suite == "slope" else 1
-    sizes = np.abs(trial.scores * unit)
+    sizes = np.abs(trial.scores * trial.unit)
     return float(np.mean(sizes <= _NEGLIGIBLE * sizes.max()))
 
 

@@ -1,10 +1,11 @@
 """One explainer on one case: what a property is given to judge."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
 from numbers import Real
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -29,6 +30,11 @@ class Standard:
     output: Output = "probability"
     tolerance: float = 1e-3
     radius: float | None = None
+
+    @classmethod
+    def within(cls, settings: Mapping[str, Any]) -> Self:
+        """The standard that `settings` give, among other arguments of `check`."""
+        return cls(**{key: settings[key] for key in vars(cls()) if key in settings})
 
     def __post_init__(self) -> None:
         if self.suite not in get_args(Suite):
@@ -72,6 +78,11 @@ class Trial:
         """The measured slopes in the features' own units; NaN where there is none to measure."""
         measured = np.isfinite(self.truth.error)
         return np.where(measured, self.truth.slope / self.case.domain.scale, np.nan)
+
+    @property
+    def unit(self) -> Floats | float:
+        """Multiplied by this, scores can be compared across features. Contributions already can."""
+        return self.case.domain.scale if self.standard.suite == "slope" else 1.0
 
     def on(self, case: Case) -> Self:
         """The same explainer and standard on another case."""

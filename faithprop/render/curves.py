@@ -78,10 +78,8 @@ def _sampled(example: Counterexample, feature: int, positions: Floats) -> Curve 
         return None
     # A step that ends on a bound may be rounded past it.
     positions = np.unique(np.clip(positions, domain.lower[feature], domain.upper[feature]))
-    rows = np.tile(case.x, (len(positions), 1))
-    rows[:, feature] = positions
     try:
-        values, at_input = case.values(rows), case.value
+        values, at_input = case.values_along(feature, positions), case.value
     except Exception:  # The verdict did not need these points, so it must outlive their failure.
         return None
     finite = np.isfinite(values)

@@ -1,7 +1,7 @@
 """Two inputs that anyone can evaluate, between which the model moves against a score."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def find_witness(case: Case, feature: int, score: float, proofs: Proofs) -> Witn
                 )
                 for offset in offsets[offsets != 0]
             ):
-                return Witness(**{**vars(found), "certified": True})
+                return replace(found, certified=True)
     return seen[0] if seen else None
 
 
@@ -67,7 +67,9 @@ def _observed(case: Case, feature: int, score: float, epsilon: float) -> Witness
     for side in open_sides(case, feature):
         if not domain.lower[feature] <= x + side * epsilon <= domain.upper[feature]:
             return None
-        steps = side * np.diff(_along(case, feature, x + side * epsilon * np.linspace(0, 1, 9)))
+        steps = side * np.diff(
+            case.values_along(feature, x + side * epsilon * np.linspace(0, 1, 9))
+        )
         signs = set(np.sign(steps).tolist())
         if len(signs) > 1 or np.isnan(steps).any():
             return None
@@ -79,13 +81,7 @@ def _observed(case: Case, feature: int, score: float, epsilon: float) -> Witness
     positions = sorted([x, *(x + side * epsilon for side in trends if trends[side] == trend)])
     if len(set(positions)) < len(positions):
         return None
-    values = _along(case, feature, np.array(positions))
+    values = case.values_along(feature, np.array(positions))
     return Witness(
         feature, trend, epsilon, False, tuple(map(float, positions)), tuple(values.tolist())
     )
-
-
-def _along(case: Case, feature: int, positions: Floats) -> Floats:
-    rows = np.tile(case.x, (len(positions), 1))
-    rows[:, feature] = positions
-    return case.values(rows)
