@@ -75,7 +75,7 @@ def test_the_screen_and_the_ladder_agree(monkeypatch):
     scores[np.arange(len(rows)), features] += errors / rows.std(axis=0)[features]
     screened = fp.audit(scores, model, rows, tolerance=0).to_frame()["verdict"]
     monkeypatch.setattr(
-        "faithprop.auditing.rows.screen", lambda _, at, *rest: np.zeros((2, len(at)), bool)
+        "faithprop.auditing.slope_rows.screen", lambda _, at, *rest: np.zeros((2, len(at)), bool)
     )
     laddered = fp.audit(scores, model, rows, tolerance=0).to_frame()["verdict"]
     assert (screened == "violated").sum() > 200

@@ -1,0 +1,74 @@
+"""Judging many rows by their slopes at once: a cheap screen, then the ladder for the rest."""
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints
+from faithprop.auditing.verdicts import Verdicts
+from faithprop.dataset import Dataset
+from faithprop.properties.comparison import (
+    BLURRED,
+    HELD,
+    SATURATED,
+    SKIPPED,
+    UNDECIDED,
+    VIOLATED,
+    Comparison,
+)
+from faithprop.properties.deciding import Rule
+from faithprop.truth.ladder import measure
+from faithprop.truth.screen import screen
+
+_LADDER_VALUES = 2**18  # rows × features², which bounds the memory that ranking takes
+
+
+def judge_slopes(
+    rules: dict[int, Rule],
+    dataset: Dataset,
+    verdicts: Verdicts,
+    rows: Ints,
+    values: Floats,
+    tolerance: float,
+) -> None:
+    model, domain, output = dataset.model, dataset.domain, dataset.output
+    wanted = rows if len(rows) < len(dataset.rows) else slice(None)
+    inputs = dataset.rows[wanted], verdicts.labels[wanted], values[wanted], verdicts.scores[wanted]
+    cleared, saturated = screen(model, *inputs, output, domain)
+    held = rows[cleared & ~saturated]
+    verdicts.spearman[held] = 1
+    for index in rules:
+        verdicts.status[index, held] = HELD
+        verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
+
+    rest, step = rows[~cleared], max(1, _LADDER_VALUES // len(domain.scale) ** 2)
+    for block in (rest[start : start + step] for start in range(0, len(rest), step)):
+        truth = measure(model, dataset.rows[block], verdicts.labels[block], output, domain)
+        c = Comparison.of(verdicts.scores[block], truth, output, domain, tolerance)
+        verdicts.spearman[block] = _spearman(c, domain.scale)
+        verdicts.kinked[block] = c.kinked
+        for index, rule in rules.items():
+            judgement = rule(c)
+            status = c.statuses(judgement)
+            severity = c.severity(judgement) * (status == VIOLATED)[:, None]
+            verdicts.status[index, block] = status
+            verdicts.severity[index, block] = severity.max(axis=1)
+            verdicts.wrong[index, block] = np.packbits(severity > 0, axis=1)
+            verdicts.worst_feature[index, block] = np.where(
+                status == VIOLATED, severity.argmax(axis=1), -1
+            )
+            skips = c.skip_reasons(judgement)[status == SKIPPED]
+            verdicts.reasons[index].update(("skipped", str(reason)) for reason in skips)
+            verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+
+
+@np.errstate(all="ignore")
+def _spearman(c: Comparison, scale: Floats) -> Floats:
+    """Spearman's ρ between each row's scores and slopes, in the features' own units."""
+    from scipy.stats import rankdata
+
+    # Measuring breaks ties at random, so a slope that matches its score is taken to equal it.
+    slopes = np.where(c.excess > 0, c.truth.slope, c.scores)
+    first, second = (rankdata((each / scale)[:, c.free], axis=1) for each in (c.scores, slopes))
+    first, second = (ranks - (c.free.sum() + 1) / 2 for ranks in (first, second))
+    rho = (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
+    measured = np.isfinite(c.truth.error[:, c.free]).all(axis=1) & ~c.kinked & ~c.saturated
+    return np.where(measured, rho, np.nan)
