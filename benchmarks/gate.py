@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 
 import faithprop as fp
 from benchmarks.planted import n_classes
+from faithprop.examining import Examiner
 from faithprop.gate.comparing import Comparer
 from faithprop.gate.snapshot import draw, observe
 from faithprop.properties import SUITES, Standard, Trial
@@ -21,6 +22,9 @@ CHANGES = {
     "discretising on": (lime, partial(lime, discretize_continuous=True)),
     "division by the scale dropped": (lime, lambda q: lime(q) * q.background.std(axis=0)),
     "wrong class": (lime, lambda q: lime(replace(q, label=(q.label + 1) % n_classes(q)))),
+    "scores times 0": (lime, lambda q: 0 * lime(q)),
+    "scores times 0.1": (lime, lambda q: 0.1 * lime(q)),
+    "scores in reverse order": (lime, lambda q: lime(q)[::-1]),
     "200 → 5,000 samples": (partial(lime, num_samples=200), lime),
 }
 
@@ -41,7 +45,13 @@ class Bench:
 
     @staticmethod
     def directions(before, after):
-        comparer = Comparer("lime", after[0], before[1], after[1], lambda props: ())
+        comparer = Comparer(
+            Examiner("lime", after[0][0].subject, Standard()),
+            after[0],
+            before[1],
+            after[1],
+            lambda props: (),
+        )
         return {change.direction for change in comparer.changes(SUITES["slope"])}
 
 

@@ -15,6 +15,15 @@ from faithprop.models import Generated, Model
 from faithprop.models.outputs import Output, explained
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where an input comes from in the user's data. It reveals none of the row's values."""
+
+    row: int
+    moves: tuple[tuple[int, float], ...] = ()
+    """Features, each with the distance in scales by which it was moved."""
+
+
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Case:
     """What an explainer is asked to explain. Immutable."""
@@ -27,6 +36,7 @@ class Case:
     seed: int
     output: Output
     domain: Domain
+    origin: Origin | None
 
     def __init__(
         self,
@@ -37,6 +47,7 @@ class Case:
         seed: int = 0,
         output: Output = "probability",
         domain: Domain | None = None,
+        origin: Origin | None = None,
     ) -> None:
         """The background defaults to one row of zeros, and the domain to an unbounded one."""
         if not isinstance(model, Model):
@@ -62,6 +73,7 @@ class Case:
             seed=int(seed),
             output=output,
             domain=domain or Domain.of(model, rows if len(rows) > 1 else point[None]),
+            origin=origin,
         )
 
     def values(self, rows: ArrayLike) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, islice, tee
+from itertools import count, islice, tee
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,25 +12,25 @@ from hypothesis.strategies import SearchStrategy
 from faithprop import hooks
 from faithprop.cases import Case
 from faithprop.dataset import Bounds, Column, Table
-from faithprop.diagnosis import FRESH_CASES, diagnose
+from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import UsageError
+from faithprop.examining import Examiner
 from faithprop.hooks import Progress
 from faithprop.models import Generated
 from faithprop.models.outputs import Output
 from faithprop.properties import FINITE, Choice, Outcome, Property, Standard, Trial, metrics, select
 from faithprop.properties.trial import Suite
 from faithprop.query import Explainer
-from faithprop.randomness import global_generators_seeded
-from faithprop.report import Counterexample, Report, Result, commonest_reason
+from faithprop.report import Basis, Coverage, Report, Result
 from faithprop.search.engine import Drawn, stream
-from faithprop.search.findings import FAULTS, Fault, Finding, confirm
-from faithprop.search.scan import Tally, scan
+from faithprop.search.findings import Fault, Finding, confirm
+from faithprop.search.scan import LEAST_SHARE, scan
 from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker
 from faithprop.search.source import Source
+from faithprop.search.tally import Tally
 from faithprop.storage.casebook import Casebook
 from faithprop.subject import Subject, name_of
 from faithprop.targets import Target
-from faithprop.truth.proofs import Proofs
 
 
 def check(
@@ -54,6 +54,7 @@ def check(
     name: str | None = None,
     shrink_budget: int = 300,
     case_dir: str | PathLike[str] | Casebook | None = None,
+    include_data: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Search for a case on which `explainer` does not tell the truth about the model.
@@ -81,10 +82,10 @@ def check(
         drop=drop,
     )
     if case_dir is not None and not isinstance(case_dir, Casebook):
-        case_dir = Casebook(Path(case_dir), Target.of(explainer))
-    run = _Run(subject, name or name_of(explainer), source, shrink_budget, case_dir, progress)
-    with global_generators_seeded(source.seed):
-        return run.report(chosen, examples)
+        case_dir = Casebook.for_api(Path(case_dir), Target.of(explainer), source.dataset)
+    examiner = Examiner(name or name_of(explainer), subject, standard, include_data)
+    run = _Run(examiner, source.suited_to(subject), shrink_budget, case_dir, progress)
+    return run.report(chosen, examples)
 
 
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:
@@ -114,23 +115,18 @@ def check_case(
 
 @dataclass
 class _Run:
-    subject: Subject
-    name: str
+    examiner: Examiner
     source: Source
     shrink_budget: int
     casebook: Casebook | None
     progress: Progress | None
-    proofs: Proofs = field(default_factory=Proofs)
     explained: list[Trial] = field(default_factory=list)
     shown: list[Finding] = field(default_factory=list)
     fresh: Iterator[Trial] | None = None
 
-    def trial(self, case: Case) -> Trial:
-        return Trial(case, self.subject, self.source.standard, self.proofs)
-
     def tell(self, doing: str, done: int = 0, total: int | None = None) -> None:
         if self.progress:
-            self.progress(f"{self.name}: {doing}", done, total)
+            self.progress(f"{self.examiner.name}: {doing}", done, total)
 
     def report(self, chosen: list[Property], examples: int) -> Report:
         replayed = self.replay_saved(chosen)
@@ -142,45 +138,43 @@ class _Run:
             fault = self.fault_of(tallies, shrinker)
             for tally in tallies:
                 name = tally.prop.name
-                if name in results and results[name].violated:
-                    continue
                 if (saved := replayed.get(name)) and not tally.best and not fault:
                     tally.best, tally.fault = saved.best, saved.fault
                     tally.counts["violated"] += saved.counts["violated"]
-                results[name] = self.result(tally, shrinker, fault or tally.fault)
-        figures = {self.name: metrics.metrics_of(self.explained[: metrics.CASES])}
+                if not (name in results and results[name].violated):
+                    results[name] = self.result(tally, shrinker, fault)
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
-        return Report(ordered, self.source.standard, self.source.seed, self.notes(ordered), figures)
+        decided = max((r.held + r.violated for r in ordered if r.prop.faithfulness), default=0)
+        basis = Basis(
+            self.source.standard,
+            self.source.seed,
+            Coverage(min(decided, examples), examples, LEAST_SHARE),
+            metrics.metrics_of(self.explained[: metrics.CASES]),
+        )
+        return Report(ordered, {self.examiner.name: basis}, self.notes(ordered))
 
     def search(self, props: list[Property], cases: Iterable[Drawn], examples: int) -> list[Tally]:
-        """The other properties skip malformed scores, so `finite` joins them if it finds any."""
-        tallies = {prop.name: Tally(prop) for prop in props}
-        finite = tallies.setdefault(FINITE.name, Tally(FINITE))
-        self.subject.malformed.clear()
-        done = count(1)
+        # Scanning `finite` too, asked or not, finds malformed scores on a case that can be shrunk.
+        tallies, done = [Tally(prop) for prop in dict.fromkeys([*props, FINITE])], count(1)
         self.explained += scan(
-            list(tallies.values()),
+            tallies,
             cases,
-            self.trial,
+            self.examiner.trial,
             examples,
             lambda: self.tell(f"searching {props[0].name}", next(done), examples),
         )
-        if self.subject.malformed and not finite.best:
-            finite.judge(self.trial(self.subject.malformed[0]))
-        return [tally for tally in tallies.values() if tally.prop in props or tally.best]
+        return self.examiner.reportable([t for t in tallies if t.prop in props or t.best])
 
     def replay_saved(self, chosen: list[Property]) -> dict[str, Tally]:
         """Kept out of the search's counts, so that a seed's report is the same in every folder."""
-        tallies = {prop.name: Tally(prop) for prop in chosen}
-        model = self.source.dataset.model if self.source.dataset else None
-        saved = self.casebook.cases(self.name, self.source.standard, model) if self.casebook else ()
-        for prop, case, _ in saved:
-            if prop in tallies:
-                self.tell("replaying saved cases")
-                try:
-                    tallies[prop].judge(self.trial(case))
-                except FAULTS as error:
-                    tallies[prop].fault = Fault(case, str(error))
+        tallies, examiner = {prop.name: Tally(prop) for prop in chosen}, self.examiner
+        if self.casebook:
+            for prop, case in self.casebook.cases(
+                examiner.name, examiner.standard, self.source.dataset
+            ):
+                if prop in tallies:
+                    self.tell("replaying saved cases")
+                    tallies[prop].judge(examiner.trial(case))
         return tallies
 
     def fault_of(self, tallies: list[Tally], shrinker: Shrinker) -> Fault | None:
@@ -188,47 +182,31 @@ class _Run:
         for tally in tallies:
             if tally.fault:
                 self.tell("shrinking an error")
-                base = self.trial(tally.fault.case)
-                return shrinker.fault(tally.prop, tally.fault, base)
+                base = self.examiner.trial(tally.fault.case)
+                tally.fault = shrinker.fault(tally.prop, tally.fault, base)
+                return tally.fault
         return None
 
-    def result(self, tally: Tally, shrinker: Shrinker, fault: Fault | None) -> Result:
-        prop, reason = tally.prop, commonest_reason(tally.reasons)
-        if not tally.counts.total():
-            reason = "the strategy gave no case"
-        if tally.best and not (fault and tally.fault):
-            example = self.counterexample(tally, tally.best, shrinker)
-        elif fault:
-            example, reason = Counterexample(fault.case, fault.message), fault.message
-        else:
-            return Result(self.name, prop, tally.counts, reason)
-        if self.source.dataset:
-            example = replace(example, origin=self.source.dataset.origin(example.x))
-        failed = fault is not None and example.reason is fault.message
-        if self.casebook and (tally.fault or not failed):
-            file = self.casebook.save(
-                self.name, prop.name, self.source.standard, example.case, example.reason
-            )
-            example = replace(example, file=file)
-        return Result(self.name, prop, tally.counts, reason, failed, example)
-
-    def counterexample(self, tally: Tally, best: Finding, shrinker: Shrinker) -> Counterexample:
-        prop = tally.prop
-        self.tell(f"shrinking {prop.name}")
-        finding = self.already_shown(prop, best) or shrinker.finding(prop, best)
-        self.shown.append(finding)
-        diagnosis = None
-        if prop.faithfulness:
+    def result(self, tally: Tally, shrinker: Shrinker, stopped_by: Fault | None) -> Result:
+        prop, examiner = tally.prop, self.examiner
+        if not (tally.best or tally.fault):
+            return examiner.result(replace(tally, fault=stopped_by), ())
+        if tally.best and not tally.fault:
+            self.tell(f"shrinking {prop.name}")
+            tally.violating.insert(0, tally.best.trial)
+            tally.best = self.already_shown(prop, tally.best) or shrinker.finding(prop, tally.best)
+            self.shown.append(tally.best)
             self.tell(f"diagnosing {prop.name}")
-            others = chain([best.trial], tally.violating[:4], self.fresh_trials())
-            diagnosis = diagnose(finding.trial, others)
-        return Counterexample.of(prop, finding, diagnosis=diagnosis)
+        result = examiner.result(tally, self.fresh_trials())
+        if self.casebook:
+            return self.casebook.saved(result, examiner.standard, self.source.dataset)
+        return result
 
     def fresh_trials(self) -> Iterator[Trial]:
         """Cases that the search has not seen, on which to test a diagnosis. Each is drawn once."""
         if self.fresh is None:
             drawn = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
-            self.fresh = (self.trial(each.case) for each in drawn)
+            self.fresh = (self.examiner.trial(each.case) for each in drawn)
         self.fresh, trials = tee(self.fresh)
         return trials
 
@@ -250,15 +228,13 @@ class _Run:
         return None
 
     def notes(self, results: Sequence[Result]) -> tuple[str, ...]:
-        notes, dataset = [], self.source.dataset
+        notes, name, subject = [], self.examiner.name, self.examiner.subject
         failed = any(result.verdict in ("violated", "error") for result in results)
-        if failed and dataset is None and self.subject.calls and "model" not in self.subject.read:
+        if failed and not self.source.dataset and subject.calls and "model" not in subject.read:
             notes.append(
-                f"{self.name} never read the model from its Query. If it is bound to a model of "
+                f"{name} never read the model from its Query. If it is bound to a model of "
                 "its own, check it against that one with model= and data= (--model, --data)."
             )
         elif failed and self.explained:
-            notes += self.subject.background_note(self.name, self.source.standard.suite)
-        if dataset:
-            notes += [*dataset.notes, *dataset.missing_note]
-        return (*notes, *(self.casebook.notes if self.casebook else ()))
+            notes += subject.background_note(name, self.source.standard.suite)
+        return (*notes, *self.source.notes, *(self.casebook.notes if self.casebook else ()))

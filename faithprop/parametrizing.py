@@ -37,7 +37,8 @@ class PropertyCheck:
         result = whole[self.property]
         # `finite` joins a report unasked when scores are malformed, and has no test of its own.
         unasked = whole.results[self._selected :]
-        report = replace(whole, results=(result, *unasked), metrics={})
+        basis = replace(whole.bases[self.explainer], metrics={})
+        report = replace(whole, results=(result, *unasked), bases={self.explainer: basis})
         hooks.announce(report)
         if unasked:
             pytest.fail(str(report), pytrace=False)
@@ -46,7 +47,7 @@ class PropertyCheck:
         checked = any(r.prop.faithfulness and r.verdict != "skipped" for r in whole.results)
         if result.verdict == "skipped" and checked and not self.known_failure:
             pytest.skip(result.reason)
-        if result.verdict != "held":
+        if result.verdict != "held" or (result.prop.faithfulness and not basis.coverage.enough):
             pytest.fail(str(report), pytrace=False)
         return result
 

@@ -1,8 +1,8 @@
-"""`replay`: run a saved case again."""
+"""`replay`: run a saved case again. Nothing is loaded that only the case file names."""
 
 import pprint
 import re
-from collections import Counter
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -11,28 +11,34 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faithprop.cases import Case
-from faithprop.dataset import as_model
-from faithprop.diagnosis import FRESH_CASES, diagnose
-from faithprop.errors import Unsupported, UsageError
+from faithprop.config import Config
+from faithprop.dataset import Table, as_model
+from faithprop.diagnosis import FRESH_CASES
+from faithprop.errors import UsageError
+from faithprop.examining import Examiner
 from faithprop.models import Generated
-from faithprop.properties import FINITE, Choice, Property, Standard, Trial, select
+from faithprop.properties import Choice, Property, Standard, select
 from faithprop.query import Explainer
-from faithprop.randomness import global_generators_seeded
-from faithprop.report import Counterexample, Result
+from faithprop.report import Result
 from faithprop.search.engine import stream
-from faithprop.search.findings import FAULTS, confirm
+from faithprop.search.findings import Fault
 from faithprop.search.source import Source
+from faithprop.search.tally import Tally
 from faithprop.storage.saved_cases import SavedCase
 from faithprop.subject import Subject
 from faithprop.targets import Target, load_model
 
 ReplayStatus = Literal["still violated", "fixed", "error"]
+_STATUSES: dict[str, ReplayStatus] = {"held": "fixed", "violated": "still violated"}
 
 
 @dataclass(frozen=True, repr=False)
 class Replay:
-    status: ReplayStatus
     result: Result
+
+    @property
+    def status(self) -> ReplayStatus:
+        return _STATUSES.get(self.result.verdict, "error")
 
     @property
     def exit_code(self) -> int:
@@ -53,62 +59,104 @@ class Replay:
 
 def replay(
     saved: str | PathLike[str] | Mapping[str, Any],
-    explainer: Explainer | None = None,
+    explainer: Explainer | str | None = None,
     *,
     model: Any = None,
+    data: Table | None = None,
+    background: Table | None = None,
     prop: Choice | None = None,
     allow_pickle: bool = False,
+    include_data: bool = False,
+    config: str | PathLike[str] | None = None,
 ) -> Replay:
     """Run a saved case again, from its file or from the file's content.
 
-    `explainer`, `model` and `prop` replace those that the case names, and are needed where it
-    could not name them. A user's model that has changed since is refused.
+    An explainer that is not built in, a model and data come from these arguments, as objects or
+    as targets, or else from the project's config. A model or rows that have changed are refused.
     """
-    path = None if isinstance(saved, Mapping) else Path(saved)
-    record = SavedCase.read(path) if path else SavedCase.model_validate(saved)
-    subject = Subject(explainer or explainer_of(record, path))
-    if model is None and record.model_target:
-        root = _root_of(record.model_target, path)
-        model = load_model(record.model_target, root, allow_pickle=allow_pickle)
-    case = record.case.restored(None if model is None else as_model(model))
+    record = SavedCase.read(saved)
+    project, root = Config.find(Path(config) if config else None)
+    entry = _entry_for(record, explainer, project)
+    if not callable(explainer):
+        explainer = explainer_for(record, explainer, {}, project, root)
+    case = _restored(
+        record, project.settings_for(entry), root, model, data, background, allow_pickle
+    )
     (chosen,) = select([prop or record.property_name], record.standard)
-    with global_generators_seeded(case.seed):
-        return _judged(record.explainer, chosen, Trial(case, subject, record.standard))
+    examiner = Examiner(record.explainer, Subject(explainer), record.standard, include_data)
+    return Replay(_judged(examiner, chosen, case))
 
 
-def explainer_of(record: SavedCase, path: Path | None) -> Explainer:
+def _entry_for(record: SavedCase, explainer: object, config: Config) -> str:
+    """The name under which the config has this explainer, if it has."""
+    same_target = (name for name, each in config.explainers.items() if each.target == record.target)
+    names = (explainer if isinstance(explainer, str) else "", record.explainer, *same_target)
+    return next((name for name in names if name in config.explainers), "")
+
+
+def explainer_for(
+    record: SavedCase, word: str | None, options: Mapping[str, Any], config: Config, root: Path
+) -> Explainer:
+    """What `word` names, or without one, the case's own explainer if that may be loaded."""
+    if word and word not in config.explainers:
+        stored = record.options if word == record.target else {}
+        return Target(word, {**stored, **options}).load()
+    if entry := config.explainers.get(_entry_for(record, word, config)):
+        return Target(entry.target, {**entry.options, **options}).load(root)
     if record.target is None:
         raise UsageError(
             f"the case cannot name its explainer, {record.explainer}, which is not a module-level "
             "function. Pass it with --explainer."
         )
-    return Target(record.target, record.options).load(_root_of(record.target, path))
+    target = Target(record.target, {**record.options, **options})
+    if not target.built_in:
+        raise _named_only_by_the_file("--explainer", record.target)
+    return target.load()
 
 
-def _root_of(target: str, path: Path | None) -> Path:
-    """A file is named from where the check ran: this folder, or else one above the saved case."""
-    file = target.rpartition(":")[0] or target
-    folders = [Path(), *(path.resolve().parents if path else ())]
-    return next((folder for folder in folders if (folder / file).is_file()), Path())
+def _restored(
+    record: SavedCase,
+    configured: Mapping[str, Any],
+    root: Path,
+    model: Any,
+    data: Table | None,
+    background: Table | None,
+    allow_pickle: bool,
+) -> Case:
+    stored = record.case
+    if stored.users_model is None:
+        return stored.restored()
+    if isinstance(model, str):
+        model = load_model(model, allow_pickle=allow_pickle)
+    elif model is None and "model" in configured:
+        model = load_model(configured["model"], root, allow_pickle=allow_pickle)
+    elif model is None and record.model_target:
+        raise _named_only_by_the_file("--model", record.model_target)
+    if model is None:
+        return stored.restored()
+    data, background = (
+        root / configured[key] if table is None and key in configured else table
+        for key, table in (("data", data), ("background", background))
+    )
+    model = as_model(model)
+    return stored.restored(model, stored.dataset(model, data, background))
 
 
-def _judged(name: str, prop: Property, trial: Trial) -> Replay:
-    try:
-        # Malformed scores make the other properties skip the case, which must not pass for a fix.
-        for prop in (FINITE, prop):  # noqa: B020
-            outcome, finding = confirm(prop, trial)
-            if finding:
-                others = map(trial.on, _other_cases(trial.case, trial.standard))
-                cause = diagnose(trial, others) if prop.faithfulness else None
-                example = Counterexample.of(prop, finding, diagnosis=cause)
-                counts = Counter([outcome.status])
-                return Replay("still violated", Result(name, prop, counts, counterexample=example))
-        if trial.subject.refused or outcome.status == "undecided":
-            raise Unsupported(f"the case can no longer be judged: {outcome.reason}")
-    except (Unsupported, *FAULTS) as error:
-        example = Counterexample(trial.case, str(error))
-        return Replay("error", Result(name, prop, Counter(), str(error), True, example))
-    return Replay("fixed", Result(name, prop, Counter([outcome.status]), outcome.reason))
+def _named_only_by_the_file(flag: str, target: str) -> UsageError:
+    return UsageError(
+        f"only the case file names {target}, and loading that would run its code. "
+        f"If you trust it, pass {shlex.join([flag, target])}, or name it in the config."
+    )
+
+
+def _judged(examiner: Examiner, prop: Property, case: Case) -> Result:
+    tally = Tally(prop)
+    tally.judge(examiner.trial(case))
+    # Malformed scores make the property skip the case, and are the finding then.
+    tally = examiner.reportable([tally])[-1]
+    if not (tally.decided or tally.fault):
+        tally.fault = Fault(case, f"the case can no longer be judged: {tally.reason}")
+    return examiner.result(tally, map(examiner.trial, _other_cases(case, examiner.standard)))
 
 
 def _other_cases(case: Case, standard: Standard) -> Iterator[Case]:
@@ -119,24 +167,26 @@ def _other_cases(case: Case, standard: Standard) -> Iterator[Case]:
         yield from (replace(case, x=row) for row in case.background[:FRESH_CASES])
 
 
-def as_pytest(record: SavedCase) -> str:
-    """A test file that holds the whole case. Users' text appears in it only as string literals."""
-    name = re.sub(r"[^a-z0-9]+", "_", f"{record.explainer} {record.property_name}".lower()).strip(
-        "_"
-    )
+def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
+    """A test file that holds the case, and spells out all that it loads.
+
+    Users' text appears in it only as string literals.
+    """
+    words = f"{record.explainer} {record.property_name}".lower()
+    name = re.sub(r"[^a-z0-9]+", "_", words).strip("_")
     content = pprint.pformat(
         record.model_dump(mode="json"), width=96, compact=True, sort_dicts=False
     )
-    arguments = "CASE"
-    if record.target is None:
-        arguments += ", explainer"
-    if record.case.users_model and not record.model_target:
-        arguments += ", model=model"
-    reminder = (
-        "" if arguments == "CASE" else "    # The case cannot name these arguments: import them.\n"
-    )
+    rows = record.case.rows
+    needed = {"explainer": record.target}
+    needed |= {"model": record.model_target} if record.case.users_model else {}
+    needed |= {"data": None} if rows else {}
+    needed |= {"background": None} if rows and rows.background_rows is None else {}
+    targets = {key: given.get(key) or stored for key, stored in needed.items()}
+    arguments = ", ".join(f"{key}={repr(each) if each else key}" for key, each in targets.items())
+    reminder = "    # The case cannot name all of these: import them.\n"
     return (
-        f"import faithprop as fp\n\n\ndef test_{name}():\n{reminder}"
-        f"    replayed = fp.replay({arguments})\n"
+        f"import faithprop as fp\n\n\ndef test_{name}():\n{reminder * (None in targets.values())}"
+        f"    replayed = fp.replay(CASE, {arguments})\n"
         f'    assert replayed.status == "fixed", str(replayed)\n\n\nCASE = {content}\n'
     )

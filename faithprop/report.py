@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,15 +11,13 @@ from faithprop.arrays import Floats, Ints
 from faithprop.cases import Case
 from faithprop.diagnosis import Cause
 from faithprop.displayable import Displayable
-from faithprop.errors import FaithpropError, unknown
+from faithprop.errors import unknown
 from faithprop.properties import Property, Standard
-from faithprop.properties.deciding import BySlopes
-from faithprop.properties.outcome import FAINT, Status
-from faithprop.search.findings import Finding
-from faithprop.subject import NO_MARGINS
-from faithprop.truth.witness import Witness, find_witness
+from faithprop.properties.outcome import Status
+from faithprop.truth.witness import Witness
 
 FORMAT = 1
+_AT_FAULT = 2  # A wrong order takes two features to show, and all else one.
 Verdict = Status | Literal["error"]
 
 
@@ -36,43 +33,26 @@ class Counterexample:
     evidence: Literal["measured", "proved"] = "measured"
     witness: Witness | None = None
     caveats: tuple[str, ...] = ()
-    origin: str = ""
-    """Where in the user's data the input comes from."""
     diagnosis: Cause | None = None
+    private: bool = False
+    """Whether the case holds the user's rows, of which a report shows only what is at fault."""
     file: str | None = None
+    command: str | None = None
+    """What replays `file`."""
 
-    @classmethod
-    def of(cls, prop: Property, finding: Finding, **extras: Any) -> Self:
-        trial, outcome, case = finding.trial, finding.outcome, finding.trial.case
-        scores = slopes = witness = None
-        with suppress(FaithpropError):
-            scores = trial.scores
-            slopes = None if case.domain.stepwise else trial.slopes
-        about_slopes = isinstance(prop.judge, BySlopes)
-        if about_slopes and scores is not None and prop.name.endswith("qualitative"):
-            feature = outcome.features[0]
-            witness = find_witness(case, feature, scores[feature], trial.proofs)
-        caveats = {
-            f"Not proved: {outcome.unproved}.": outcome.unproved,
-            "This violation is faint, and no clearer one was found.": outcome.severity < FAINT,
-            "This violation depends on the explainer's seed, and no steady one was found.": (
-                not finding.steady
-            ),
-            "Shrinking was cut short, so a simpler case may exist.": finding.cut_short,
-            f"Mind that {NO_MARGINS}.": case.against_several,
-        }
-        return cls(
-            case,
-            outcome.reason,
-            outcome.features,
-            scores,
-            slopes,
-            about_slopes,
-            outcome.evidence,
-            witness,
-            tuple(caveat for caveat, applies in caveats.items() if applies),
-            **extras,
-        )
+    @property
+    def origin(self) -> str:
+        """Where in the user's data the input comes from."""
+        if (origin := self.case.origin) is None:
+            return ""
+        moved = dict.fromkeys(self.case.domain.names[feature] for feature, _ in origin.moves)
+        changes = f", with {' and '.join(moved)} moved" if moved else ""
+        return f"row {origin.row} of the data{changes}"
+
+    @property
+    def disclosed(self) -> list[int]:
+        """The features whose values a report may show."""
+        return list(self.features[:_AT_FAULT] if self.private else range(self.case.n_features))
 
     @property
     def x(self) -> Floats:
@@ -92,6 +72,7 @@ class Counterexample:
 
     def to_dict(self) -> dict[str, Any]:
         case, witness = self.case, self.witness
+        mask = np.where(np.isin(range(case.n_features), self.disclosed), 1, np.nan)
         return {
             "evidence": self.evidence,
             "cause": self.cause,
@@ -99,16 +80,18 @@ class Counterexample:
             "reason": self.reason,
             "model": case.model.describe(case.label, case.domain.names),
             "feature_names": list(case.domain.names),
-            "x": plain(case.x),
+            "x": plain(case.x * mask),
+            "row": case.origin and case.origin.row,
             "label": case.label,
             "feature": self.feature,
             "scores": plain(self.scores),
             "slopes": plain(self.slopes),
             "epsilon": witness.epsilon if witness and witness.certified else None,
-            "pair": plain(witness.pair(case)) if witness else None,
+            "pair": plain(witness.pair(case) * mask) if witness else None,
             "pair_values": [witness.values[0], witness.values[-1]] if witness else None,
             "caveats": list(self.caveats),
             "file": self.file,
+            "replay": self.command,
         }
 
 
@@ -195,27 +178,71 @@ class Result:
         return self.prop.name
 
 
+@dataclass(frozen=True)
+class Coverage:
+    """How much of what was asked came to a verdict."""
+
+    decided: int
+    asked: int
+    least: float
+    """The share that a pass needs."""
+    unit: Literal["cases", "rows"] = "cases"
+
+    @property
+    def enough(self) -> bool:
+        return self.decided > 0 and self.decided / self.asked >= self.least
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What one explainer's results rest on."""
+
+    standard: Standard
+    seed: int
+    coverage: Coverage
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """Figures that decide nothing: sparsity, local R², Spearman's ρ."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"seed": self.seed, **vars(self.standard)}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Displayable):
     results: tuple[Result, ...]
-    standard: Standard
-    seed: int = 0
+    bases: Mapping[str, Basis]
+    """By explainer."""
     notes: tuple[str, ...] = ()
-    metrics: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    """For each explainer, figures that decide nothing: sparsity, local R², Spearman's ρ."""
     partial: bool = False
-    """Whether the run was interrupted."""
+    """Whether the run was cut short."""
 
     @classmethod
     def merged(cls, *reports: "Report") -> "Report":
         return cls(
             tuple(result for report in reports for result in report.results),
-            reports[0].standard,
-            reports[0].seed,
+            {name: basis for report in reports for name, basis in report.bases.items()},
             tuple(dict.fromkeys(note for report in reports for note in report.notes)),
-            {name: figures for report in reports for name, figures in report.metrics.items()},
             any(report.partial for report in reports),
         )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The seed and the standard. A setting in which the explainers differ is None."""
+        first, *others = (basis.settings for basis in self.bases.values())
+        return {
+            key: value if all(other[key] == value for other in others) else None
+            for key, value in first.items()
+        }
+
+    @property
+    def seed(self) -> int | None:
+        seed: int | None = self.settings["seed"]
+        return seed
+
+    @property
+    def metrics(self) -> dict[str, dict[str, float]]:
+        return {name: dict(basis.metrics) for name, basis in self.bases.items()}
 
     def __getitem__(self, name: str) -> Result:
         """The first result for the property called `name`."""
@@ -230,36 +257,29 @@ class Report(Displayable):
 
     @property
     def exit_code(self) -> int:
-        """A pass needs a faithfulness property held, and nothing violated or left open."""
+        """A pass needs enough evidence of faithfulness, and nothing violated or left open."""
         verdicts = {result.verdict for result in self.results if not result.tolerated}
         if self.partial or "error" in verdicts:
             return 2
         if "violated" in verdicts:
             return 1
-        vouched = {
-            result.explainer
-            for result in self.results
-            if result.prop.faithfulness and (result.verdict == "held" or result.tolerated)
-        }
-        return 0 if "undecided" not in verdicts and vouched == set(self.explainers) else 2
+        covered = all(basis.coverage.enough for basis in self.bases.values())
+        return 0 if covered and "undecided" not in verdicts else 2
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "ok": self.ok,
             "partial": self.partial,
-            "seed": self.seed,
-            **vars(self.standard),
+            **self.settings,
+            "explainers": {
+                name: basis.settings | {"coverage": vars(basis.coverage)}
+                for name, basis in self.bases.items()
+            },
             "results": [result.to_dict() for result in self.results],
-            "metrics": {name: dict(figures) for name, figures in self.metrics.items()},
+            "metrics": self.metrics,
             "notes": list(self.notes),
         }
-
-
-def commonest_reason(reasons: Counter[tuple[Status, str]]) -> str:
-    """Undecided cases come first, since they can change a verdict."""
-    ranked = sorted(reasons, key=lambda key: (key[0] != "undecided", -reasons[key], key[1]))
-    return ranked[0][1] if ranked else ""
 
 
 def plain(values: Floats | None) -> Any:

@@ -3,6 +3,7 @@
 import traceback
 from functools import partial
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from faithprop.cases import Case
 from faithprop.errors import ExplainerError, FaithpropError, ModelError, Unsupported, UsageError
 from faithprop.models import black_box
 from faithprop.query import Explainer, Query
+from faithprop.randomness import global_generators_seeded
 
 NO_MARGINS = (
     "with three or more classes the log-odds are log(p / (1 − p)), and not the raw margin that "
     "linear and tree explainers explain. Margins can be checked on binary models only"
 )
+_INFINITY_PROBES = 4096  # as many as the coalitions of the widest generated model
+_GLOBAL_GENERATORS = RLock()  # A cluster's threads would otherwise draw each other's numbers.
 
 
 class MalformedScores(FaithpropError):
@@ -45,9 +49,9 @@ class Subject:
                 self._answers[case.key] = self.explain_afresh(case)
             except FaithpropError as error:
                 self._answers[case.key] = error
-                if isinstance(error, MalformedScores):
-                    self.malformed.append(case)
         answer = self._answers[case.key]
+        if isinstance(answer, MalformedScores):
+            self.malformed.append(case)
         if isinstance(answer, FaithpropError):
             raise answer.with_traceback(None)
         return answer
@@ -56,12 +60,17 @@ class Subject:
         """Take an answer that was obtained elsewhere."""
         self._answers[case.key] = answer
 
-    @property
-    def refused(self) -> bool:
-        """Whether the explainer has raised `Unsupported`."""
-        return any(isinstance(answer, Unsupported) for answer in self._answers.values())
+    def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
+        """The global generators depend on the case and on `attempt`, and on no earlier call."""
+        try:
+            with _GLOBAL_GENERATORS, global_generators_seeded(int(case.digest, 16) + attempt):
+                return self._call(case)
+        except (ExplainerError, MalformedScores) as error:
+            if _meets_infinity(case):
+                raise Unsupported(f"{case.quantity} is infinite at or around the input") from error
+            raise
 
-    def explain_afresh(self, case: Case) -> Floats:
+    def _call(self, case: Case) -> Floats:
         import jax
 
         self.calls += 1
@@ -94,6 +103,16 @@ class Subject:
             f"{name} never read q.background, against which contributions are judged. If it has a "
             "background of its own, pass the same rows as background= (--background)."
         ]
+
+
+def _meets_infinity(case: Case) -> bool:
+    """Whether a certain prediction has infinite log-odds where an explainer is likely to look."""
+    if case.output != "logit":
+        return False
+    random = np.random.default_rng(0)
+    rows = case.background[random.integers(len(case.background), size=_INFINITY_PROBES)]
+    mixtures = np.where(random.random(rows.shape) < random.random((len(rows), 1)), case.x, rows)
+    return bool(np.isinf(case.values(np.vstack([case.x, case.background, mixtures]))).any())
 
 
 def _describe(error: BaseException) -> str:

@@ -35,8 +35,12 @@ class Target:
     name: str
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def built_in(self) -> bool:
+        return ":" not in self.name and not self.name.endswith(".py")
+
     def load(self, root: Path = Path()) -> Explainer:
-        if ":" not in self.name and not self.name.endswith(".py"):
+        if self.built_in:
             if self.name not in explainers.__all__:
                 error = unknown("target", self.name, explainers.__all__)
                 raise UsageError(f"{error} Or give file.py:function or package.module:function.")

@@ -14,18 +14,11 @@ _BASE = 64
 
 def cases_near(dataset: Dataset) -> st.SearchStrategy[Case]:
     """A row with up to three features moved, within the data's range. Shrinks to a real row."""
-    rows, domain = dataset.rows, dataset.domain
-    low, high, free = rows.min(axis=0), rows.max(axis=0), np.flatnonzero(~domain.fixed)
+    rows, free = dataset.rows, np.flatnonzero(~dataset.domain.fixed)
 
     def build(drawn: tuple[int, list[tuple[int, float]]]) -> Case:
         row, moves = drawn
-        x = rows[row].copy()
-        for choice, distance in moves:
-            feature = free[choice]
-            scale = domain.scale[feature]
-            moved = round(x[feature] + distance * scale, 2 - int(np.floor(np.log10(scale))))
-            x[feature] = np.clip(moved, low[feature], high[feature])
-        return dataset.case_at(x)
+        return dataset.case_at(row, [(int(free[choice]), distance) for choice, distance in moves])
 
     move = st.tuples(_indices(max(len(free), 1)), st.sampled_from(_MOVES))
     return st.tuples(_indices(len(rows)), st.lists(move, max_size=min(len(free), 3))).map(build)

@@ -18,7 +18,7 @@ from faithprop.render.bars import score_bars
 from faithprop.render.pictures import pictures_of
 from faithprop.render.rulers import Ruler
 from faithprop.render.stories import stories
-from faithprop.report import Counterexample, Report, Result
+from faithprop.report import Basis, Counterexample, Coverage, Report, Result
 from faithprop.truth.witness import Witness
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -46,12 +46,12 @@ def example(predict=logistic, x=(0, 0), scores=(-0.1, 0.3), **domain):
 def report_of(found, prop="qualitative", explainer="mine", radius=None, **result):
     counts = Counter(held=3, violated=1)
     only = Result(explainer, PROPERTIES[prop], counts, counterexample=found, **result)
-    return Report((only,), Standard(radius=radius))
+    return Report((only,), {explainer: Basis(Standard(radius=radius), 0, Coverage(4, 4, 0.5))})
 
 
 def charts_of(report):
     (story,) = stories(report.results)
-    return [picture.chart for picture in pictures_of(story, report.standard.radius)]
+    return [picture.chart for picture in pictures_of(story, report.settings["radius"])]
 
 
 def lines_of(chart):
@@ -266,7 +266,7 @@ def test_contributions_get_signed_bars_and_no_curve():
 
 def test_explainers_stand_side_by_side():
     held = Result("good", PROPERTIES["ranking"], Counter(held=5))
-    good = Report((held,), Standard(), metrics={"good": {"sparsity": 0.5}})
+    good = Report((held,), {"good": Basis(Standard(), 0, Coverage(5, 5, 0.5), {"sparsity": 0.5})})
     assert Page(Report.merged(good, report_of(None)).to_html()).rows == [
         ["", "good", "mine"],
         ["ranking", "✓ held 5 held", ""],
@@ -290,7 +290,7 @@ def test_an_audit_shows_features_rows_and_what_it_left_out():
 
 
 def test_an_interrupted_run_is_marked():
-    assert "PARTIAL: interrupted" in Page(replace(report_of(None), partial=True)._repr_html_()).text
+    assert "PARTIAL: cut short" in Page(replace(report_of(None), partial=True)._repr_html_()).text
 
 
 def test_a_gate_shows_what_got_worse_and_better():

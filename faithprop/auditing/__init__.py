@@ -1,21 +1,22 @@
 """`audit`: a verdict for every row of the user's data, with no search."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from faithprop.auditing.audit_report import AuditReport
-from faithprop.auditing.concluding import conclude
+from faithprop.auditing.concluding import Conclusion
 from faithprop.auditing.given_scores import aligned_scores, without_unscored_columns
 from faithprop.auditing.rows import Task
 from faithprop.auditing.workers import judge_all_rows
 from faithprop.dataset import Bounds, Column, Dataset, Table, as_model, columns
 from faithprop.errors import UsageError
+from faithprop.examining import Examiner
 from faithprop.hooks import Progress
 from faithprop.models.outputs import Output
-from faithprop.properties import Choice, Standard, select
+from faithprop.properties import FINITE, Choice, Standard, select
 from faithprop.properties.trial import Suite
 from faithprop.query import Explainer
-from faithprop.randomness import global_generators_seeded
 from faithprop.search.source import checked_seed
 from faithprop.subject import name_of
 
@@ -43,17 +44,25 @@ def audit(
     drop: Sequence[str] | None = None,
     name: str | None = None,
     max_violations: float = 0.0,
+    min_coverage: float = 0.8,
+    include_data: bool = False,
     progress: Progress | None = None,
 ) -> AuditReport:
     """Judge the explanation of every row of `data`.
 
     Give an explainer, or a table of scores with one row for each row of the data. The report is
-    `ok` while no property is violated on more than the share `max_violations` of its rows.
+    `ok` while no property is violated on more than the share `max_violations` of its rows,
+    and the share `min_coverage` of the rows came to a verdict.
     docs/reference/api.md describes every argument.
     """
     standard = Standard(suite, output, tolerance, radius)
-    if not 0 <= max_violations <= 1:
-        raise UsageError(f"max_violations is a share from 0 to 1, not {max_violations!r}")
+    if not 0 <= max_violations < 1:
+        raise UsageError(
+            f"max_violations is a share from 0 to below 1, not a number of rows: {max_violations!r}"
+            " would allow all of them. For one row in a hundred, pass 0.01."
+        )
+    if not 0 <= min_coverage <= 1:
+        raise UsageError(f"min_coverage is a share from 0 to 1, not {min_coverage!r}")
     if not isinstance(jobs, int) or jobs == 0:
         raise UsageError(f"jobs must be a number of processes, or -1 for all cores, not {jobs!r}")
     explainer: Callable[..., Any] | None = (
@@ -94,7 +103,14 @@ def audit(
     scores = None if given is None else aligned_scores(given, table, dataset)
 
     name = name or (name_of(explainer) if explainer else "scores")
-    task = Task(explainer, tuple(chosen), standard)
-    with global_generators_seeded(dataset.seed):
-        verdicts = judge_all_rows(task, dataset, scores, jobs, name, progress)
-        return conclude(task, dataset, verdicts, name, max_violations, notes)
+    task = Task(explainer, tuple(dict.fromkeys([*chosen, FINITE])), standard)
+    verdicts = judge_all_rows(task, dataset, scores, jobs, name, progress)
+    if verdicts.interrupted:
+        # After Ctrl-C nobody wants to wait for the explainer again.
+        task = replace(task, explainer=None)
+        notes.append(
+            f"The audit stopped after {len(verdicts.labels):,} rows: {verdicts.interrupted}."
+        )
+    examiner = Examiner(name, task.subject(), standard, include_data)
+    conclusion = Conclusion(task, dataset, verdicts, examiner, max_violations, min_coverage)
+    return conclusion.report(chosen, notes)

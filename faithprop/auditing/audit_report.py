@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from faithprop.arrays import Ints
 from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
-from faithprop.properties.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
+from faithprop.properties.comparison import SKIPPED
 from faithprop.properties.outcome import STATUSES
 from faithprop.report import Report
 from faithprop.search.findings import FAULTS
@@ -23,6 +24,7 @@ class AuditReport(Report):
 
     dataset: Dataset
     verdicts: Verdicts
+    row_statuses: Ints
 
     @property
     def missing_rows(self) -> list[int]:
@@ -49,15 +51,8 @@ class AuditReport(Report):
         counts = verdicts.features_at_fault(np.bitwise_or.reduce(verdicts.wrong, axis=0)).sum(
             axis=0
         )
-        judged = max(int((self._row_statuses != SKIPPED).sum()), 1)
+        judged = max(int((self.row_statuses != SKIPPED).sum()), 1)
         return dict(zip(self.dataset.domain.names, (counts / judged).tolist(), strict=True))
-
-    @cached_property
-    def _row_statuses(self) -> np.ndarray:
-        status = self.verdicts.status
-        telling = status[[result.prop.faithfulness for result in self.results]]
-        found = [(status == VIOLATED), (telling == UNDECIDED), (telling == HELD)]
-        return np.select([each.any(axis=0) for each in found], [VIOLATED, UNDECIDED, HELD], SKIPPED)
 
     def to_frame(self) -> Any:
         """A DataFrame with one line for each row of the data."""
@@ -67,13 +62,13 @@ class AuditReport(Report):
         worst = verdicts.severity.argmax(axis=0)[None]
         features = np.take_along_axis(verdicts.worst_feature, worst, axis=0)[0]
         columns = {
-            "verdict": pd.Categorical.from_codes(self._row_statuses, _ROW_VERDICTS),
+            "verdict": pd.Categorical.from_codes(self.row_statuses, _ROW_VERDICTS),
             "label": pd.array(verdicts.labels, dtype="Int64"),
             "worst_feature": pd.Categorical.from_codes(features, dataset.domain.names),
             "severity": verdicts.severity.max(axis=0),
             "spearman": verdicts.spearman,
         }
-        for result, status in zip(self.results, verdicts.status, strict=True):
+        for result, status in zip(self.results, verdicts.status, strict=False):
             columns[result.property] = pd.Categorical.from_codes(status, STATUSES)
         every_row = pd.RangeIndex(len(dataset.rows) + len(dataset.missing), name="row")
         frame = pd.DataFrame(columns, index=dataset.positions[: len(verdicts.labels)]).reindex(

@@ -1,8 +1,10 @@
-"""From the rows' verdicts to a report: settle, prove the worst rows, and name the cause."""
+"""From the rows' verdicts to a report: settle open rows, and confirm the worst ones."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,110 +14,94 @@ from faithprop.auditing.rows import Task
 from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
 from faithprop.dataset.dataset import listed_rows
-from faithprop.diagnosis import FRESH_CASES, diagnose
-from faithprop.errors import ExplainerError, Unsupported
-from faithprop.properties import FINITE, Trial, metrics
-from faithprop.properties.comparison import UNDECIDED, VIOLATED
+from faithprop.diagnosis import FRESH_CASES
+from faithprop.errors import ModelError
+from faithprop.examining import Examiner
+from faithprop.properties import FINITE, Property, Trial, metrics
+from faithprop.properties.comparison import HELD, UNDECIDED, VIOLATED
 from faithprop.properties.deciding import BySlopes
 from faithprop.properties.outcome import STATUSES
-from faithprop.report import Counterexample, Result, commonest_reason
-from faithprop.search.findings import FAULTS, confirm
-from faithprop.subject import MalformedScores, Subject
-from faithprop.truth.proofs import Proofs
+from faithprop.report import Basis, Coverage, Result
+from faithprop.search.findings import FAULTS, Fault
+from faithprop.search.tally import Tally
 
 _CONFIRMATIONS = 20
+"""If so many of the worst rows are all refuted, the milder ones are not worth the prover's time."""
 
 
-def conclude(
-    task: Task,
-    dataset: Dataset,
-    verdicts: Verdicts,
-    name: str,
-    allowed_share: float,
-    notes: list[str],
-) -> AuditReport:
-    if verdicts.interrupted:
-        # After Ctrl-C nobody wants to wait for the explainer again.
-        task = replace(task, explainer=None)
-    if FINITE not in task.props:
-        # No property would report malformed scores, so they count as errors.
-        for row, failure in verdicts.failures.items():
-            if isinstance(failure, MalformedScores):
-                verdicts.failures[row] = ExplainerError(str(failure))
-    audit = _Audit(task, dataset, verdicts, name, allowed_share)
-    results = [audit.result(index) for index in range(len(task.props))]
-    errors = [row for row, failure in verdicts.failures.items() if isinstance(failure, FAULTS)]
-    if errors:
-        # One result carries the errors, and the others keep their verdicts on the other rows.
-        index = next((i for i, result in enumerate(results) if result.property == "finite"), -1)
-        results[index] = audit.failed(results[index], sorted(errors))
-    if task.explainer and any(result.violated for result in results):
-        notes += audit.subject.background_note(name, task.standard.suite)
-    figures = metrics.metrics_of(audit.spread_trials(metrics.CASES))
-    if np.isfinite(verdicts.spearman).any():
-        figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
-    return AuditReport(
-        tuple(results),
-        task.standard,
-        dataset.seed,
-        (*dataset.notes, *notes, *dataset.missing_note),
-        {name: figures},
-        verdicts.interrupted,
-        dataset=dataset,
-        verdicts=verdicts,
-    )
-
-
-@dataclass
-class _Audit:
+@dataclass(frozen=True)
+class Conclusion:
     task: Task
     dataset: Dataset
     verdicts: Verdicts
-    name: str
+    examiner: Examiner
     allowed_share: float
-    proofs: Proofs = field(default_factory=Proofs)
+    min_coverage: float
 
-    @cached_property
-    def subject(self) -> Subject:
-        return self.task.subject()
+    def report(self, chosen: Sequence[Property], notes: list[str]) -> AuditReport:
+        dataset, verdicts, examiner = self.dataset, self.verdicts, self.examiner
+        results: dict[Property, Result] = {}
+        figures = {}
+        # Every row has its verdict by now, so an interruption costs only the counterexamples.
+        with suppress(KeyboardInterrupt):
+            tallies = examiner.reportable([*map(self.confirmed, range(len(self.task.props)))])
+            for index, tally in enumerate(tallies):
+                results[tally.prop] = self.result(index, tally)
+            figures = metrics.metrics_of(self.spread_trials(metrics.CASES))
+        for index, prop in enumerate(self.task.props):
+            results[prop] = results.get(prop) or self.result(index, Tally(prop))
+        if errors := [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]:
+            results[FINITE] = self.failed(results[FINITE], sorted(errors))
+        if FINITE not in chosen and results[FINITE].verdict not in ("violated", "error"):
+            del results[FINITE]
+        if self.task.explainer and any(result.violated for result in results.values()):
+            notes += examiner.subject.background_note(examiner.name, examiner.standard.suite)
+        if np.isfinite(verdicts.spearman).any():
+            figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
+        statuses = verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
+        decided = int(np.isin(statuses, (HELD, VIOLATED)).sum())
+        total = len(dataset.rows) + len(dataset.missing)
+        coverage = Coverage(decided, total, self.min_coverage, "rows")
+        return AuditReport(
+            tuple(results.values()),
+            {examiner.name: Basis(examiner.standard, dataset.seed, coverage, figures)},
+            (*dataset.notes, *notes, *dataset.missing_note),
+            bool(verdicts.interrupted),
+            dataset=dataset,
+            verdicts=verdicts,
+            row_statuses=statuses,
+        )
 
     def trial(self, row: int) -> Trial:
-        return self.task.trial(self.dataset, self.verdicts, row, self.subject, self.proofs)
+        subject, proofs = self.examiner.subject, self.examiner.proofs
+        return self.task.trial(self.dataset, self.verdicts, row, subject, proofs)
 
-    def spread_trials(self, count: int) -> list[Trial]:
+    def spread_trials(self, count: int) -> Iterator[Trial]:
         """Rows with valid scores, from all over the data."""
         done = len(self.verdicts.labels)
         rows = np.random.default_rng(0).choice(done, min(count, done), replace=False).tolist()
-        return [self.trial(row) for row in rows if row not in self.verdicts.failures]
+        return (self.trial(row) for row in rows if row not in self.verdicts.failures)
 
     def rows_with(self, index: int, status: int) -> Ints:
         return np.flatnonzero(self.verdicts.status[index] == status)
 
-    def result(self, index: int) -> Result:
-        verdicts, dataset = self.verdicts, self.dataset
-        self.settle(index)
-        example = self.counterexample(index)
-        totals = np.bincount(verdicts.status[index], minlength=len(STATUSES)).tolist()
-        counts = Counter(dict(zip(STATUSES, totals, strict=True)))
-        counts["skipped"] += len(dataset.missing)
+    def worst_first(self, index: int) -> list[int]:
         violating = self.rows_with(index, VIOLATED)
-        at_fault = verdicts.features_at_fault(verdicts.wrong[index, violating]).sum(axis=0)
-        applicable = max(counts.total() - counts["skipped"], 1)
-        reasons = Counter(
-            {key: n for key, n in verdicts.reasons[index].items() if n and counts[key[0]]}
-        )
-        return Result(
-            self.name,
-            self.task.props[index],
-            counts,
-            commonest_reason(reasons),
-            counterexample=example,
-            rows=dataset.positions[violating],
-            by_feature=dict(
-                zip(dataset.domain.names, (at_fault / applicable).tolist(), strict=True)
-            ),
-            allowed_share=self.allowed_share,
-        )
+        order = np.argsort(-self.verdicts.severity[index, violating], kind="stable")
+        return [int(row) for row in violating[order[:_CONFIRMATIONS]]]
+
+    def confirmed(self, index: int) -> Tally:
+        """With the worst row that the prover does not refute. Those that it does are corrected."""
+        with suppress(ModelError):
+            self.settle(index)
+        tally = Tally(self.task.props[index])
+        for row in self.worst_first(index):
+            outcome = tally.judge(self.trial(row))
+            if tally.best:
+                break
+            if outcome is not None and not tally.prop.across_seeds:
+                self.verdicts.record(index, row, outcome)
+        return Tally(tally.prop, best=tally.best)
 
     def settle(self, index: int) -> None:
         prop = self.task.props[index]
@@ -128,33 +114,32 @@ class _Audit:
                 return  # The prover cannot read this model, or has no budget left.
             self.verdicts.record(index, row, outcome)
 
-    def counterexample(self, index: int) -> Counterexample | None:
-        """The worst row that the prover does not refute. Those that it does are corrected."""
-        prop, violating = self.task.props[index], self.rows_with(index, VIOLATED)
-        order = np.argsort(-self.verdicts.severity[index, violating], kind="stable")
-        worst = violating[order[:_CONFIRMATIONS]].tolist()
-        for row in worst:
-            try:
-                outcome, finding = confirm(prop, prop.prepared(self.trial(row)))
-            except (Unsupported, *FAULTS):
-                continue
-            if finding:
-                others = [*map(self.trial, worst[:4]), *self.spread_trials(FRESH_CASES)]
-                cause = diagnose(finding.trial, others) if prop.faithfulness else None
-                return Counterexample.of(prop, finding, diagnosis=cause, origin=self.origin(row))
-            if not prop.across_seeds:
-                self.verdicts.record(index, row, outcome)
-        return None
-
-    def failed(self, result: Result, errors: list[int]) -> Result:
-        message, positions = str(self.verdicts.failures[errors[0]]), self.dataset.positions[errors]
-        example = Counterexample(
-            self.trial(errors[0]).case,
-            message,
-            caveats=(f"This cost {listed_rows(positions)}. The others were judged.",),
-            origin=self.origin(errors[0]),
+    def result(self, index: int, tally: Tally) -> Result:
+        verdicts, dataset = self.verdicts, self.dataset
+        totals = np.bincount(verdicts.status[index], minlength=len(STATUSES)).tolist()
+        counts = Counter(dict(zip(STATUSES, totals, strict=True)))
+        counts["skipped"] += len(dataset.missing)
+        counts["violated"] = counts["violated"] or int(tally.best is not None)
+        reasons = Counter({key: n for key, n in verdicts.reasons[index].items() if counts[key[0]]})
+        others = chain(
+            map(self.trial, self.worst_first(index)[:4]), self.spread_trials(FRESH_CASES)
         )
-        return replace(result, failed=True, reason=message, counterexample=example)
+        result = self.examiner.result(replace(tally, counts=counts, reasons=reasons), others)
+        violating = self.rows_with(index, VIOLATED)
+        at_fault = verdicts.features_at_fault(verdicts.wrong[index, violating]).sum(axis=0)
+        shares = at_fault / max(counts.total() - counts["skipped"], 1)
+        return replace(
+            result,
+            rows=dataset.positions[violating],
+            by_feature=dict(zip(dataset.domain.names, shares.tolist(), strict=True)),
+            allowed_share=self.allowed_share,
+        )
 
-    def origin(self, row: int) -> str:
-        return f"row {self.dataset.positions[row]} of the data"
+    def failed(self, finite: Result, errors: list[int]) -> Result:
+        """One result carries the errors, and the others keep their verdicts on the other rows."""
+        fault = Fault(self.trial(errors[0]).case, str(self.verdicts.failures[errors[0]]))
+        example = self.examiner.result(Tally(FINITE, fault=fault), ()).counterexample
+        assert example is not None
+        cost = f"This cost {listed_rows(self.dataset.positions[errors])}. The others were judged."
+        example = replace(example, caveats=(cost,))
+        return replace(finite, failed=True, reason=fault.message, counterexample=example)

@@ -8,7 +8,7 @@ from faithprop.arrays import Floats, Ints
 from faithprop.auditing.slope_rows import judge_slopes
 from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
-from faithprop.errors import ExplainerError, FaithpropError, Unsupported
+from faithprop.errors import FaithpropError, Unsupported
 from faithprop.models.outputs import checked_probabilities, explained
 from faithprop.properties import FINITE, Outcome, Property, Standard, Trial
 from faithprop.properties.comparison import (
@@ -16,6 +16,7 @@ from faithprop.properties.comparison import (
 )
 from faithprop.properties.deciding import STEPWISE, BySlopes, Rule
 from faithprop.query import Explainer, Query
+from faithprop.search.findings import FAULTS
 from faithprop.subject import MalformedScores, Subject
 from faithprop.truth.proofs import Proofs
 
@@ -25,6 +26,7 @@ class Task:
     explainer: Explainer | None
     """None when the scores were given."""
     props: tuple[Property, ...]
+    """`finite` is always among them, since the others skip malformed scores."""
     standard: Standard
 
     def subject(self) -> Subject:
@@ -34,7 +36,7 @@ class Task:
         self, dataset: Dataset, verdicts: Verdicts, row: int, subject: Subject, proofs: Proofs
     ) -> Trial:
         """The trial for one row, with the explainer's answer already in place."""
-        case = dataset.case_at(dataset.rows[row], int(verdicts.labels[row]))
+        case = dataset.case_at(row, label=int(verdicts.labels[row]))
         subject.remember(case, verdicts.failures.get(row) or verdicts.scores[row])
         subject.read |= verdicts.read
         return Trial(case, subject, self.standard, proofs)
@@ -56,11 +58,6 @@ def judge_rows(task: Task, dataset: Dataset, given: Floats | None) -> Verdicts:
     rules: dict[int, Rule] = {}
     for index, prop in enumerate(task.props):
         if prop == FINITE:
-            verdicts.status[index, scored] = HELD
-            for row, failure in verdicts.failures.items():
-                malformed = isinstance(failure, MalformedScores)
-                outcome = Outcome.violated if malformed else Outcome.skipped
-                verdicts.record(index, row, outcome(str(failure)))
             continue
         for failure in verdicts.failures.values():
             reason = (
@@ -76,8 +73,16 @@ def judge_rows(task: Task, dataset: Dataset, given: Floats | None) -> Verdicts:
     if rules and len(scored):
         values = explained(probabilities, labels, dataset.output)
         judge_slopes(rules, dataset, verdicts, scored, values, task.standard.tolerance)
+    _record_finite(task.props.index(FINITE), verdicts)
     # Given scores need not travel back from a worker.
     return verdicts if given is None else replace(verdicts, scores=given[:0])
+
+
+def _record_finite(index: int, verdicts: Verdicts) -> None:
+    verdicts.status[index] = HELD
+    for row, failure in verdicts.failures.items():
+        outcome = Outcome.violated if isinstance(failure, MalformedScores) else Outcome.skipped
+        verdicts.record(index, row, outcome(str(failure)))
 
 
 def _accept(task: Task, dataset: Dataset, labels: Ints, scores: Floats) -> Verdicts:
@@ -95,9 +100,9 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
     subject, failures = task.subject(), {}
     scores, done = np.full(dataset.rows.shape, np.nan), 0
     try:
-        for x, label in zip(dataset.rows, labels, strict=True):
+        for label in labels:
             try:
-                scores[done] = subject.explain_afresh(dataset.case_at(x, int(label)))
+                scores[done] = subject.explain_afresh(dataset.case_at(done, label=int(label)))
             except FaithpropError as failure:
                 # A fresh exception holds no traceback, and so none of the explainer's memory.
                 failures[done] = type(failure)(str(failure))
@@ -105,7 +110,8 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
     except KeyboardInterrupt:
         pass
     verdicts = Verdicts.blank(scores[:done], labels[:done], len(task.props))
-    return replace(verdicts, failures=failures, read=subject.read, interrupted=done < len(labels))
+    interrupted = "it was interrupted" if done < len(labels) else ""
+    return replace(verdicts, failures=failures, read=subject.read, interrupted=interrupted)
 
 
 def _judge_one_by_one(
@@ -120,5 +126,8 @@ def _judge_one_by_one(
         trial.thorough = prop.across_seeds
         try:
             verdicts.record(index, row, prop(prop.prepared(trial)))
-        except ExplainerError as failure:
-            verdicts.failures[row] = ExplainerError(str(failure))
+        except FAULTS as failure:
+            verdicts.failures[row] = type(failure)(str(failure))
+        if trial.subject.malformed:
+            message = FINITE(trial.on(trial.subject.malformed[0])).reason
+            verdicts.failures[row] = MalformedScores(f"under `{prop.name}`, {message}")

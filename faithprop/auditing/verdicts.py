@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import FaithpropError
 from faithprop.properties import Outcome
-from faithprop.properties.comparison import SKIPPED
+from faithprop.properties.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.properties.outcome import STATUSES, Status
 
 
@@ -32,7 +32,8 @@ class Verdicts:
     failures: dict[int, FaithpropError] = field(default_factory=dict)
     """What the explainer gave instead of scores, by row."""
     read: set[str] = field(default_factory=set)
-    interrupted: bool = False
+    interrupted: str = ""
+    """Why not all rows were reached."""
 
     @classmethod
     def blank(cls, scores: Floats, labels: Ints, n_properties: int) -> Self:
@@ -80,6 +81,12 @@ class Verdicts:
         self.worst_feature[prop, row] = outcome.features[0] if outcome.features else -1
         if outcome.status in ("skipped", "undecided"):
             self.reasons[prop][outcome.status, outcome.reason] += 1
+
+    def row_statuses(self, telling: Sequence[bool]) -> Ints:
+        """Each row's status under all properties, of which only the `telling` can make it held."""
+        status = self.status[list(telling)]
+        found = [self.status == VIOLATED, status == UNDECIDED, status == HELD]
+        return np.select([each.any(axis=0) for each in found], [VIOLATED, UNDECIDED, HELD], SKIPPED)
 
     def features_at_fault(self, packed: NDArray[np.uint8]) -> Flags:
         return np.unpackbits(packed, axis=-1, count=self.scores.shape[1]).view(bool)

@@ -1,6 +1,7 @@
 """Sending the rows through joblib, in chunks whose size never depends on the workers."""
 
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ from faithprop.arrays import Floats, Ints
 from faithprop.auditing.rows import Task, judge_rows
 from faithprop.auditing.verdicts import Verdicts
 from faithprop.dataset import Dataset
-from faithprop.errors import UsageError
+from faithprop.errors import ModelError, UsageError
 from faithprop.hooks import Progress
 from faithprop.properties import FINITE
 from faithprop.properties.deciding import BySlopes
@@ -28,7 +29,7 @@ def judge_all_rows(
     name: str,
     progress: Progress | None,
 ) -> Verdicts:
-    """On Ctrl-C, the verdicts of the rows that were finished, marked as interrupted."""
+    """If the run is cut short, the verdicts of the rows that were finished, marked as that."""
     at_once = scores is not None and all(
         isinstance(prop.judge, BySlopes) or prop == FINITE for prop in task.props
     )
@@ -47,7 +48,7 @@ def judge_all_rows(
         results = parallel(delayed(_judge_packed_chunk)(shared, *chunk) for chunk in chunks)
 
     parts = [Verdicts.blank(dataset.rows[:0], dataset.positions[:0], len(task.props))]
-    done = 0
+    done, cause = 0, "it was interrupted"
     try:
         for part in results:
             parts.append(part)
@@ -58,8 +59,12 @@ def judge_all_rows(
                 break
     except KeyboardInterrupt:
         pass
+    except (BrokenExecutor, ModelError) as error:
+        if isinstance(error, ModelError) and not done:
+            raise
+        cause = str(error) if isinstance(error, ModelError) else "a worker process died"
     verdicts = Verdicts.joined(parts, scores)
-    return replace(verdicts, interrupted=len(verdicts.labels) < total)
+    return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
 
 
 def _judge_chunk(

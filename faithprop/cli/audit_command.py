@@ -35,6 +35,10 @@ def audit(
     max_violations: Annotated[
         float, Option(metavar="SHARE", help="The share of violated rows that still exits 0.")
     ] = 0.0,
+    min_coverage: Annotated[
+        float, Option(metavar="SHARE", help="The share of rows that a pass must rest on.")
+    ] = 0.8,
+    include_data: o.IncludeData = False,
     rows: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's verdict as CSV or Parquet.")
     ] = None,
@@ -72,9 +76,12 @@ def audit(
             name=job.name if job else None,
             jobs=jobs,
             max_violations=max_violations,
+            min_coverage=min_coverage,
+            include_data=include_data,
             progress=progress,
             **{key: value for key, value in arguments.items() if key not in ("examples", "cases")},
         )
+    status = outputs.deliver(report)
     if rows:
         writing.write_table(report.to_frame().reset_index(), rows)
-    return outputs.deliver(report)
+    return status

@@ -41,6 +41,7 @@ def check(
         Path | None, Option(metavar="DIR", help="Where cases are saved. [default: faithprop-cases]")
     ] = None,
     no_save: Annotated[bool, Option("--no-save", help="Neither save nor replay cases.")] = False,
+    include_data: o.IncludeData = False,
     config_file: o.ConfigFile = None,
     json: o.Json = None,
     html: o.Html = None,
@@ -53,6 +54,7 @@ def check(
     from faithprop.config import Config
     from faithprop.report import Report
     from faithprop.storage.casebook import Casebook
+    from faithprop.storage.files import require_writable
 
     flags = o.settings_from(
         suite=suite, properties=properties, examples=examples, seed=seed, tolerance=tolerance,
@@ -65,18 +67,28 @@ def check(
         raise UsageError("name an explainer, as in `faithprop check lime`, or configure some")
     outputs = Outputs(json, html, junit, markdown)
     outputs.prepare(data, background, config_file)
+    if case_dir and not no_save:
+        require_writable(case_dir / "case.json")
     jobs = [Job.of(word, o.keywords_from(options), config, root) for word in words]
     names = [job.name for job in jobs]
+    named = {"--model": model, "--data": data, "--background": background, "--config": config_file}
+    pairs = [*named.items(), *(("--option", option) for option in options or ())]
+    given = [str(word) for pair in pairs if pair[1] for word in pair]
+    given += ["--allow-pickle"] * allow_pickle
     reports = []
     with progress_display() as progress:
         for word, job in zip(words, jobs, strict=True):
             model_target = model or config.settings_for(word).get("model")
-            casebook = Casebook(case_dir or root / config.case_dir, job.target, model_target)
+            built_in = job.target.built_in and word not in config.explainers
+            replay_flags = ["--explainer", word] * (not built_in) + given
+            folder = case_dir or root / config.case_dir
+            casebook = Casebook(folder, job.target, model_target, replay_flags)
             report = checking.check(
                 job.explainer,
                 name=word if names.count(job.name) > 1 else job.name,
                 shrink_budget=shrink_budget,
                 case_dir=None if no_save else casebook,
+                include_data=include_data,
                 progress=progress,
                 **arguments_for(word, flags, config, root, allow_pickle),
             )

@@ -17,6 +17,7 @@ def gate(
     ] = None,
     update: Annotated[bool, Option("--update", help="Record the baseline anew.")] = False,
     allow_pickle: o.AllowPickle = False,
+    include_data: o.IncludeData = False,
     config_file: o.ConfigFile = None,
     json: o.Json = None,
     html: o.Html = None,
@@ -33,7 +34,7 @@ def gate(
     outputs = Outputs(json, html, junit, markdown)
     config, root = Config.find(config_file)
     with progress_display() as progress:
-        runner = Gate(config, root, allow_pickle, progress)
+        runner = Gate(config, root, allow_pickle, progress, include_data)
         outputs.prepare(config_file, runner.baseline.index)
         done = runner.update(names or ()) if update else runner.compare(names or ())
     if not isinstance(done, dict):

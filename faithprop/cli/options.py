@@ -55,6 +55,9 @@ Bounds = Annotated[
     list[str] | None,
     _option("Never probe beyond these; one may be empty. Repeatable.", metavar="COLUMN=LOW:HIGH"),
 ]
+IncludeData = Annotated[
+    bool, _option("Let reports and stored cases hold your rows.", "--include-data")
+]
 ConfigFile = Annotated[
     Path | None, _option("[default: the nearest pyproject.toml]", "--config", metavar="FILE")
 ]

@@ -13,10 +13,16 @@ from faithprop.cli.shell import show
 def replay(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Saved cases.")],
     explainer: Annotated[
-        str | None, Option(metavar="TARGET", help="Replaces the explainer that the case names.")
+        str | None,
+        Option(metavar="TARGET", help="The explainer, unless it is built in or in the config."),
     ] = None,
+    options: o.Options = None,
     model: o.Model = None,
+    data: o.Data = None,
+    background: o.Background = None,
     allow_pickle: o.AllowPickle = False,
+    include_data: o.IncludeData = False,
+    config_file: o.ConfigFile = None,
     pdb: Annotated[
         bool, Option("--pdb", help="Stop in the debugger inside the explainer.")
     ] = False,
@@ -26,31 +32,31 @@ def replay(
 ) -> int:
     """Run saved cases again: still violated, fixed, or error."""
     from faithprop import replaying
+    from faithprop.config import Config
     from faithprop.errors import UsageError
     from faithprop.render.text import of_replay
     from faithprop.storage.saved_cases import SavedCase
-    from faithprop.targets import Target, load_model
 
     if pytest:
         if len(files) > 1:
             raise UsageError("--pytest prints one test, so give it one file")
-        changes: dict[str, Any] = {"target": explainer, "options": {}} if explainer else {}
-        changes |= {"model_target": model} if model else {}
-        print(replaying.as_pytest(SavedCase.read(files[0]).model_copy(update=changes)), end="")
+        given = {"explainer": explainer, "model": model, "data": data, "background": background}
+        named = {key: str(value) for key, value in given.items() if value}
+        print(replaying.as_pytest(SavedCase.read(files[0]), named), end="")
         return 0
-    given_model = load_model(model, allow_pickle=allow_pickle) if model else None
-    statuses = []
+    statuses, keywords = [], o.keywords_from(options)
     for file in files:
-        function = (
-            Target(explainer).load()
-            if explainer
-            else replaying.explainer_of(SavedCase.read(file), file)
-        )
+        record = SavedCase.read(file)
+        function = replaying.explainer_for(record, explainer, keywords, *Config.find(config_file))
         replayed = replaying.replay(
             file,
             _stopping_once(function) if pdb else function,
-            model=given_model,
+            model=model,
+            data=data,
+            background=background,
             allow_pickle=allow_pickle,
+            include_data=include_data,
+            config=config_file,
         )
         show(of_replay(replayed))
         statuses.append(replayed.exit_code)

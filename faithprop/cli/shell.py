@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -29,7 +30,8 @@ def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            raise typer.Exit(command(**arguments))
+            with _terminating_as_ctrl_c():
+                raise typer.Exit(command(**arguments))
         except typer.Exit:
             raise
         except (FaithpropError, OSError) as error:
@@ -38,11 +40,21 @@ def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
             show(Text.assemble(("error: ", "bold red"), inert(str(error))), stderr=True)
         except KeyboardInterrupt:
             show(Text("interrupted"), stderr=True)
-        except Exception:
+        except (Exception, SystemExit):
             traceback.print_exc()
         raise typer.Exit(2)
 
     return run
+
+
+@contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """A scheduler or a CI runner stops a job with SIGTERM, and should get its finished rows."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def show(text: Text, *, stderr: bool = False) -> None:
@@ -92,11 +104,14 @@ class Outputs:
 
     def prepare(self, *inputs: Path | None) -> None:
         """Refuse now, not after the work, a path that cannot or must not be written."""
+        from faithprop.storage.files import require_writable
+
         taken = [path.resolve() for path in inputs if path]
         for path in filter(None, vars(self).values()):
             if path.is_dir() or path.resolve() in taken:
                 raise UsageError(f"{path} is a folder or another of this command's files")
             taken.append(path.resolve())
+            require_writable(path)
             path.parent.mkdir(parents=True, exist_ok=True)
 
     def deliver(self, report: Displayable) -> int:

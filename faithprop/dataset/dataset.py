@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from faithprop.arrays import Floats, Ints, frozen
-from faithprop.cases import Case
+from faithprop.cases import Case, Origin
 from faithprop.dataset import columns
 from faithprop.dataset.bounds import Bounds, resolve
 from faithprop.dataset.columns import Column, Table
@@ -34,6 +35,8 @@ class Dataset:
     missing: Ints
     """The positions of the other rows."""
     background: Floats
+    background_rows: Ints | None
+    """Where the background stands in the data, unless it was given."""
     domain: Domain
     label: int | None
     """The class to explain, or None for each row's predicted class."""
@@ -74,8 +77,10 @@ class Dataset:
 
         sample = _evenly_spaced(rows, _SAMPLE_ROWS)
         if background is None:
-            reference = _evenly_spaced(rows, background_rows or BACKGROUND_ROWS)
+            taken = _spaced_indices(len(rows), background_rows or BACKGROUND_ROWS)
+            reference, taken = frozen(rows[taken]), np.flatnonzero(complete)[taken]
         else:
+            taken = None
             given = columns.selected(columns.opened(background), names, "the background")
             reference = frozen(
                 np.array(columns.values(given, "the background", len(names), levels))
@@ -99,6 +104,7 @@ class Dataset:
             positions=np.flatnonzero(complete),
             missing=np.flatnonzero(~complete),
             background=reference,
+            background_rows=taken,
             domain=domain.probed(model, inside),
             label=_class_index(model, label, n_classes),
             output=output,
@@ -111,22 +117,30 @@ class Dataset:
             return np.asarray(probabilities.argmax(axis=1))
         return np.full(len(probabilities), self.label)
 
-    def case_at(self, x: Floats, label: int | None = None) -> Case:
+    def case_at(
+        self, index: int, moves: Sequence[tuple[int, float]] = (), label: int | None = None
+    ) -> Case:
+        """One of `rows`, with features moved by so many scales to round numbers in their range."""
+        x = self.rows[index].copy()
+        for feature, distance in moves:
+            scale = self.domain.scale[feature]
+            moved = round(x[feature] + distance * scale, 2 - int(np.floor(np.log10(scale))))
+            x[feature] = np.clip(moved, *self._ranges[:, feature])
         if label is None:
             label = self.labels(checked_probabilities(self.model, x[None]))[0]
-        return Case(self.model, x, label, self.background, self.seed, self.output, self.domain)
+        origin = Origin(int(self.positions[index]), tuple(moves))
+        return Case(
+            self.model, x, label, self.background, self.seed, self.output, self.domain, origin
+        )
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        return np.array([self.rows.min(axis=0), self.rows.max(axis=0)])
 
     @property
     def missing_note(self) -> list[str]:
         note = f"Not checked, because of missing values: {listed_rows(self.missing)}."
         return [note] if len(self.missing) else []
-
-    def origin(self, x: Floats) -> str:
-        """Where in the data `x` comes from, for a reader."""
-        nearest = int((self.rows != x).sum(axis=1).argmin())
-        moved = [self.domain.names[i] for i in np.flatnonzero(self.rows[nearest] != x)]
-        changes = f", with {' and '.join(moved)} moved" if moved else ""
-        return f"row {self.positions[nearest]} of the data{changes}"
 
 
 def listed_rows(positions: Ints) -> str:
@@ -186,4 +200,8 @@ def _listed(columns: Sequence[Any] | None) -> list[Any]:
 
 
 def _evenly_spaced(rows: Floats, count: int) -> Floats:
-    return frozen(rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)])
+    return frozen(rows[_spaced_indices(len(rows), count)])
+
+
+def _spaced_indices(total: int, count: int) -> Ints:
+    return np.linspace(0, total - 1, min(count, total)).astype(np.int64)

@@ -6,22 +6,25 @@ step that changes the baseline, and it is atomic.
 
 import json
 import lzma
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 import numpy as np
+from filelock import FileLock
 from pydantic import Field
 
+from faithprop.cases import Case
+from faithprop.dataset import Dataset
 from faithprop.errors import UsageError
 from faithprop.gate.snapshot import Observation, State
-from faithprop.models import Model
-from faithprop.storage.codec import ModelChanged, StoredCase
+from faithprop.storage.codec import StoredCase
 from faithprop.storage.files import NewerFormat, Record, read_versioned, write_atomically
+from faithprop.storage.row_references import Changed
 
-FORMAT = 1
+FORMAT: Final = 2
 UPDATE = "Run `faithprop gate --update` and commit the result."
 _RESTORE = "Restore it from version control, or run `faithprop gate --update`."
 _ARRAYS = "arrays-*.json.xz"
@@ -44,7 +47,8 @@ class Summary(Record):
 
 
 class _Index(Record):
-    format: Literal[1]
+    format: Literal[1, 2]
+    """Format 1 is format 2 without references to rows."""
     explainers: dict[str, Summary]
 
 
@@ -54,11 +58,13 @@ class _StoredObservation(Record):
     scores: list[list[float]]
 
 
-def packed(observations: Sequence[Observation]) -> tuple[bytes, str]:
+def packed(observations: Sequence[Observation], private: Dataset | None) -> tuple[bytes, str]:
     """The bytes of an array file, and their digest."""
     stored = [
         _StoredObservation(
-            case=StoredCase.of(each.case), states=each.states, scores=np.array(each.scores).tolist()
+            case=StoredCase.of(each.case, private),
+            states=each.states,
+            scores=np.array(each.scores).tolist(),
         )
         for each in observations
     ]
@@ -88,7 +94,9 @@ class Baseline:
         except UsageError:
             return
 
-    def observations(self, summary: Summary, model: Model | None) -> list[Observation]:
+    def observations(
+        self, summary: Summary, restore: Callable[[StoredCase], Case]
+    ) -> list[Observation]:
         path = self.folder / summary.file_name
         content = path.read_bytes() if path.is_file() else None
         if content is None or sha256(content).hexdigest() != summary.sha256:
@@ -97,18 +105,27 @@ class Baseline:
         stored = map(_StoredObservation.model_validate, json.loads(lzma.decompress(content)))
         try:
             return [
-                Observation(s.case.restored(model), s.states, np.array(s.scores)) for s in stored
+                Observation(
+                    restore(s.case),
+                    s.states,
+                    np.array(s.scores),
+                )
+                for s in stored
             ]
-        except ModelChanged as change:
+        except Changed as change:
             raise UsageError(f"the baseline is stale: {change}. {UPDATE}") from change
 
-    def write(self, summaries: Mapping[str, Summary], arrays: Mapping[str, bytes]) -> None:
-        """`arrays` has the content for each summary that is new."""
-        for name, content in arrays.items():
-            write_atomically(self.folder / summaries[name].file_name, content)
-        index = _Index(format=1, explainers=dict(summaries)).model_dump(mode="json")
-        write_atomically(self.index, (json.dumps(index, indent=2) + "\n").encode())
-        in_use = {summary.file_name for summary in summaries.values()}
-        for path in self.folder.glob(_ARRAYS):
-            if path.name not in in_use:
-                path.unlink()
+    def write(self, recorded: Mapping[str, tuple[Summary, bytes]], *, keep_others: bool) -> None:
+        """The others are read only now, under a lock, so that no update loses another's work."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock"):
+            summaries = self.summaries() if keep_others and self.index.exists() else {}
+            for name, (summary, content) in recorded.items():
+                write_atomically(self.folder / summary.file_name, content)
+                summaries[name] = summary
+            index = _Index(format=FORMAT, explainers=summaries).model_dump(mode="json")
+            write_atomically(self.index, (json.dumps(index, indent=2) + "\n").encode())
+            in_use = {summary.file_name for summary in summaries.values()}
+            for path in self.folder.glob(_ARRAYS):
+                if path.name not in in_use:
+                    path.unlink()

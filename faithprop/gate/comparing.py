@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis import FRESH_CASES, diagnose
+from faithprop.diagnosis import FRESH_CASES
 from faithprop.displayable import Displayable
+from faithprop.examining import Examiner
 from faithprop.gate import statistics
-from faithprop.gate.snapshot import Observation, State, Yardstick, state_of
+from faithprop.gate.snapshot import Observation, State, state_of
 from faithprop.gate.statistics import Direction
-from faithprop.properties import Property, Trial
-from faithprop.report import FORMAT, Counterexample, Result
-from faithprop.search.findings import confirm
+from faithprop.gate.yardstick import Measures, Yardstick
+from faithprop.properties import Outcome, Property, Trial
+from faithprop.report import FORMAT, Result
+from faithprop.search.findings import Finding
 from faithprop.search.shrinking import complexity
+from faithprop.search.tally import Tally
 
 _CONFIRMING_SEEDS = 8
 
@@ -25,7 +28,7 @@ _CONFIRMING_SEEDS = 8
 @dataclass(frozen=True)
 class Change:
     name: str
-    """A property, or `noise`, `error` or `coverage`."""
+    """A property, or `coverage`, `error`, `size`, `angle` or `noise`."""
     direction: Direction
     summary: str
     example: Result | None = None
@@ -60,7 +63,7 @@ class GateReport(Displayable):
 
 @dataclass(frozen=True)
 class Comparer:
-    name: str
+    examiner: Examiner
     trials: Sequence[Trial]
     before: Sequence[Observation]
     after: Sequence[Observation]
@@ -78,7 +81,11 @@ class Comparer:
         for result in self.search(lost) if lost else ():
             if result.verdict == "violated":
                 changes[result.property] = replace(changes[result.property], example=result)
-        return [*self.coverage(), *changes.values(), *self.of_scores()]
+        found = [*self.coverage(), *changes.values(), *self.of_scores()]
+        if any(each.direction == "worse" and each.name in ("coverage", "size") for each in found):
+            # Scores that say less are wrong less often and vary less, which is no gain.
+            return [replace(c, direction="same") if c.direction == "better" else c for c in found]
+        return found
 
     @staticmethod
     def _states(prop: Property, run: Sequence[Observation]) -> Counter[State]:
@@ -87,7 +94,12 @@ class Comparer:
     def coverage(self) -> list[Change]:
         lost = sum(now.scores is None for now in self.after)
         summary = f"no valid scores on {lost} of the baseline's {len(self.after)} cases"
-        return [Change("coverage", "worse", summary)] if lost else []
+        malformed = [
+            Change("finite", "worse", "malformed scores", self._result(tally))
+            for tally in self.examiner.reportable([])
+            if not any(tally.prop.name in each.states for each in self.before)
+        ]
+        return [Change("coverage", "worse", summary)] * bool(lost) + malformed
 
     def of_property(self, prop: Property) -> Change:
         judged = [i for i, each in enumerate(self.after) if prop.name in each.states]
@@ -103,9 +115,13 @@ class Comparer:
         if not _violations(was):
             for trial in (prop.prepared(self.trials[i]) for i in broken):
                 if state_of(prop, trial, _CONFIRMING_SEEDS) == "violated":
-                    return Change(prop.name, "worse", summary, self._result(prop, trial))
-            vacuous = now["held"] + _violations(now) < was["held"] / 2
-            return Change(prop.name, "worse" if vacuous else "same", summary)
+                    return Change(prop.name, "worse", summary, self._violation(prop, trial))
+        opened = np.equal(after, "open") * 1 - np.equal(before, "open") if judged else np.zeros(0)
+        halved = now.total() - now["open"] < (was.total() - was["open"]) / 2
+        if halved or statistics.by_signs(opened) == "worse":
+            return Change(prop.name, "worse", f"{summary}; fewer cases can be judged")
+        if not _violations(was):
+            return Change(prop.name, "same", summary)
         if not _violations(now) and was["violated"]:
             return Change(prop.name, "better", summary)
         flips = {("held", "violated"): 1, ("violated", "held"): -1}
@@ -114,52 +130,48 @@ class Comparer:
         if direction != "worse":
             return Change(prop.name, direction, summary)
         simplest = next(i for i in broken if shifts[judged.index(i)] > 0)
-        return Change(
-            prop.name, direction, summary, self._result(prop, prop.prepared(self.trials[simplest]))
-        )
+        return Change(prop.name, direction, summary, self._violation(prop, self.trials[simplest]))
 
-    def _result(self, prop: Property, trial: Trial) -> Result | None:
-        _, finding = confirm(prop, trial)
-        if finding is None:
-            return None
-        cause = diagnose(trial, self.trials[:FRESH_CASES]) if prop.faithfulness else None
-        example = Counterexample.of(prop, finding, diagnosis=cause)
-        return Result(self.name, prop, Counter(["violated"]), counterexample=example)
+    def _violation(self, prop: Property, trial: Trial) -> Result | None:
+        tally = Tally(prop)
+        tally.judge(trial)
+        return self._result(tally) if tally.best else None
+
+    def _result(self, tally: Tally) -> Result:
+        return self.examiner.result(tally, self.trials[:FRESH_CASES])
 
     @cached_property
-    def _measures(self) -> dict[int, Floats]:
-        """For each case that both runs scored: noise, error and floor, before and after."""
+    def _measures(self) -> dict[int, tuple[Measures, Measures]]:
+        """Before and after, for each case that both runs scored."""
         measures = {}
         for index, trial in enumerate(self.trials):
-            pair = list(
-                map(Yardstick(trial), (self.before[index].scores, self.after[index].scores))
-            )
-            if None not in pair:
-                measures[index] = np.array(pair)
+            old, new = map(Yardstick(trial), (self.before[index].scores, self.after[index].scores))
+            if old and new:
+                measures[index] = old, new
         return measures
 
     def of_scores(self) -> list[Change]:
         if not self._measures:
             return []
-        (old_noise, old_error, floor), (noise, error, _) = np.stack(
-            list(self._measures.values()), -1
-        )
-        in_noise = statistics.noise_shifts(old_noise, noise, floor)
-        in_error = statistics.error_shifts(old_error, error, np.maximum(old_noise, noise), floor)
-        changes = []
-        if np.isfinite(error).any():
-            changes.append(
-                self._change("error", statistics.by_signs(in_error), old_error, error, in_error)
-            )
-        by_noise = statistics.by_signed_ranks(in_noise)
-        return [*changes, self._change("noise", by_noise, old_noise, noise, in_noise)]
+        old, new = (Measures(*run.T) for run in np.swapaxes([*self._measures.values()], 0, 1))
+        blur = statistics.blur(np.maximum(old.noise, new.noise), old.floor)
+        lines = [
+            ("error", "{:.2%}", statistics.error_shifts(old.error, new.error, blur)),
+            ("size", "{:.2%}", statistics.size_shifts(old.size, new.size, old.true_size, blur)),
+            ("angle", "{:.1f}°", statistics.angle_shifts(old, new, blur)),
+            ("noise", "{:.2%}", statistics.noise_shifts(old.noise, new.noise, old.floor)),
+        ]
+        return [
+            self._change(name, style, getattr(old, name), getattr(new, name), shifts)
+            for name, style, shifts in lines
+            if np.isfinite(getattr(new, name)).any()
+        ]
 
-    def _change(
-        self, name: str, direction: Direction, old: Floats, new: Floats, shifts: Floats
-    ) -> Change:
-        summary = f"median {np.nanmedian(old):.2%} → {np.nanmedian(new):.2%}"
+    def _change(self, name: str, style: str, old: Floats, new: Floats, shifts: Floats) -> Change:
+        direction = (statistics.by_signed_ranks if name == "noise" else statistics.by_signs)(shifts)
+        summary = "median " + " → ".join(style.format(np.nanmedian(run)) for run in (old, new))
         if direction != "same":
-            summary += f"; up in {(shifts > 0).sum()} cases, down in {(shifts < 0).sum()}"
+            summary += f"; worse in {(shifts > 0).sum()} cases, better in {(shifts < 0).sum()}"
         if direction != "worse":
             return Change(name, direction, summary)
         typical = np.median(shifts[shifts > 0])
@@ -183,16 +195,15 @@ class Comparer:
         was, now = (", ".join(f"{score:+.4g}" for score in runs[:, feature]) for runs in (old, new))
         slopes = trial.slopes if by_slopes and not case.domain.stepwise else None
         truth = "" if slopes is None else f" Its slope is {slopes[feature]:+.4g}."
-        example = Counterexample(
-            case,
+        outcome = Outcome.violated(
             f"over three seeds, {case.domain.names[feature]} scored {was}, and now {now}.{truth}",
-            (feature,),
-            trial.scores,
-            slopes,
-            diagnosis=diagnose(trial, self.trials[:FRESH_CASES]) if name == "error" else None,
+            feature,
         )
-        measure = Property(name, lambda trial: None, f"the baseline's level of {name}")
-        return Result(self.name, measure, Counter(["violated"]), counterexample=example)
+        title = f"the baseline's level of {name}"
+        measure = Property(name, lambda trial: outcome, title, faithfulness=name != "noise")
+        return self._result(
+            Tally(measure, Counter(["violated"]), best=Finding(trial, outcome, True))
+        )
 
 
 def _violations(states: Counter[State]) -> int:

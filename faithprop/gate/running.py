@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,18 @@ from faithprop.cases import Case
 from faithprop.checking import check
 from faithprop.config import Config, loaded
 from faithprop.errors import ExplainerError, ModelError, UsageError, unknown
+from faithprop.examining import Examiner
 from faithprop.gate.baseline import UPDATE, Baseline, Summary, packed
 from faithprop.gate.comparing import Change, Comparer, GateReport
-from faithprop.gate.snapshot import Observation, Yardstick, draw, observe
+from faithprop.gate.snapshot import Observation, draw, observe
+from faithprop.gate.yardstick import Yardstick
 from faithprop.hooks import Progress
 from faithprop.properties import Property, Standard, Trial, select
-from faithprop.randomness import global_generators_seeded
 from faithprop.report import Result
 from faithprop.search.source import Source
+from faithprop.storage.codec import StoredCase
+from faithprop.storage.files import require_writable
 from faithprop.subject import MalformedScores, Subject
-from faithprop.truth.proofs import Proofs
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Gate:
     root: Path
     allow_pickle: bool = False
     progress: Progress | None = None
+    include_data: bool = False
 
     @property
     def baseline(self) -> Baseline:
@@ -53,12 +57,12 @@ class Gate:
         """Record all explainers, or only the named ones. On any error, nothing changes."""
         chosen = self._chosen(names)
         self.baseline.refuse_if_newer()
-        summaries = self.baseline.summaries() if names and self.baseline.index.exists() else {}
-        arrays = {}
-        for name in chosen:
-            summaries[name], arrays[name] = _Gated(self, name).recorded()
-        self.baseline.write(summaries, arrays)
-        return {name: summaries[name] for name in chosen}
+        require_writable(self.baseline.index)
+        if names and self.baseline.index.exists():
+            self.baseline.summaries()  # A damaged one is refused before the work.
+        recorded = {name: _Gated(self, name).recorded() for name in chosen}
+        self.baseline.write(recorded, keep_others=bool(names))
+        return {name: summary for name, (summary, _) in recorded.items()}
 
     def _chosen(self, names: Sequence[str]) -> list[str]:
         if not self.config.explainers:
@@ -81,12 +85,15 @@ class _Gated:
         self.arguments = loaded(given, gate.root, allow_pickle=gate.allow_pickle)
         self.standard = Standard.within(given)
         self.props = select(given.get("properties"), self.standard)
-        self.subject, self.proofs = Subject(self.explainer), Proofs()
+        self.examiner = Examiner(name, Subject(self.explainer), self.standard, gate.include_data)
         # Defaults are left out, so that a release which changes one makes no baseline stale.
         self.settings: dict[str, Any] = json.loads(json.dumps(given).replace("Infinity", "1e308"))
 
-    def trial(self, case: Case) -> Trial:
-        return Trial(case, self.subject, self.standard, self.proofs)
+    @cached_property
+    def source(self) -> Source:
+        other = (*vars(self.standard), "properties", "examples", "seed")
+        about_cases = {key: value for key, value in self.arguments.items() if key not in other}
+        return Source.of(self.standard, self.arguments.get("seed", 0), **about_cases)
 
     def observed(self, plan: Sequence[tuple[Trial, Sequence[Property]]]) -> list[Observation]:
         observations = []
@@ -99,22 +106,21 @@ class _Gated:
     @contextmanager
     def running(self, consequence: str) -> Iterator[None]:
         try:
-            with global_generators_seeded(0):
-                yield
+            yield
         except (ExplainerError, MalformedScores, ModelError) as error:
             hint = f"For a shrunk case, run `faithprop check {self.name}`."
             raise UsageError(f"{self.name} {consequence}: {error}\n{hint}") from error
 
     def recorded(self) -> tuple[Summary, bytes]:
-        other = (*vars(self.standard), "properties", "examples", "seed")
-        about_cases = {key: value for key, value in self.arguments.items() if key not in other}
-        source = Source.of(self.standard, self.arguments.get("seed", 0), **about_cases)
         with self.running("was not recorded, and the baseline is unchanged"):
-            drawn = draw(source, self.props, self.arguments.get("examples", 100), self.trial)
-            plan = [(self.trial(case), props) for case, props in drawn]
+            source = self.source.suited_to(self.examiner.subject)
+            drawn = draw(
+                source, self.props, self.arguments.get("examples", 100), self.examiner.trial
+            )
+            plan = [(self.examiner.trial(case), props) for case, props in drawn]
             observations = self.observed(plan)
-            if any(each.scores is None for each in observations):
-                raise ExplainerError("it gives valid scores under some seeds only")
+            if any(each.scores is None for each in observations) or self.examiner.subject.malformed:
+                raise ExplainerError("it gives valid scores on some cases or seeds only")
         states = {
             prop.name: Counter(o.states[prop.name] for o in observations if prop.name in o.states)
             for prop in self.props
@@ -127,8 +133,8 @@ class _Gated:
         measures = [
             Yardstick(trial)(o.scores) for (trial, _), o in zip(plan, observations, strict=True)
         ]
-        noise, error, _ = np.array([each for each in measures if each]).reshape(-1, 3).T
-        content, digest = packed(observations)
+        noise, error = np.array([(m.noise, m.error) for m in measures if m]).reshape(-1, 2).T
+        content, digest = packed(observations, None if self.gate.include_data else source.dataset)
         summary = Summary(
             target=self.target.name,
             options=dict(self.target.options),
@@ -152,23 +158,33 @@ class _Gated:
                     f"config now has {new}. {UPDATE}"
                 )
 
+    def restored(self, stored: StoredCase) -> Case:
+        """The data is read only for cases that refer to it."""
+        return stored.restored(
+            self.arguments.get("model"), self.source.dataset if stored.rows else None
+        )
+
     def changes(self, summary: Summary) -> list[Change]:
-        before = self.gate.baseline.observations(summary, self.arguments.get("model"))
+        before = self.gate.baseline.observations(summary, self.restored)
         props = select(list(summary.properties), self.standard)
-        trials = [self.trial(each.case) for each in before]
+        trials = [self.examiner.trial(each.case) for each in before]
         plan = [
             (trial, [prop for prop in props if prop.name in old.states])
             for trial, old in zip(trials, before, strict=True)
         ]
         with self.running("could not be compared with its baseline"):
-            return Comparer(self.name, trials, before, self.observed(plan), self.search).changes(
-                props
-            )
+            return Comparer(
+                self.examiner, trials, before, self.observed(plan), self.search
+            ).changes(props)
 
     def search(self, props: Sequence[Property]) -> Sequence[Result]:
         arguments: dict[str, Any] = self.arguments | {"properties": props}
         return check(
-            self.explainer, name=self.name, progress=self.gate.progress, **arguments
+            self.explainer,
+            name=self.name,
+            include_data=self.gate.include_data,
+            progress=self.gate.progress,
+            **arguments,
         ).results
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain, islice
 from typing import Literal
 
@@ -13,10 +12,7 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.properties import Property, Trial
-from faithprop.properties.claims import rounding_allowance
-from faithprop.properties.comparison import Comparison
 from faithprop.properties.outcome import FAINT
-from faithprop.properties.premises import change_from_background
 from faithprop.search.engine import stream
 from faithprop.search.findings import confirm
 from faithprop.search.shrinking import simplest_first
@@ -24,7 +20,6 @@ from faithprop.search.source import Source
 from faithprop.subject import MalformedScores
 
 SEEDS = 3
-_NEGLIGIBLE = 1e-3
 _REPLACEMENTS = 10
 _SMALL_ONE_IN = 6
 
@@ -81,37 +76,3 @@ def state_of(prop: Property, trial: Trial, seeds: int) -> State:
         outcomes = [outcome]
     statuses = Counter(outcome.status for outcome in outcomes)
     return "unsteady" if statuses["violated"] else "held" if statuses["held"] else "open"
-
-
-@dataclass(frozen=True)
-class Yardstick:
-    """Measures scores on one case, as shares of the truth's size."""
-
-    trial: Trial
-
-    @cached_property
-    def _terms(self) -> tuple[Floats, Floats, float] | None:
-        """The unit in which scores are compared, the truth in it, and the truth's rounding."""
-        case = self.trial.case
-        if self.trial.standard.suite == "contribution":
-            change = np.array([change_from_background(case)])
-            return np.ones(case.n_features), change, rounding_allowance(self.trial)
-        if case.domain.stepwise:
-            return case.domain.scale * ~case.domain.fixed, np.full(1, np.nan), _NEGLIGIBLE**2
-        c = Comparison.of(np.zeros(case.n_features), self.trial.truth, case.output, case.domain, 0)
-        blur = c.truth.error[c.free].max(initial=0)
-        if c.kinked or c.saturated or not np.isfinite(blur):
-            return None
-        return case.domain.scale * c.free, c.truth.slope, c.allowance.item() + blur
-
-    def __call__(self, scores: Floats | None) -> tuple[float, float, float] | None:
-        """The noise between seeds, the error of their mean, and the least of each that counts."""
-        if scores is None or self._terms is None:
-            return None
-        unit, truth, rounding = self._terms
-        scaled = scores * unit
-        noise = np.linalg.norm(scaled.std(axis=0, ddof=1))
-        mean = scaled.mean(axis=0)
-        error = np.linalg.norm((mean.sum() if len(truth) < len(mean) else mean) - truth)
-        size = max(float(np.linalg.norm(np.nan_to_num(truth))), 0.01)
-        return float(noise / size), float(error / size), rounding / size + _NEGLIGIBLE

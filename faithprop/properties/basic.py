@@ -19,7 +19,11 @@ def finite(trial: Trial) -> Outcome:
 
 def repeatable(trial: Trial) -> Outcome:
     """The same query gives the same scores, up to the order of a floating-point sum."""
-    first, second = trial.scores, trial.subject.explain_afresh(trial.case)
+    first = trial.scores
+    try:
+        second = trial.subject.explain_afresh(trial.case, attempt=1)
+    except MalformedScores as fault:
+        return Outcome.violated(f"the same query gave scores, and then {fault}")
     gaps = np.abs(first - second) * trial.unit
     if gaps.max() <= FLOOR * np.abs(first * trial.unit).max() + 1e-12:
         return Outcome.held()

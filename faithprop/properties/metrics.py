@@ -1,9 +1,11 @@
 """Figures that are reported beside the verdicts, and decide nothing."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
+from faithprop.errors import ModelError
 from faithprop.properties.trial import Trial
 from faithprop.truth.coalitions import mean_values
 
@@ -41,6 +43,11 @@ def local_r2(trial: Trial) -> float:
 
 def metrics_of(trials: Iterable[Trial]) -> dict[str, float]:
     """Medians over trials whose scores are well formed."""
-    rows = np.array([(sparsity(trial), local_r2(trial)) for trial in trials]).reshape(-1, 2)
+    figures = []
+    for trial in trials:
+        # A figure decides nothing, so a model that fails at one of its points costs no verdict.
+        with suppress(ModelError):
+            figures.append((sparsity(trial), local_r2(trial)))
+    rows = np.array(figures).reshape(-1, 2)
     columns = {"sparsity": rows[:, 0], "local_r2": rows[np.isfinite(rows[:, 1]), 1]}
     return {name: float(np.median(values)) for name, values in columns.items() if len(values)}

@@ -7,7 +7,7 @@ from faithprop.auditing.audit_report import AuditReport
 from faithprop.displayable import Displayable
 from faithprop.gate.comparing import GateReport
 from faithprop.render.stories import Line, Story, stories
-from faithprop.report import Report, Result
+from faithprop.report import Coverage, Report, Result
 
 Mood = Literal["good", "bad", "broken", "neutral"]
 
@@ -67,7 +67,10 @@ def document_of(report: Displayable) -> Document:
             Entry(each.property, "tolerated" if each.tolerated else each.verdict, _tally(each))
             for each in results
         ]
-        remarks = [remark for remark in (*_remarks(results), _figures(report, explainer)) if remark]
+        thin = not report.bases[explainer].coverage.enough
+        remarks = [
+            remark for remark in (*_remarks(results, thin), _figures(report, explainer)) if remark
+        ]
         details = _audit_details(report) if isinstance(report, AuditReport) else []
         sections.append(Section(explainer, entries, stories(tuple(results)), remarks, details))
     title = "faithprop audit" if isinstance(report, AuditReport) else "faithprop check"
@@ -115,11 +118,12 @@ def _tally(result: Result) -> str:
     return ", ".join(counts) + share
 
 
-def _remarks(results: list[Result]) -> list[str]:
-    """Why properties came to no verdict, each reason once."""
+def _remarks(results: list[Result], thin: bool) -> list[str]:
+    """Why properties came to no verdict, or with `thin` coverage to so few. Each reason once."""
     by_reason: dict[str, list[str]] = {}
     for result in results:
-        if result.verdict in ("skipped", "undecided") and result.reason:
+        unsettled = ("skipped", "undecided", "held") if thin else ("skipped", "undecided")
+        if result.verdict in unsettled and result.reason:
             by_reason.setdefault(result.reason, []).append(result.property)
     return [f"{', '.join(names)}: {reason}." for reason, names in by_reason.items()]
 
@@ -138,17 +142,32 @@ def _figures(report: Report, explainer: str) -> str:
 
 def _conclusion(report: Report) -> str:
     verdicts = [result.verdict for result in report.results if not result.tolerated]
+    coverages = [basis.coverage for basis in report.bases.values()]
+    thinnest = min(coverages, key=lambda each: (each.enough, each.decided / each.asked))
     if report.partial:
-        return "PARTIAL: interrupted, so these are only the rows that were finished."
+        return "PARTIAL: cut short, so these are only the rows that were finished."
     if report.ok:
         tolerated = len(report.results) - len(verdicts)
+        found = "no violation"
         if tolerated:
-            return f"PASS: violations in {tolerated} properties stay within the allowed share."
-        return "PASS: no violation found."
+            found = f"violations of {tolerated} properties stay within the allowed share"
+        idle = dict.fromkeys(r.property for r in report.results if r.verdict == "skipped")
+        never = f" Never ran: {', '.join(idle)}." if idle else ""
+        return f"PASS: {found} in the {_extent(thinnest)} that came to a verdict.{never}"
     if "error" in verdicts:
         return "ERROR: the check could not run to its end."
     if "violated" in verdicts:
         return f"FAIL: {verdicts.count('violated')} of {len(report.results)} checks violated."
     if "undecided" in verdicts:
         return "UNDECIDED: too few cases could be decided."
-    return "NOT CHECKED: no faithfulness property applied to any case."
+    if not thinnest.decided:
+        return "NOT CHECKED: no faithfulness property applied to any case."
+    remedy = "--min-coverage" if thinnest.unit == "rows" else "--examples"
+    return (
+        f"NOT CHECKED: only {_extent(thinnest)} came to a verdict, and a pass needs "
+        f"{thinnest.least:.0%}. Remove the cause above, or lower `{remedy}`."
+    )
+
+
+def _extent(coverage: Coverage) -> str:
+    return f"{coverage.decided:,} of {coverage.asked:,} {coverage.unit}"

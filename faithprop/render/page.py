@@ -19,7 +19,7 @@ _MOOD_BY_EXIT_CODE = ("good", "bad", "broken")
 def page_of(report: Displayable, *, fragment: bool = False) -> str:
     """With `fragment`, one element for a notebook, which takes on the notebook's own colours."""
     document = document_of(report)
-    radius = report.standard.radius if isinstance(report, Report) else None
+    radius = report.settings["radius"] if isinstance(report, Report) else None
     template = _templates().get_template("report.html" if fragment else "page.html")
     return template.render(
         document=document,
@@ -34,8 +34,14 @@ def page_of(report: Displayable, *, fragment: bool = False) -> str:
 
 def _settings(report: Report) -> dict[str, object]:
     """A page travels without the command that made it."""
-    settings = {**vars(report.standard), "seed": report.seed}
-    return {name: value for name, value in settings.items() if value is not None}
+    shared = report.settings
+    own = {
+        f"{explainer}: {name}": value
+        for explainer, basis in report.bases.items()
+        for name, value in basis.settings.items()
+        if shared[name] is None
+    }
+    return {name: value for name, value in (shared | own).items() if value is not None}
 
 
 def _side_by_side(document: Document) -> dict[str, list[Entry | None]]:

@@ -9,7 +9,7 @@ from faithprop.render.plots import curve_plot, error_plot, ranking_plot
 from faithprop.render.stories import Story
 from faithprop.report import Counterexample
 
-_GATE_MEASURES = ("noise", "error")
+_GATE_MEASURES = ("noise", "error", "size", "angle")
 _EPSILONS_SHOWN = 4
 
 

@@ -1,6 +1,5 @@
 """A counterexample in words, before any format decides how it looks."""
 
-import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,7 @@ Line = tuple[str, str]
 """A label, which may be empty, and its text."""
 
 _ROOM = 86  # characters beside the labels
+_WITHHELD = "not shown without --include-data"
 _FEW = 4  # features, or background rows, that are all listed
 
 
@@ -43,7 +43,9 @@ class Story:
         if example.about_slopes:
             return lines + _slope_lines(example, self.result.property)
         if example.scores is not None:
-            lines.append(("scores", _listed(example, example.scores, ": ", "+.4g")))
+            lines.append(
+                ("scores", _listed(example, example.scores, _shown(example), ": ", "+.4g"))
+            )
         return [*lines, ("error" if self.result.failed else "wrong", example.reason)]
 
     @property
@@ -54,8 +56,8 @@ class Story:
             lines.append(("also violates", ", ".join(other.property for other in self.others)))
         if example.diagnosis:
             lines.append(("likely cause", f"{example.cause}: {example.diagnosis.advice}"))
-        if example.file:
-            lines.append(("replay", f"faithprop replay {shlex.quote(example.file)}"))
+        if example.command:
+            lines.append(("replay", example.command))
         return lines
 
 
@@ -86,26 +88,30 @@ def _shown(example: Counterexample) -> list[int]:
     return [int(i) for i in np.argsort(-np.abs(example.scores), kind="stable")[:2]]
 
 
-def _listed(example: Counterexample, values: Floats, joint: str, style: str = ".10g") -> str:
-    names, shown = example.case.domain.names, _shown(example)
+def _listed(
+    example: Counterexample, values: Floats, shown: list[int], joint: str, style: str = ".10g"
+) -> str:
+    names = example.case.domain.names
     listed = ", ".join(f"{names[i]}{joint}{values[i] + 0:{style}}" for i in shown)
     return listed + (", …" if len(shown) < len(names) else "")
 
 
 def _inputs(example: Counterexample) -> list[Line]:
     rows = example.case.background
-    lines = [("input", _listed(example, example.x, " = "))]
-    lines += [("", example.origin)] * bool(example.origin)
+    shown = example.disclosed if example.private else _shown(example)
+    values = _listed(example, example.x, shown, " = ") if shown else ""
+    first, *rest = [line for line in (values, example.origin) if line] or [_WITHHELD]
+    lines = [("input", first), *(("", line) for line in rest)]
+    if example.private and (len(rows) <= _FEW or not shown):
+        return [*lines, ("background", f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}")]
     if len(rows) <= _FEW:
         label = "background" if rows.dtype.kind == "f" else "int background"
-        listed = [_listed(example, row, " = ") for row in rows]
+        listed = [_listed(example, row, shown, " = ") for row in rows]
         return [*lines, (label, listed[0]), *(("", row) for row in listed[1:])]
     mean = rows.mean(axis=0)
     mean[np.abs(mean) < 1e-9 * example.case.domain.scale] = 0
-    return [
-        *lines,
-        ("background", f"{len(rows)} rows, centred on {_listed(example, mean, ' = ', '.7g')}"),
-    ]
+    centre = _listed(example, mean, shown, " = ", ".7g")
+    return [*lines, ("background", f"{len(rows)} rows, centred on {centre}")]
 
 
 def _slope_lines(example: Counterexample, prop: str) -> list[Line]:

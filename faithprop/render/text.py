@@ -85,9 +85,8 @@ def of_document(document: Document) -> Text:
 
 def of_replay(replay: Replay) -> Text:
     result = replay.result
-    remark = f" The property no longer applies: {result.reason}." if result.skipped else ""
     status = Text.assemble(
         (replay.status, "bold green" if replay.ok else "bold red"),
-        inert(f": {result.explainer}, {result.property}.{remark}"),
+        inert(f": {result.explainer}, {result.property}."),
     )
     return spaced([*map(of_story, stories((result,))), status])

@@ -4,19 +4,31 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
 from faithprop import strategies
 from faithprop.cases import Case
 from faithprop.dataset import Dataset, Table
-from faithprop.errors import UsageError, unknown
+from faithprop.errors import FaithpropError, Unsupported, UsageError, unknown
 from faithprop.models import Generated
 from faithprop.properties import DEFAULT_CASES, Property, Standard
+from faithprop.search.engine import stream
+from faithprop.subject import Subject
 from faithprop.targets import load_object
+
+_RESOLVABLE_OFFSET = 10  # scales; float32 then places an input to a millionth of a scale
+_FLOAT32_ANSWERS = 3  # Each has one chance in 2²⁹ of fitting float32 by accident.
+_MOST_PRECISION_DRAWS = 60  # enough for an explainer that supports one case in ten
+_FLOAT32_NOTE = (
+    "The scores arrive as float32, so the cases have no offset that float32 cannot resolve. "
+    "To keep such offsets, pass --cases default."
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,8 @@ class Source:
     """One strategy for all properties, in place of their own."""
     dataset: Dataset | None = None
     label: int | None = None
+    for_float32: bool = False
+    """Whether generated features lose the offsets that float32 cannot resolve."""
 
     @classmethod
     def of(
@@ -60,6 +74,35 @@ class Source:
             raise UsageError(f"label must be the index of a class, not {label!r}")
         return cls(standard, seed, None if cases is None else _strategy(cases), label=label)
 
+    def suited_to(self, subject: Subject) -> Self:
+        """This source, or for scores that arrive as float32, one with cases that it can resolve."""
+        if self.given is not None:
+            return self
+        finer_than_half = answers = 0
+        for drawn in islice(stream(self.default, self.seed), _MOST_PRECISION_DRAWS):
+            try:
+                scores = subject.explain(drawn.case)
+            except Unsupported:
+                continue
+            except FaithpropError:
+                break
+            # By value, since a list or a cast hides the dtype. Scores such as 1/4 fit any type.
+            with np.errstate(over="ignore"):
+                if (scores.astype(np.float32) != scores).any():
+                    break
+                finer_than_half += (scores.astype(np.float16) != scores).any()
+            if finer_than_half == _FLOAT32_ANSWERS:
+                return replace(self, for_float32=True)
+            if (answers := answers + 1) == 4 * _FLOAT32_ANSWERS:
+                break
+        return self
+
+    @property
+    def notes(self) -> list[str]:
+        if self.dataset:
+            return [*self.dataset.notes, *self.dataset.missing_note]
+        return [_FLOAT32_NOTE] if self.for_float32 else []
+
     def groups(
         self, props: Sequence[Property]
     ) -> list[tuple[SearchStrategy[Case], list[Property]]]:
@@ -81,9 +124,25 @@ class Source:
         if label is not None:
             cases = cases.filter(lambda case: label < case.model.predict_proba(case.x).shape[1])
             cases = cases.map(lambda case: replace(case, label=label))
+        if self.for_float32:
+            cases = cases.map(_resolvable)
         if output != "probability":
             cases = cases.map(lambda case: replace(case, output=output))
         return cases
+
+
+def _resolvable(case: Case) -> Case:
+    model = case.model
+    if not isinstance(model, Generated):
+        return case
+    far = np.abs(model.offset) > _RESOLVABLE_OFFSET * model.scale
+    moved = model.in_units(np.where(far, 0, model.offset), model.scale)
+    # Rounding takes out the digits that the offset's own rounding put in.
+    x, background = (
+        np.where(far, model.scale * model.standardised(rows).round(6), rows)
+        for rows in (case.x, case.background)
+    )
+    return Case(moved, x, case.label, background, case.seed, case.output) if far.any() else case
 
 
 def checked_seed(seed: int) -> int:

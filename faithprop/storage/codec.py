@@ -1,6 +1,6 @@
 """A case as JSON data, and back. A user's model is named and fingerprinted, never stored."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,18 +8,16 @@ from pydantic import NonNegativeInt
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
+from faithprop.dataset import Dataset, Table, columns
 from faithprop.domain import Domain
 from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.outputs import Output, checked_probabilities
 from faithprop.storage.files import Record
+from faithprop.storage.row_references import Changed, RowReference
 
 _KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree}
 _FINGERPRINT_ROWS = 8
-
-
-class ModelChanged(UsageError):
-    """The user's model is not the one that a case was stored with."""
 
 
 class StoredDomain(Record):
@@ -42,29 +40,35 @@ class UsersModel(Record):
 class StoredCase(Record):
     generated_model: dict[str, Any] | None = None
     users_model: UsersModel | None = None
-    x: list[float]
+    rows: RowReference | None = None
+    """In place of `x` and `background`, where those are the user's."""
+    x: list[float] = []  # noqa: RUF012
     label: NonNegativeInt
     seed: NonNegativeInt
     output: Output
     domain: StoredDomain
     integer_background: bool
-    background: list[list[float]]
+    background: list[list[float]] = []  # noqa: RUF012
 
     @classmethod
-    def of(cls, case: Case) -> Self:
+    def of(cls, case: Case, private: Dataset | None = None) -> Self:
+        """With `private`, the data that the case comes from, none of its values are stored."""
         model, domain = case.model, case.domain
-        if isinstance(model, Generated):
-            stored: dict[str, Any] = {"generated_model": _encoded(model)}
+        stored: dict[str, Any] = {"x": case.x.tolist(), "background": case.background.tolist()}
+        levels = getattr(model, "levels", {})
+        if private and case.origin:
+            stored, levels = {"rows": RowReference.of(case, case.origin, private)}, {}
+        if isinstance(model, Generated) and not case.origin:
+            stored["generated_model"] = _encoded(model)
         else:
             users = UsersModel(
                 description=model.describe(case.label, domain.names)[0],
                 outputs=model.predict_proba(_fingerprint_rows(case)).tolist(),
-                categories={at: list(names) for at, names in getattr(model, "levels", {}).items()},
+                categories={at: list(names) for at, names in levels.items()},
             )
-            stored = {"users_model": users}
+            stored["users_model"] = users
         return cls(
             **stored,
-            x=case.x.tolist(),
             label=case.label,
             seed=case.seed,
             output=case.output,
@@ -78,38 +82,55 @@ class StoredCase(Record):
                 stepwise=domain.stepwise,
             ),
             integer_background=case.background.dtype.kind == "i",
-            background=case.background.tolist(),
         )
 
-    def restored(self, users_model: Model | None = None) -> Case:
-        """The case again. One on a user's model needs that model, unchanged."""
+    def dataset(self, model: Model, data: Table | None, background: Table | None) -> Dataset | None:
+        """The tables that the case refers to, lined up as they were when it was stored."""
+        if self.rows is None:
+            return None
+        if background is None and self.rows.background_rows is None:
+            raise UsageError("the case refers to rows of a background: pass it with --background")
+        if data is None and background is None:
+            raise UsageError("the case refers to rows of your data: pass it with --data")
+        table = columns.opened(background if data is None else data)
+        return Dataset.load(
+            model,
+            columns.selected(table, self.domain.names, "the data"),
+            background=background,
+            categorical=np.flatnonzero(self.domain.fixed).tolist(),
+        )
+
+    def restored(self, users_model: Model | None = None, dataset: Dataset | None = None) -> Case:
+        """The case again. One on a user's model needs that model, and its data, unchanged."""
         if self.users_model is None:
-            return self._on(None)
+            return self._on(None, None)
         if users_model is None:
             raise UsageError(f"the case needs its model: {self.users_model.description}")
         if self.users_model.categories:
             users_model = users_model.with_categories(self.users_model.categories)
+        if self.rows and dataset:
+            users_model = dataset.model
         stored, now = np.array(self.users_model.outputs), None
-        if users_model.n_features in (None, len(self.x)):
-            case = self._on(users_model)
+        if users_model.n_features in (None, len(self.domain.names)):
+            case = self._on(users_model, dataset)
             try:
                 now = users_model.predict_proba(_fingerprint_rows(case))
             except ModelError as error:
-                raise ModelChanged(f"the model has changed since it was stored: {error}") from error
+                raise Changed(f"the model has changed since it was stored: {error}") from error
         if now is None or now.shape != stored.shape:
-            raise ModelChanged("the model has changed since it was stored: its shape is another")
+            raise Changed("the model has changed since it was stored: its shape is another")
         if not np.allclose(now, stored, rtol=1e-5, atol=64 * self.domain.epsilon + 1e-12):
             gap = np.abs(now - stored).max()
-            raise ModelChanged(
+            raise Changed(
                 f"the model has changed since it was stored: its probabilities differ by {gap:.2g}"
             )
         return case
 
-    def _on(self, users_model: Model | None) -> Case:
+    def _on(self, users_model: Model | None, dataset: Dataset | None) -> Case:
         stored = self.domain
         try:
-            columns = [part for part in vars(stored).values() if isinstance(part, list)]
-            if {len(column) for column in columns} != {len(self.x)} or min(stored.scale) <= 0:
+            lengths = {len(part) for part in vars(stored).values() if isinstance(part, list)}
+            if len(lengths) > 1 or min(stored.scale) <= 0:
                 raise ValueError("its domain does not describe its features")
             domain = Domain(
                 tuple(stored.names),
@@ -120,11 +141,18 @@ class StoredCase(Record):
                 stored.epsilon,
                 stored.stepwise,
             )
+            if self.rows and dataset:
+                case = self.rows.read_from(replace(dataset, domain=domain))
+                return replace(case, label=self.label, seed=self.seed, output=self.output)
+            if lengths != {len(self.x)}:
+                raise ValueError("its domain does not describe its input")
             background = np.array(self.background, dtype=int if self.integer_background else float)
             model = users_model or _decoded(self.generated_model)
             case = Case(model, self.x, self.label, background, self.seed, self.output, domain)
             if users_model is None:
                 checked_probabilities(model, case.x[None])[0, case.label]
+        except Changed:
+            raise
         except (FaithpropError, LookupError, TypeError, ValueError) as error:
             raise UsageError(f"the stored case is damaged: {error}") from error
         return case

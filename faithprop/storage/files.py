@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -56,3 +57,14 @@ def read_versioned(path: Path, kind: type[R], newest: int, what: str, remedy: st
     except ValueError as error:
         problem = f"is damaged, or not {what}: {error}"
     raise UsageError(f"{path} {problem}. {remedy}".rstrip())
+
+
+def require_writable(path: Path) -> None:
+    """Refuse now, not after the work, a file that cannot be written. Nothing is left changed."""
+    try:
+        if path.exists():
+            path.open("a").close()
+        else:
+            TemporaryFile(dir=next(folder for folder in path.parents if folder.exists())).close()
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}") from error

@@ -2,24 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from hashlib import blake2b
+from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
-from faithprop.cases import Case
 from faithprop.properties import Standard
 from faithprop.properties.trial import Suite
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.files import Record, read_versioned, write_atomically
-from faithprop.targets import Target
 
-FORMAT = 1
+FORMAT: Final = 2
 _FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
 
 
 class SavedCase(Record):
-    format: Literal[1]
+    format: Literal[1, 2]
+    """Format 1 is format 2 without references to rows."""
     explainer: str
     target: str | None
     options: dict[str, Any]
@@ -33,34 +33,11 @@ class SavedCase(Record):
     case: StoredCase
 
     @classmethod
-    def of(
-        cls,
-        case: Case,
-        *,
-        explainer: str,
-        target: Target | None,
-        model_target: str | None,
-        property_name: str,
-        standard: Standard,
-        reason: str,
-    ) -> Self:
-        return cls(
-            format=1,
-            explainer=explainer,
-            target=target.name if target else None,
-            options=dict(target.options) if target else {},
-            model_target=model_target,
-            property_name=property_name,
-            suite=standard.suite,
-            tolerance=standard.tolerance,
-            radius=standard.radius,
-            reason=reason,
-            case=StoredCase.of(case),
-        )
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return read_versioned(path, cls, FORMAT, "a saved case")
+    def read(cls, source: str | PathLike[str] | Mapping[str, Any]) -> Self:
+        """From a file, or from its content."""
+        if isinstance(source, Mapping):
+            return cls.model_validate(source)
+        return read_versioned(Path(source), cls, FORMAT, "a saved case")
 
     @property
     def standard(self) -> Standard:

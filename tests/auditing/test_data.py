@@ -137,7 +137,7 @@ def test_a_model_that_is_undefined_beyond_the_data_needs_no_bounds():
         (gradient, FRAME, {"bounds": {"age": (0, None)}}, "outside its declared bounds"),
         (gradient, FRAME, {"bounds": (1, 2, 3)}, "bounds must be"),
         (gradient, FRAME, {"background": FRAME * np.nan}, "background has a missing value"),
-        (gradient, FRAME, {"max_violations": 5}, "share from 0 to 1"),
+        (gradient, FRAME, {"max_violations": 5}, "not a number of rows"),
     ],
 )
 def test_what_does_not_line_up_is_refused(scores, data, options, message):

@@ -24,6 +24,8 @@ def explain(q, noise=0.0, stream=0, bug=None):
     if bug == "refuses" and len(q.x) > 3:
         raise fp.Unsupported
     bugs = {"abs": abs(scores), "rare": scores * (1 - 2 * (len(q.x) > 10)), "scale": 2 * scores}
+    bugs |= {"huge": 5 * scores, "silent": 0 * scores, "faint": scores / 100}
+    bugs |= {"turned": 5 * np.where(np.arange(len(scores)) % 2, 0.1 * scores, scores)}
     return bugs.get(bug, scores)
 """
 CONFIG = """
@@ -109,6 +111,33 @@ def test_more_error_fails_where_the_property_was_already_violated():
     assert len(changes["error"]["counterexample"]["x"]) <= 2
 
 
+@pytest.mark.parametrize(
+    ("bug", "line"), [("silent", "size"), ("faint", "size"), ("turned", "angle")]
+)
+def test_scores_that_collapse_or_turn_away_fail_although_their_error_falls(bug, line):
+    configure(noisy="noise = 0.005, bug = 'huge'")
+    assert faithprop("gate", "--update", "noisy").exit_code == 0
+    configure(noisy=f"noise = 0.005, bug = '{bug}'")
+    code, changes = gate("noisy")
+    assert (code, changes[line]["direction"]) == (1, "worse")
+    assert line == "angle" or {each["direction"] for each in changes.values()} == {"worse"}
+
+
+def test_an_update_keeps_what_another_recorded_meanwhile():
+    configure(exact="bug = 'abs'", noisy="noise = 0.25")
+    meanwhile = """
+from faithprop.cli import app
+if not pathlib.Path("started").exists():
+    pathlib.Path("started").touch()
+    app(["gate", "--update", "noisy"], standalone_mode=False)
+"""
+    edit("mine.py", "    scores = fp", f"    exec({meanwhile!r}, globals())\n    scores = fp")
+    edit("mine.py", "import numpy", "import pathlib, numpy")
+    assert faithprop("gate", "--update", "exact").exit_code == 0
+    summaries = json.loads(Path("faithprop-baseline/summary.json").read_text())["explainers"]
+    assert [each["options"] for each in summaries.values()] == [{"bug": "abs"}, {"noise": 0.25}]
+
+
 def test_refusing_cases_is_a_regression():
     configure(exact="bug = 'refuses'")
     code, changes = gate("exact")
@@ -147,8 +176,8 @@ def arrays():
         (lambda: arrays().write_bytes(b"x"), "is damaged", "--update"),
         (lambda: edit("faithprop-baseline/summary.json", "{", "<<<<<<<"), "is damaged", "--update"),
         (
-            lambda: edit("faithprop-baseline/summary.json", '"format": 1', '"format": 2'),
-            "format 2",
+            lambda: edit("faithprop-baseline/summary.json", '"format": 2', '"format": 3'),
+            "format 3",
             "Upgrade",
         ),
         (
@@ -190,7 +219,7 @@ def test_what_cannot_be_compared_exits_2_with_the_remedy(damage, message, remedy
 
 
 def test_an_update_does_not_overwrite_a_newer_format():
-    edit("faithprop-baseline/summary.json", '"format": 1', '"format": 2')
+    edit("faithprop-baseline/summary.json", '"format": 2', '"format": 3')
     before = baseline()
     assert faithprop("gate", "--update").exit_code == 2
     assert baseline() == before

@@ -14,6 +14,7 @@ from faithprop.storage.codec import StoredCase
 from tests.helpers import ROWS, drawn, faithprop, words
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
+MINE = "--explainer", "mine.py:explain"
 BUGGY = "import faithprop as fp\ndef explain(q):\n    return abs(fp.explainers.gradient(q))\n"
 MODEL = (
     "import faithprop as fp\nmodel = fp.Model.from_jax(lambda x: x[0] - {} * x[1], logits=True)\n"
@@ -57,18 +58,19 @@ def test_replay_tells_violated_fixed_and_error_apart(project):
         (BUGGY.replace("return abs", "raise fp.Unsupported"), 2, "error"),
     ]:
         Path("mine.py").write_text(source)
-        result = faithprop("replay", path)
+        result = faithprop("replay", path, *MINE)
         assert (result.exit_code, result.output.splitlines()[-1].split(":")[0]) == (code, status)
 
 
 def test_replay_works_from_another_folder(project, monkeypatch):
     path = saved().resolve()
-    monkeypatch.chdir(project.parent)
+    Path("pyproject.toml").write_text("[tool.faithprop.explainers]\nours = 'mine.py:explain'")
+    monkeypatch.chdir("faithprop-cases")
     assert faithprop("replay", path).exit_code == 1
 
 
 def test_pdb_stops_inside_the_explainer(project):
-    result = faithprop("replay", saved(), "--pdb", stdin="p 'label', q.label\ncontinue\n")
+    result = faithprop("replay", saved(), *MINE, "--pdb", stdin="p 'label', q.label\ncontinue\n")
     assert "explain()" in result.output
     assert "('label', " in result.output
     assert result.exit_code == 1
@@ -107,9 +109,10 @@ def test_a_case_notices_that_the_users_model_has_changed(project):
     Path("model.py").write_text(MODEL.format(1))
     np.savetxt("rows.csv", ROWS, delimiter=",", header="a,b,c", comments="")
     path = saved("--model", "model.py:model", "--data", "rows.csv")
-    assert faithprop("replay", path).exit_code == 1
+    command = "replay", path, *MINE, "--model", "model.py:model", "--data", "rows.csv"
+    assert faithprop(*command).exit_code == 1
     Path("model.py").write_text(MODEL.format(1.01))
-    result = faithprop("replay", path)
+    result = faithprop(*command)
     assert (result.exit_code, "the model has changed" in result.output) == (2, True)
     again = faithprop("check", "mine.py:explain", "--model", "model.py:model", "--data", "rows.csv")
     assert "was not replayed: the model has changed" in words(again.output)
@@ -152,7 +155,7 @@ def test_the_api_saves_only_when_asked(project):
     [
         (lambda text: text[:200], "is damaged"),
         (lambda text: "[]", "is damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade faithprop"),
+        (lambda text: text.replace('"format": 1', '"format": 3'), "Upgrade faithprop"),
         (lambda text: text.replace('"label": 1', '"label": 9'), "is damaged"),
         (lambda text: text.replace('"network"', '"other"'), "is damaged"),
         (lambda text: text.replace('"x": [', '"x": [3, '), "is damaged"),

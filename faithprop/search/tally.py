@@ -1,0 +1,61 @@
+"""What one property has seen so far."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from faithprop.properties import Outcome, Property, Trial
+from faithprop.properties.outcome import Status
+from faithprop.search.engine import Drawn
+from faithprop.search.findings import FAULTS, Fault, Finding, confirm
+
+
+@dataclass(eq=False)
+class Tally:
+    prop: Property
+    counts: Counter[Status] = field(default_factory=Counter)
+    reasons: Counter[tuple[Status, str]] = field(default_factory=Counter)
+    best: Finding | None = None
+    """The most convincing violation that was confirmed."""
+    violating: list[Trial] = field(default_factory=list)
+    fault: Fault | None = None
+
+    def count(self, outcome: Outcome) -> None:
+        self.counts[outcome.status] += 1
+        if outcome.status in ("skipped", "undecided"):
+            unproved = f", and {outcome.unproved}" if outcome.unproved else ""
+            self.reasons[outcome.status, outcome.reason + unproved] += 1
+
+    def judge(self, trial: Trial, drawn: Drawn | None = None) -> Outcome | None:
+        """Build the premise in, judge, confirm and count. None if the explainer or model raised."""
+        try:
+            trial = self.prop.prepared(trial)
+            outcome = self.prop(trial)
+            if outcome.status == "violated" and self._could_improve(outcome):
+                outcome, finding = confirm(self.prop, trial)
+                if finding and (self.best is None or finding.rank > self.best.rank):
+                    self.best = replace(finding, drawn=drawn)
+        except FAULTS as error:
+            self.fault = Fault(trial.case, str(error), drawn)
+            return None
+        if outcome.status == "violated":
+            self.violating.append(trial)
+        self.count(outcome)
+        return outcome
+
+    def _could_improve(self, outcome: Outcome) -> bool:
+        return self.best is None or (True, True, outcome.severity) > self.best.rank
+
+    @property
+    def settled(self) -> bool:
+        return self.best is not None and self.best.material
+
+    @property
+    def decided(self) -> int:
+        return self.counts["held"] + self.counts["violated"]
+
+    @property
+    def reason(self) -> str:
+        """The commonest reason for no verdict. Undecided cases, which can change one, go first."""
+        reasons = +self.reasons
+        ranked = sorted(reasons, key=lambda key: (key[0] != "undecided", -reasons[key], key[1]))
+        return ranked[0][1] if ranked else "" if self.counts.total() else "its source gave no case"

@@ -1,0 +1,60 @@
+"""A case on the user's data, stored as positions and a digest, so that no row leaves the data."""
+
+from dataclasses import replace
+from hashlib import sha256
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case, Origin
+from faithprop.dataset import Dataset
+from faithprop.errors import UsageError
+from faithprop.storage.files import Record
+
+
+class Changed(UsageError):
+    """The user's model or data is not the one that a case was stored with."""
+
+
+class RowReference(Record):
+    row: NonNegativeInt
+    moves: list[tuple[NonNegativeInt, float]]
+    background_rows: list[NonNegativeInt] | None
+    """None if the background was a table of its own."""
+    pinned: list[NonNegativeInt]
+    """The columns of the background that a premise has set to the input's value."""
+    sha256: str
+    """Of the input and the background together. One row's digest could be guessed."""
+
+    @classmethod
+    def of(cls, case: Case, origin: Origin, dataset: Dataset) -> Self:
+        taken = dataset.background_rows
+        return cls(
+            row=origin.row,
+            moves=list(origin.moves),
+            background_rows=None if taken is None else taken.tolist(),
+            pinned=np.flatnonzero((case.background != dataset.background).any(axis=0)).tolist(),
+            sha256=_digest(case.x, case.background),
+        )
+
+    def read_from(self, dataset: Dataset) -> Case:
+        """Raises `Changed` unless the data still has the same values in these places."""
+        try:
+            if self.background_rows is not None:
+                taken = dataset.positions.searchsorted(self.background_rows)
+                dataset = replace(dataset, background=dataset.rows[taken])
+            case = dataset.case_at(int(dataset.positions.searchsorted(self.row)), self.moves, 0)
+        except IndexError:
+            raise Changed("the data has changed since it was stored: rows are gone") from None
+        pinned = np.isin(range(case.n_features), self.pinned)
+        background = np.where(pinned, case.x, case.background)
+        if _digest(case.x, background) != self.sha256:
+            what = "data" if self.background_rows is not None else "data or the background"
+            raise Changed(f"the {what} has changed since it was stored")
+        return replace(case, background=background)
+
+
+def _digest(x: Floats, background: Floats) -> str:
+    return sha256(np.vstack([x, background]).astype("<f8").tobytes()).hexdigest()
