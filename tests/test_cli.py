@@ -171,6 +171,7 @@ def test_scores_from_a_file_as_a_spreadsheet_saves_it():
 def test_users_text_stays_text_in_every_output(target, tag):
     Path("summary.md").write_text("earlier step\n\n")
     files = "--junit", "out.xml", "--markdown", "summary.md", "--rows", "out.csv"
+    files += ("--include-data",)
     result = faithprop(*AUDIT, f"mine.py:{target}", *files)
     assert "\x1b" not in result.output
     assert "[red]{0}" in result.output
