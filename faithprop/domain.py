@@ -5,12 +5,21 @@ from typing import Self
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, frozen
+from faithprop.arrays import Flags, Floats, Ints, frozen
 from faithprop.models import Forest, Generated, Mixture, Model
 from faithprop.models.generated import default_names
+from faithprop.models.outputs import Output, explained, least_rounding, most_rounding
+from faithprop.noise import POSITIONS, REACH, Lines, roughness, step_heights
 
 DOUBLE = float(np.finfo(np.float64).eps)
 SINGLE = float(np.finfo(np.float32).eps)
+
+_SAMPLED_ROWS, _PROBED_ROWS = 256, 16
+_STEPPED = 2.0**-40  # smaller steps are float64's own, and dense along any line
+_COARSE = 2.0**-28  # larger ones spoil short quotients as float32 does, even if it has a small part
+_NO_SLOPES = 0.01  # noise, as a share of the change over one scale, that no quotient can see past
+_SHORT_LINE = 2.0**-20  # scales; float64 resolves it, and no model bends within it
+_TREADS = 2**13  # a line this many epsilons long crosses many roundings between its points
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +34,7 @@ class Domain:
     fixed: Flags
     """Categorical features, which have no slope and are never moved."""
     epsilon: float = DOUBLE
-    """The size of the model's rounding errors."""
+    """The size of the model's rounding errors, as a share of its output."""
     stepwise: bool = False
     """Whether the model is piecewise constant, as a tree ensemble is."""
 
@@ -53,51 +62,88 @@ class Domain:
         """This domain with the model's precision, as seen near `rows`.
 
         The output's dtype cannot be trusted for this: a model may round inside and widen again.
-        So look for the finest steps along which it still changes smoothly.
         """
-        rows = rows[:: max(1, len(rows) // 256)]
+        rows = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
         probabilities = model.predict_proba(rows)
-        # Where a ReLU network's units are all off, it is as flat as a tree.
-        nearby = model.predict_proba(self.lines_from(rows, 2.0**-13)[:, -1])
-        if (moves := (nearby != probabilities).any(axis=1)).any():
-            rows, probabilities = rows[moves], probabilities[moves]
         # The runner-up class of the least certain rows is the farthest from saturation.
-        runner_up = np.argsort(probabilities, axis=1)[:, -2]
-        chosen = np.argsort(-probabilities[np.arange(len(rows)), runner_up], kind="stable")[:16]
-        rows, runner_up = rows[chosen], runner_up[chosen]
-        for spacing, epsilon in ((2.0**-26, DOUBLE), (2.0**-13, SINGLE)):
-            points = self.lines_from(rows, spacing)
-            outputs = model.predict_proba(points.reshape(-1, rows.shape[1]))
-            values = outputs.reshape(*points.shape[:2], -1)[np.arange(len(rows)), :, runner_up]
-            noise = roughness(values)
-            smooth = noise < 0.1 * np.median(np.abs(np.diff(values)), axis=1)
-            if smooth.mean() > 0.2:
-                measured = 0.0 if epsilon == DOUBLE else float(np.median(noise[smooth]))
-                return replace(self, epsilon=max(epsilon, measured))
-        return replace(self, stepwise=True)
+        labels = np.argsort(probabilities, axis=1)[:, -2]
+        values = explained(probabilities, labels, "probability")
+        ends = [self._lines(model, rows, labels, "probability", side) for side in (1, -1)]
+        far = np.hstack([along(np.full((len(rows), 1), REACH)) for along in ends])
+        change = np.fmax.reduce(np.abs(far - values[:, None]), axis=1) / REACH
+        # Where a ReLU network's units are all off, it is as flat as a tree.
+        moving = np.flatnonzero(change > 0)
+        if not len(moving):
+            return replace(self, stepwise=True)
+        chosen = moving[np.argsort(-values[moving], kind="stable")[:_PROBED_ROWS]]
+        rows, labels, change = rows[chosen], labels[chosen], change[chosen]
+        level = np.fmax(values, np.fmax.reduce(far, axis=1))[chosen]
 
-    def lines_from(self, rows: Floats, spacing: float) -> Floats:
-        """Evenly spaced points `(n, 12, k)` that start at each row and move every free feature."""
-        slant = np.random.default_rng(0).uniform(0.5, 1, len(self.scale)) * ~self.fixed
-        inward = np.where(self.upper - rows >= rows - self.lower, 1.0, -1.0)
-        step = spacing * slant * self.scale * inward
-        points = rows[:, None] + np.arange(12)[:, None] * step[:, None]
-        return np.clip(points, self.lower, self.upper)
+        steps = np.nan_to_num(self._steps(model, rows, labels, "probability"))
+        epsilon = float(np.median(steps / level))
+        if not epsilon > _STEPPED:
+            return replace(self, epsilon=DOUBLE)
+        rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _COARSE else epsilon)
+        along = self._lines(model, rows, labels, "probability")
+        level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
+        noise = np.fmax(steps, roughness(along(rounded._table(len(rows)))))
+        if level_nearby.mean() > 0.5 and np.median(noise / change) > _NO_SLOPES:
+            return replace(self, stepwise=True)
+        return rounded
+
+    def values_and_noise(
+        self, model: Model, rows: Floats, labels: Ints, output: Output
+    ) -> tuple[Floats, Floats]:
+        """The output at each row, and a bound on its rounding error there."""
+        table = self._lines(model, rows, labels, output)(self._table(len(rows)))
+        values, noise = table[:, 0], roughness(table)
+        if self.epsilon > _STEPPED:
+            steps = self._steps(model, rows, labels, output)
+            noise, unseen = np.fmax(noise, 2 * steps), ~(steps > 0)
+        else:
+            unseen = (table[:, 1:] == table[:, :-1]).any(axis=1)
+        # An output that stands still shows none of its rounding, so assume the worst.
+        worst = self.epsilon * most_rounding(values, output)
+        least = self.input_epsilon * least_rounding(values, output)
+        return values, noise + 2 * np.where(unseen, worst, least)
+
+    def _table(self, count: int) -> Floats:
+        """The distances at which a table of differences sees this domain's noise."""
+        return np.tile(np.clip(_TREADS * self.epsilon, _SHORT_LINE, REACH) * POSITIONS, (count, 1))
+
+    def _steps(self, model: Model, rows: Floats, labels: Ints, output: Output) -> Floats:
+        """Rounding leaves steps on both sides of a row, and a threshold on only one."""
+        lines = (self._lines(model, rows, labels, output, side) for side in (1, -1))
+        return np.asarray(np.fmin(*(step_heights(along, len(rows)) for along in lines)))
+
+    def _lines(
+        self, model: Model, rows: Floats, labels: Ints, output: Output, side: int = 1
+    ) -> Lines:
+        """A line from each row that moves every free feature to `side`, or away from a bound."""
+        # The two sides slant differently, so that slopes cannot cancel along both.
+        slant = np.random.default_rng(1 + side).uniform(0.5, 1, len(self.scale)) * ~self.fixed
+        above, below = self.upper - rows, rows - self.lower
+        cramped = np.minimum(above, below) < REACH * self.scale
+        direction = np.where(cramped, np.where(above >= below, 1, -1), side) * slant * self.scale
+
+        def along(distances: Floats) -> Floats:
+            points = rows[:, None] + distances[..., None] * direction[:, None]
+            points = points.clip(self.lower, self.upper).reshape(-1, rows.shape[1])
+            values = explained(
+                model.predict_proba(points), labels.repeat(distances.shape[1]), output
+            )
+            return values.reshape(distances.shape)
+
+        return along
 
     @property
     def single_precision(self) -> bool:
         return self.epsilon >= SINGLE
 
-
-def roughness(values: Floats) -> Floats:
-    """About three standard deviations of the noise in each row of evenly spaced values.
-
-    Third differences cancel the function and keep the noise. The median ignores one kink. If
-    they all have one sign, they are no noise but a sharp bend, as that of √x near 0.
-    """
-    differences = np.diff(values, n=3)
-    bend = (differences > 0).all(axis=-1) | (differences < 0).all(axis=-1)
-    return np.where(bend, 0, np.sort(np.abs(differences))[..., differences.shape[-1] // 2])
+    @property
+    def input_epsilon(self) -> float:
+        """The share of an input's size that the model may lose on reading it."""
+        return SINGLE if self.single_precision else DOUBLE
 
 
 def spread(rows: Floats) -> Floats:

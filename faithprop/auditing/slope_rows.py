@@ -18,7 +18,7 @@ from faithprop.properties.deciding import Rule
 from faithprop.truth.ladder import measure
 from faithprop.truth.screen import screen
 
-_LADDER_VALUES = 2**18  # rows × features², which bounds the memory that ranking takes
+_LADDER_VALUES = 2**14  # rows × features; the ladder holds a few hundred numbers for each
 
 
 def judge_slopes(
@@ -39,7 +39,7 @@ def judge_slopes(
         verdicts.status[index, held] = HELD
         verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
 
-    rest, step = rows[~cleared], max(1, _LADDER_VALUES // len(domain.scale) ** 2)
+    rest, step = rows[~cleared], max(1, _LADDER_VALUES // len(domain.scale))
     for block in (rest[start : start + step] for start in range(0, len(rest), step)):
         truth = measure(model, dataset.rows[block], verdicts.labels[block], output, domain)
         c = Comparison.of(verdicts.scores[block], truth, output, domain, tolerance)

@@ -37,6 +37,8 @@ def wrong_class(probes: Sequence[Probe]) -> Cause | None:
 
 def constant_factor(probes: Sequence[Probe]) -> Cause | None:
     clearest = max(probes, key=lambda probe: np.abs(probe.truth).max())
+    if not np.isfinite(clearest.truth).all():
+        return None
     factor = float(np.linalg.lstsq(clearest.truth[:, None], clearest.got)[0][0])
     if abs(factor) < 1e-9 or not all_fit(probes, lambda probe: factor * probe.truth):
         return None

@@ -16,6 +16,9 @@ from faithprop.properties import Trial
 from faithprop.properties.claims import rounding_allowance
 from faithprop.properties.premises import change_from_background
 from faithprop.truth.coalitions import MOST_PLAYERS, coalition_values, shapley_values
+from faithprop.truth.ladder import along_axes
+
+_REMOVALS = 8  # background rows that stand in for a feature, to see whether it matters
 
 
 def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
@@ -33,7 +36,8 @@ def _probe(trial: Trial) -> Probe | None:
 
     # The sum of large scores that cancel is only as exact as they are.
     rounding = rounding_allowance(trial) + 1e-5 * np.abs(trial.scores).max()
-    return Probe(trial, np.array([trial.scores.sum()]), change, rounding)
+    probe = Probe(trial, np.array([trial.scores.sum()]), change, rounding)
+    return probe if np.isfinite(probe.truth + rounding).all() else None
 
 
 def _shows_a_bug(probe: Probe) -> bool:
@@ -77,9 +81,9 @@ def truncated(probes: Sequence[Probe]) -> Cause | None:
 
 def _mattering(probe: Probe) -> int:
     case = probe.case
-    hybrids = np.where(np.eye(case.n_features, dtype=bool), case.background[:8, None], case.x)
-    changes = case.values(hybrids.reshape(-1, case.n_features)) - case.value
-    return int((np.abs(changes).reshape(-1, case.n_features).max(axis=0) > probe.rounding).sum())
+    targets = case.background[:_REMOVALS].T[None].astype(np.float64)
+    removed = along_axes(case.model, case.x[None], np.array([case.label]), case.output, targets)[0]
+    return int((np.abs(removed - case.value) > probe.rounding).any(axis=1).sum())
 
 
 def misplaced_shapley_values(probes: Sequence[Probe]) -> Cause | None:

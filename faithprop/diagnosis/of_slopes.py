@@ -17,7 +17,7 @@ from faithprop.models import Generated
 from faithprop.models.outputs import autodiff_gradients
 from faithprop.properties import Trial
 from faithprop.properties.comparison import Comparison
-from faithprop.properties.premises import change_from_background
+from faithprop.properties.premises import change_from_background, output_size
 
 _ZOOM = 2.0**-9
 _ZOOMED_PRECISION = 0.02
@@ -144,8 +144,9 @@ def times_distance(probes: Sequence[Probe]) -> Cause | None:
 def complete(probes: Sequence[Probe]) -> Cause | None:
     """Scores that sum exactly to the output's change are contributions, however they split it."""
     sums = np.array([(p.trial.scores.sum(), change_from_background(p.case)) for p in probes])
-    exact = np.isclose(sums[:, 0], sums[:, 1], rtol=1e-3, atol=1e-9)
-    telling = exact & (np.abs(sums[:, 1]) > 1e-3)
+    sizes = np.array([output_size(probe.case) for probe in probes])
+    exact = np.isclose(sums[:, 0], sums[:, 1], rtol=1e-3, atol=1e-9 * sizes)
+    telling = exact & (np.abs(sums[:, 1]) > 1e-3 * sizes)
     return _CONTRIBUTION if exact[0] and telling.mean() > 0.5 else None
 
 

@@ -57,6 +57,8 @@ class Probe:
     def fits(self, predicted: Floats) -> bool:
         """Whether the prediction is as good as exact, or accounts for nine tenths of the miss."""
         size = np.abs(predicted).max()
+        if not np.isfinite(size):
+            return False
         slack = max(2 * self.precision * size, min(_ROUGH * size, self.miss / 10))
         return bool(np.abs(self.got - predicted).max() <= self.rounding + slack)
 

@@ -13,6 +13,7 @@ Output = Literal["probability", "logit"]
 Labels = int | Ints
 
 _SUM_TOLERANCE = 1e-2  # wide enough for half precision, far too narrow for logits
+_RARE = 1 / 64  # the slopes of a likelier class can be made of terms as large as any class's
 
 
 def softmax(logits: Floats) -> Floats:
@@ -41,8 +42,31 @@ def explained(probabilities: Floats, labels: Labels, output: Output) -> Floats:
         return np.log(own) - np.log(rest)
 
 
-def rounding_gain(values: Floats, output: Output) -> Floats:
-    """By how much a rounding error in the probability grows on its way into `values`."""
+def size(values: ArrayLike, output: Output) -> Floats:
+    """The size of the terms that make up these values and their slopes. Allowances follow it."""
+    values = np.asarray(values, dtype=np.float64)
+    return np.clip(values / _RARE, 0, 1) if output == "probability" else np.ones_like(values)
+
+
+def visible_change(values: ArrayLike, output: Output) -> Floats:
+    """A change that a reader would notice: in the second decimal, or a tenth of a rare class."""
+    values = np.asarray(values, dtype=np.float64)
+    rare = np.maximum(values / 10, np.finfo(np.float64).tiny)
+    return np.fmin(0.01, rare) if output == "probability" else np.full_like(values, 0.01)
+
+
+def headroom(values: Floats, output: Output) -> Floats:
+    """How far the output can move before it saturates."""
+    return values * (1 - values) if output == "probability" else np.ones_like(values)
+
+
+def least_rounding(values: Floats, output: Output) -> Floats:
+    """The error in `values`, in epsilons, if each probability is right to its last digit."""
+    return np.abs(values) + (output == "logit")
+
+
+def most_rounding(values: Floats, output: Output) -> Floats:
+    """The error in `values`, in epsilons, if a probability was taken as 1 minus the others."""
     if output == "probability":
         return np.ones_like(values)
     return np.asarray(2 + 2 * np.cosh(np.clip(values, -300, 300)))  # 1 / (p (1 − p))

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.models.outputs import rounding_gain
+from faithprop.errors import Unsupported
+from faithprop.models.outputs import most_rounding
+from faithprop.properties.comparison import NOT_FINITE
+from faithprop.properties.premises import output_size
 from faithprop.properties.outcome import Outcome
 from faithprop.properties.trial import Trial
-from faithprop.truth.allowance import FLOOR
+from faithprop.truth.allowance import CLEARANCE, FLOOR
 
 _FEWEST_SEEDS, _ENOUGH_SEEDS, _MOST_SEEDS = 4, 20, 60
 _PLAUSIBLE, _IMPLAUSIBLE = 3, 7  # standard errors of the mean over seeds
 _GLARING = 3  # deviations of a single run
 _VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
+_COARSEST = 2.0**-9  # beyond float16's rounding, steps are the model's own and part of the truth
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
@@ -33,6 +37,11 @@ class Claim:
     about_signs: bool = False
     """If so, the user's tolerance does not apply."""
 
+    def __post_init__(self) -> None:
+        # NaN fails every comparison, and so would miss nothing.
+        if not (np.isfinite(self.expected).all() and np.isfinite(self.slack)):
+            raise Unsupported(NOT_FINITE)
+
     def misses(self, got: Floats, expected: Floats) -> Floats:
         if self.direction is None:
             return np.abs(got - expected)
@@ -49,10 +58,11 @@ class ByClaim:
         claim = self.state(trial)
         size = max(np.abs(trial.scores).max(), np.abs(claim.expected).max())
         allowance = rounding_allowance(trial)
+        if not np.isfinite(allowance):
+            return Outcome.skipped(NOT_FINITE)
         relative = 0 if claim.about_signs else trial.standard.tolerance
         margin = allowance + claim.slack + relative * size
-        # Where rounding could hide an error of a tenth, a claim that is met shows nothing.
-        met = Outcome.held() if size > 10 * allowance else Outcome.skipped(_SATURATED)
+        met = Outcome.held() if size > CLEARANCE * allowance else Outcome.skipped(_SATURATED)
         if not claim.misses(claim.got, claim.expected).max() > margin:
             return met
 
@@ -71,7 +81,7 @@ class ByClaim:
         reason = claim.wording.format(name=name, got=got[worst], expected=expected[worst])
         if deviation[worst] > allowance:
             reason += f" (the mean of {seeds} seeds)"
-        severity = misses[worst] / max(size, _VISIBLE)
+        severity = misses[worst] / max(size, _VISIBLE * output_size(trial.case))
         return Outcome.violated(reason, *(wrong if per_feature else ()), severity=severity)
 
     def _over_seeds(
@@ -96,9 +106,14 @@ class ByClaim:
 
 def rounding_allowance(trial: Trial) -> float:
     """What rounding in the scores or in the model may cost a correct contribution."""
-    case = trial.case
+    case, domain = trial.case, trial.case.domain
     rows = np.vstack([case.x, case.background])
-    values = case.values(rows) if case.output == "logit" else np.array([case.value] * 2)
+    values, terms = case.values(rows), output_size(case)
+    epsilon = domain.epsilon if domain.epsilon <= _COARSEST else domain.input_epsilon
     # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
-    errors = np.minimum(2 * case.domain.epsilon * rounding_gain(values, case.output), 1)
-    return float(FLOOR * (1 + np.abs(values).max()) + errors[0] + errors[1:].mean())
+    errors = np.minimum(2 * epsilon * most_rounding(values, case.output), 1)
+    if terms < 1 and domain.single_precision:
+        # Only measuring shows whether the model keeps the digits of a rare class.
+        peak = rows[None, values.argmax()], np.array([case.label])
+        errors = np.fmin(errors, domain.values_and_noise(case.model, *peak, case.output)[1])
+    return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean())

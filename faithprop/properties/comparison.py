@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.domain import Domain
-from faithprop.models.outputs import Output
+from faithprop.models.outputs import Output, visible_change
 from faithprop.properties.outcome import STATUSES
 from faithprop.truth.allowance import slope_allowance
 from faithprop.truth.ladder import Slopes
@@ -24,9 +24,10 @@ HELD, VIOLATED, UNDECIDED, SKIPPED = range(len(STATUSES))
 
 KINKED = "the model has a kink at the input"
 SATURATED = "the model is saturated: all scores and slopes are within rounding of zero"
+NOT_FINITE = "the explained output is not finite, so there is no truth to compare with"
 BLURRED = "the slope's error bar is too wide"
 
-_VISIBLE = 0.01  # a change in output that shows in three decimals
+_FINEST_STEP = 2.0**-10  # scales; no model is asked for slopes finer than its noise over this
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Comparison:
     allowance: Floats
     """What rounding may cost a correct score."""
     tolerance: float
+    visible: Floats
+    """A change in the output that a reader would notice."""
 
     @classmethod
     def of(
@@ -59,9 +62,11 @@ class Comparison:
     ) -> Self:
         allowance = slope_allowance(scores, truth, output, domain)
         # A categorical feature has no slope, so its score claims nothing here.
-        return cls(
-            scores * domain.scale * ~domain.fixed, truth, ~domain.fixed, allowance, tolerance
+        claimed, visible = (
+            scores * domain.scale * ~domain.fixed,
+            visible_change(truth.value[..., :1], output),
         )
+        return cls(claimed, truth, ~domain.fixed, allowance, tolerance, visible)
 
     @cached_property
     def excess(self) -> Floats:
@@ -79,7 +84,7 @@ class Comparison:
     @cached_property
     def resolution(self) -> Floats:
         """The finest slope that this model's precision can show."""
-        return self.allowance + np.fmin(1024 * self.truth.noise[..., :1], _VISIBLE)
+        return self.allowance + np.fmin(self.truth.noise[..., :1] / _FINEST_STEP, self.visible)
 
     @property
     def kinked(self) -> Flags:
@@ -93,7 +98,7 @@ class Comparison:
 
     def severity(self, judgement: Judgement) -> Floats:
         """Sizes as shares of the largest score or slope, or of a visible change if that is more."""
-        share = judgement.size / np.maximum(self.largest, _VISIBLE)
+        share = judgement.size / np.maximum(self.largest, self.visible)
         return np.where(judgement.wrong & self.free, share, 0)
 
     def statuses(self, judgement: Judgement) -> Ints:
@@ -110,7 +115,12 @@ class Comparison:
 
     def skip_reasons(self, judgement: Judgement) -> NDArray[np.str_]:
         """Why each row would be skipped."""
-        return np.select([self.kinked, self.saturated], [KINKED, SATURATED], judgement.unmet_reason)
+        infinite = ~np.isfinite(self.truth.value[..., 0])
+        return np.select(
+            [infinite, self.kinked, self.saturated],
+            [NOT_FINITE, KINKED, SATURATED],
+            judgement.unmet_reason,
+        )
 
     def with_proofs(self, proved: Mapping[int, ProvedSlope], *, alone: bool = False) -> Self:
         """A single row with what the prover found, and with `alone`, nothing that it did not."""

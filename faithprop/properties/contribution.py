@@ -12,10 +12,9 @@ from faithprop.errors import Unsupported
 from faithprop.models import Generated, Mixture
 from faithprop.properties import premises
 from faithprop.properties.claims import Claim, rounding_allowance
+from faithprop.properties.comparison import NOT_FINITE
 from faithprop.properties.trial import Trial
 from faithprop.truth.coalitions import coalition_values, marginals, shapley_values
-
-_ROUNDING = 1e-12
 
 
 def completeness(trial: Trial) -> Claim:
@@ -50,7 +49,7 @@ def sensitivity(trial: Trial) -> Claim:
     """If one feature alone changes the output, its score is nonzero and has the change's sign."""
     differs = (trial.case.background != trial.case.x).any(axis=0)
     change = premises.change_from_background(trial.case)
-    if differs.sum() != 1 or not abs(change) >= premises.MATERIAL_CHANGE:
+    if differs.sum() != 1 or not premises.is_material(change, trial.case):
         raise Unsupported("no single feature accounts for a material change of the output")
     _require_our_background(trial)
     return Claim(
@@ -119,7 +118,10 @@ def consistency(trial: Trial) -> Claim:
     case, mixture = trial.case, _mixture(trial)
     rival = replace(case, model=Mixture.of(*mixture.parts[:-1], premises.constant_like(mixture)))
     gain = np.subtract(*(coalition_values(c.values, c.x, c.background) for c in (case, rival)))
-    direction = np.array([_common_sign(marginals(gain, i)) for i in range(case.n_features)])
+    rounding = premises.exact_within(case)
+    direction = np.array(
+        [_common_sign(marginals(gain, i), rounding) for i in range(case.n_features)]
+    )
     if not direction.any():
         raise Unsupported("no feature adds more to every coalition in one of the two models")
     wording = (
@@ -136,7 +138,9 @@ def demand_monotonicity(trial: Trial) -> Claim:
     if not case.domain.fixed[feature]:
         x[feature] = min(x[feature] + case.domain.scale[feature] / 2, case.domain.upper[feature])
     gain = np.subtract(*(coalition_values(case.values, at, case.background) for at in (x, case.x)))
-    direction = _common_sign(gain) * (np.arange(case.n_features) == feature)
+    direction = _common_sign(gain, premises.exact_within(case)) * (
+        np.arange(case.n_features) == feature
+    )
     if not direction.any():
         raise Unsupported("the model is not monotonic in the feature that was raised")
     wording = (
@@ -146,8 +150,10 @@ def demand_monotonicity(trial: Trial) -> Claim:
     return Claim(trial.on(replace(case, x=x)).scores, trial.scores, wording, direction)
 
 
-def _common_sign(values: np.ndarray) -> float:
-    return float((values > _ROUNDING).any()) - float((values < -_ROUNDING).any())
+def _common_sign(values: np.ndarray, rounding: float) -> float:
+    if not np.isfinite(values).all():
+        raise Unsupported(NOT_FINITE)
+    return float((values > rounding).any()) - float((values < -rounding).any())
 
 
 def _mixture(trial: Trial) -> Mixture:

@@ -11,14 +11,15 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.properties.claims import rounding_allowance
+from faithprop.properties.comparison import NOT_FINITE
 from faithprop.properties.outcome import Outcome
-from faithprop.properties.premises import MATERIAL_CHANGE, change_from_background
+from faithprop.properties.premises import change_from_background, is_material, output_size
 from faithprop.properties.trial import Suite, Trial
 from faithprop.truth.allowance import FLOOR
 from faithprop.truth.coalitions import mean_values
 
 _TOP_SHARE = 0.25
-_CONTROLS = 32
+_CONTROLS, _MOST_ROTATIONS = 32, 128
 _CLEAR_SHARE = 0.1
 _STABILITY_SEEDS = 5
 
@@ -36,21 +37,25 @@ def sufficiency(trial: Trial) -> Outcome:
 def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
     case, count = trial.case, trial.case.n_features
     change = change_from_background(case)
-    support = np.sign(change) * claimed_contributions(trial.scores, case, trial.standard.suite)
-    if count < 2 or not abs(change) >= MATERIAL_CHANGE:
+    if count < 2 or not is_material(change, case):
         return Outcome.skipped("there is no prediction to share among several features")
+    support = np.sign(change) * claimed_contributions(trial.scores, case, trial.standard.suite)
     if np.ptp(support) == 0:
         return Outcome.undecided("the scores all tie, so they rank nothing")
     top = ceil(_TOP_SHARE * count)
     random = np.random.default_rng(0)
-    # Rotations of a ranking pick each feature equally often, which keeps the control's mean exact.
+    # Rotations of a ranking by even strides pick each feature about equally often, and exactly so
+    # where there are few, which keeps the control's mean true.
+    rotations = min(count, _MOST_ROTATIONS)
     controls = [
-        np.roll(ranks, shift)
+        np.roll(ranks, turn * count // rotations)
         for ranks in (random.permutation(count) for _ in range(ceil(_CONTROLS / count)))
-        for shift in range(count)
+        for turn in range(rotations)
     ]
     picked = np.array([np.argsort(np.argsort(-support, kind="stable")), *controls]) < top
     values = mean_values(case.values, case.x, case.background, picked if keep else ~picked)
+    if not np.isfinite(values).all():
+        return Outcome.skipped(NOT_FINITE)
     effects = np.sign(change) * (values - (case.value - change) if keep else case.value - values)
     own, control, spread = effects[0], effects[1:].mean(), np.ptp(effects)
     allowance = rounding_allowance(trial)
@@ -76,9 +81,10 @@ def stability(trial: Trial) -> Outcome:
     runs = np.array([trial.reseeded(seed).scores for seed in range(_STABILITY_SEEDS)])
     scaled = runs * trial.unit
     deviations, largest = scaled.std(axis=0, ddof=1), np.abs(scaled).max()
-    if largest <= FLOOR:
+    rounding = FLOOR * output_size(trial.case)
+    if not largest > rounding:
         return Outcome.skipped("all scores are within rounding of zero")
-    if deviations.max() <= FLOOR + max(_CLEAR_SHARE, trial.standard.tolerance) * largest:
+    if deviations.max() <= rounding + max(_CLEAR_SHARE, trial.standard.tolerance) * largest:
         return Outcome.held()
     worst = int(deviations.argmax())
     return Outcome.violated(

@@ -12,9 +12,11 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.models import Generated, Mixture, Network
+from faithprop.models.outputs import size
+from faithprop.truth.ladder import along_axes
 
-MATERIAL_CHANGE = 1e-3
-_PROBES = 2048
+_MATERIAL, _ROUNDING = 1e-3, 1e-12  # shares of the output's size
+_PROBES, _FIRST_PROBES = 2048, 8
 
 
 def generated(case: Case) -> Generated:
@@ -33,6 +35,21 @@ def change_from_background(case: Case) -> float:
     return case.value - float(case.values(case.background).mean())
 
 
+def output_size(case: Case) -> float:
+    """The output's size over the input and the background, which contributions share out."""
+    return float(size(case.values(np.vstack([case.x, case.background])), case.output).max())
+
+
+def is_material(change: float, case: Case) -> bool:
+    """Whether a change of the output is finite, and large enough to ask who caused it."""
+    return bool(0 < _MATERIAL * output_size(case) <= abs(change) < np.inf)
+
+
+def exact_within(case: Case) -> float:
+    """Outputs closer than this count as equal where a premise compares them."""
+    return _ROUNDING * output_size(case)
+
+
 def chosen_features(case: Case) -> Ints:
     """All features, starting from one that varies from case to case."""
     # A generated case draws its seed, so the choice stays put while the rest shrinks.
@@ -40,6 +57,7 @@ def chosen_features(case: Case) -> Ints:
     return np.roll(np.arange(case.n_features), -(start % case.n_features))
 
 
+@np.errstate(invalid="ignore")
 def ignored_features(case: Case) -> tuple[Flags, float]:
     """The features that the model ignores, and how much one could matter if that is a guess."""
     if case.model.ignored is not None:
@@ -51,16 +69,18 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
 
     points = np.where(members, case.x, rows)
 
-    def unchanged(features: Ints, count: int) -> Flags:
-        own = np.eye(case.n_features, dtype=bool)[features, None]
-        pairs = np.array([np.where(own, side, points[:count]) for side in (case.x, rows[:count])])
-        present, absent = case.values(pairs.reshape(-1, case.n_features)).reshape(2, -1, count)
-        return np.asarray((present == absent).all(axis=1))
-
     # A few probes rule out most features.
-    ignored = unchanged(np.arange(case.n_features), 8)
+    first = slice(_FIRST_PROBES)
+    sides = np.stack(np.broadcast_arrays(case.x, rows[first]), axis=-1)
+    labels = np.full(_FIRST_PROBES, case.label)
+    outputs = along_axes(case.model, points[first], labels, case.output, sides)
+    ignored = (outputs[..., 0] == outputs[..., 1]).all(axis=0)
+    unchanged = case.values(points) if ignored.any() else None
     for feature in np.flatnonzero(ignored):
-        ignored[feature] = unchanged(np.array([feature]), _PROBES)[0]
+        own = points[:, feature].copy()
+        points[:, feature] = np.where(members[:, feature], rows[:, feature], case.x[feature])
+        ignored[feature] = (case.values(points) == unchanged).all()
+        points[:, feature] = own
     # What never showed in n draws has a chance below 16/n, except once in ten million.
     return ignored, 16 / _PROBES * float(np.ptp(case.values(np.vstack([rows, case.x]))))
 
@@ -78,7 +98,7 @@ def with_one_difference(case: Case) -> Case:
     for feature in chosen_features(case):
         differs = np.arange(case.n_features) == feature
         narrowed = replace(case, background=np.where(differs, case.background, case.x))
-        if abs(change_from_background(narrowed)) >= MATERIAL_CHANGE:
+        if is_material(change_from_background(narrowed), narrowed):
             return narrowed
     return case
 
@@ -102,7 +122,9 @@ def _model_is_symmetric(case: Case) -> bool:
     points = np.where(random.random(rows.shape) < 0.5, case.x, rows)
     if isinstance(case.model, Generated):
         points += case.domain.scale * random.standard_normal(rows.shape)
-    return np.allclose(case.values(points), case.values(points[:, swap(case)]), rtol=0, atol=1e-12)
+    return np.allclose(
+        case.values(points), case.values(points[:, swap(case)]), rtol=0, atol=exact_within(case)
+    )
 
 
 def symmetrised(case: Case) -> Case:

@@ -7,6 +7,10 @@ the model is differentiable at the input.
 import numpy as np
 
 from faithprop.properties.comparison import Comparison, Judgement
+from faithprop.properties.pairs import Outscored
+from faithprop.truth.allowance import CLEARANCE
+
+_SILENT = "all scores are zero, so they claim no sign that could be right"
 
 
 def qualitative(c: Comparison) -> Judgement:
@@ -18,6 +22,8 @@ def qualitative(c: Comparison) -> Judgement:
         unsure=claims & ~known & (np.maximum(sizes[0], c.truth.error) > c.resolution),
         # A wrong sign convinces most when the score and the slope are both sizeable.
         size=np.maximum(np.minimum(*sizes), 0.05 * np.maximum(*sizes)),
+        unmet=~claims.any(axis=-1, keepdims=True),
+        unmet_reason=_SILENT,
     )
 
 
@@ -39,34 +45,40 @@ def quantitative(c: Comparison) -> Judgement:
     Along a feature, that error over `‖h‖` tends to the slope minus the score.
     """
     margin = c.tolerance * c.steepest
+    blur = c.allowance + np.where(c.truth.error > margin + c.resolution, 0, c.truth.error)
     return Judgement(
         wrong=c.excess > margin,
         unsure=c.truth.error > margin + c.resolution,
         size=np.abs(c.scores - c.truth.slope),
+        unmet=CLEARANCE * blur > c.largest,
+        unmet_reason="rounding could hide an error of a tenth in these scores",
     )
 
 
+@np.errstate(invalid="ignore")  # error bars can be infinite
 def ranking(c: Comparison) -> Judgement:
     """Section 6.4: no feature outscores one whose slope is clearly larger."""
-
-    def gaps(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values[..., :, None] - values[..., None, :])
-
-    allowance, error = c.allowance[..., None], c.truth.error
-    outscores = (gaps(c.scores) > allowance) & c.free & c.free[:, None]
-    behind, blur = -gaps(c.truth.slope), error[..., :, None] + error[..., None, :]
-    margin = allowance + 2 * c.tolerance * c.steepest[..., None]
-    inverted = outscores & (behind - blur > margin)
-    sizes = np.where(inverted, np.minimum(gaps(c.scores), behind), 0)
-    blurred = outscores & (behind + blur > margin) & (blur > margin + 2 * c.resolution[..., None])
+    slope, error = c.truth.slope, c.truth.error
+    low, high = slope - error, slope + error
+    margin = c.allowance + 2 * c.tolerance * c.steepest
+    below, above = (Outscored(sign * c.scores, c.allowance, c.free) for sign in (1, -1))
+    wrong = c.free & (below.largest(low) - high > margin)
+    rival = below.clearest_rival(low, high, margin)
+    lead, lag = (
+        c.scores - np.take_along_axis(c.scores, rival, -1),
+        np.take_along_axis(slope, rival, -1) - slope,
+    )
+    may_be_wrong = (below.largest(high) - low > margin) | (above.largest(-low) + high > margin)
     # Scores that all tie, beside slopes that do not, claim no order that could be right.
-    ordered = ((behind - blur > margin) & c.free & c.free[:, None]).any(axis=(-1, -2))
-    silent = ~outscores.any(axis=(-1, -2)) & (ordered | (c.free.sum() < 2))
+    spread = np.where(c.free, low, -np.inf).max(axis=-1) - np.where(c.free, high, np.inf).min(
+        axis=-1
+    )
+    ordered = (spread[..., None] > margin) | (c.free.sum() < 2)
     return Judgement(
-        wrong=inverted.any(axis=-1),
-        unsure=blurred.any(axis=-1) | blurred.any(axis=-2),
-        size=sizes.max(axis=-1),
-        unmet=silent[..., None],
+        wrong=wrong,
+        unsure=may_be_wrong & (error > margin / 2 + c.resolution),
+        size=np.where(wrong, np.minimum(lead, lag), 0),
+        unmet=ordered & ~(below.count * c.free).any(axis=-1, keepdims=True),
         unmet_reason="there are not two different scores to rank",
-        rival=sizes.argmax(axis=-1),
+        rival=rival,
     )

@@ -7,8 +7,9 @@ import numpy as np
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
 from faithprop.models import Generated
-from faithprop.models.outputs import rounding_gain
+from faithprop.models.outputs import most_rounding, size
 from faithprop.properties import slope
+from faithprop.properties.comparison import NOT_FINITE
 from faithprop.properties.deciding import INCONCLUSIVE, BySlopes
 from faithprop.properties.outcome import Outcome
 from faithprop.properties.trial import Trial
@@ -32,7 +33,8 @@ def _sweep(case: Case, low: Floats, high: Floats) -> tuple[Floats, Floats]:
 
 
 def _rounding(case: Case, values: Floats) -> Floats:
-    return (FLOOR + 4 * case.domain.epsilon) * rounding_gain(values, case.output)
+    share = FLOOR * size(values, case.output) + 4 * case.domain.epsilon
+    return share * most_rounding(values, case.output)
 
 
 def _trends_over_domain(case: Case) -> tuple[Flags, Flags]:
@@ -73,11 +75,14 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
     case, radius = trial.case, trial.standard.radius
     assert radius is not None
     claims = trial.scores * case.domain.scale
+    if not np.isfinite(case.value):
+        return Outcome.skipped(NOT_FINITE)
+    claimed = np.abs(claims) > FLOOR * size(case.value, case.output)
     reach = radius * case.domain.scale
     positions, values = _sweep(case, case.x - reach, case.x + reach)
     rises = np.nan_to_num((values - case.value) * np.sign(positions - case.x[:, None]))
     rises[~(np.abs(rises) > _rounding(case, values) + _rounding(case, np.array(case.value)))] = 0
-    against = -rises * np.where(np.abs(claims) > FLOOR, np.sign(claims), 0)[:, None]
+    against = -rises * np.where(claimed, np.sign(claims), 0)[:, None]
     if against.max() > 0:
         shares = np.minimum(
             against / np.abs(rises).max(), np.abs(claims)[:, None] / np.abs(claims).max()
@@ -95,7 +100,7 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
     local = BySlopes(slope.qualitative)(trial)
     if local.status != "skipped":
         return local
-    if not rises[np.abs(claims) > FLOOR].any():
+    if not rises[claimed].any():
         return Outcome.skipped(
             "no feature with a nonzero score changes the output within the radius"
         )

@@ -65,7 +65,7 @@ def curve_approaching(example: Counterexample, feature: int) -> Curve | None:
     above, below = domain.upper[feature] - x, x - domain.lower[feature]
     longest = min(scale, max(above, below))
     finest = 1e-3 if domain.single_precision else 1e-5
-    shortest = max(finest * scale, 100 * domain.epsilon * abs(x))
+    shortest = max(finest * scale, 100 * domain.input_epsilon * abs(x))
     if not shortest < longest:
         return None
     side = 1 if above >= longest else -1

@@ -76,7 +76,7 @@ def _output_ruler(curves: list[Curve]) -> Ruler:
     values: Floats = np.concatenate([[case.value], *(curve.values for curve in curves)])
     claims: Floats = np.concatenate([curve.line(curve.score) for curve in curves])
     low, high = np.nanmin(values), np.nanmax(values)
-    rounding = 16 * case.domain.epsilon * max(abs(case.value), 1e-200)
+    rounding = 16 * case.domain.input_epsilon * max(abs(case.value), 1e-200)
     room = (high - low) / 2 if high - low > rounding else 1.0
     low, high = np.clip(claims.min(), low - room, low), np.clip(claims.max(), high, high + room)
     margin = 0.06 * (high - low) if high - low > rounding else 0.1 * max(abs(case.value), 1)

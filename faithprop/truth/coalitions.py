@@ -9,7 +9,7 @@ from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 
 MOST_PLAYERS = 16
-_BATCH_ROWS = 2**14
+_BATCH_VALUES = 2**18
 
 
 def coalition_values(values: Callable[[Floats], Floats], x: Floats, background: Floats) -> Floats:
@@ -24,11 +24,12 @@ def coalition_values(values: Callable[[Floats], Floats], x: Floats, background: 
     return mean_values(values, x, background, members).reshape((2,) * count)
 
 
+@np.errstate(invalid="ignore")  # log-odds can be infinite
 def mean_values(
     values: Callable[[Floats], Floats], x: Floats, background: Floats, members: np.ndarray
 ) -> Floats:
     """The value of each coalition in `members`, a mask of shape `(coalitions, k)`."""
-    step = max(1, _BATCH_ROWS // len(background))
+    step = max(1, _BATCH_VALUES // background.size)
     means = []
     for start in range(0, len(members), step):
         hybrids = np.where(members[start : start + step, None], x, background)
@@ -42,6 +43,7 @@ def marginals(game: Floats, feature: int) -> Floats:
     return np.asarray(game.take(1, axis=feature) - game.take(0, axis=feature))
 
 
+@np.errstate(invalid="ignore")
 def shapley_values(game: Floats) -> Floats:
     count = game.ndim
     sizes = np.indices((2,) * (count - 1)).sum(axis=0)

@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.domain import Domain, roughness
+from faithprop.domain import Domain
 from faithprop.models import Model
-from faithprop.models.outputs import Output, explained, rounding_gain
+from faithprop.models.outputs import Output, explained, headroom
 
 # In feature scales, shortest first, each four times the last.
 _DOUBLE_STEPS = 2.0 ** np.arange(-27, -2, 2)
@@ -41,6 +41,8 @@ class Slopes:
     """The output at the row itself, repeated for each feature."""
     noise: Floats
     """The rounding error of one output, repeated for each feature."""
+    offset: Floats
+    """How many scales the feature lies from zero, which is what rounding it costs."""
 
     def row(self, index: int) -> Self:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -66,7 +68,7 @@ def along_axes(model: Model, rows: Floats, labels: Ints, output: Output, targets
 @np.errstate(all="ignore")
 def measure(model: Model, rows: Floats, labels: Ints, output: Output, domain: Domain) -> Slopes:
     """The slopes at each of `rows`, of shape `(n, k)`."""
-    value, noise = _value_and_noise(model, rows, labels, output, domain)
+    value, noise = domain.values_and_noise(model, rows, labels, output)
     ladder = _SINGLE_STEPS if domain.single_precision else _DOUBLE_STEPS
     # Axes from here on: row, feature, side, rung.
     x, scale, lower, upper, fixed = (
@@ -74,7 +76,7 @@ def measure(model: Model, rows: Floats, labels: Ints, output: Output, domain: Do
         for array in (rows, domain.scale, domain.lower, domain.upper, domain.fixed)
     )
     targets = x + scale * _SIDES[:, None] * ladder
-    grain = domain.epsilon * np.abs(x) / scale  # how finely the model can resolve the input
+    grain = domain.input_epsilon * np.abs(x) / scale  # how finely the model can resolve the input
     targets[(targets < lower) | (targets > upper) | fixed | (ladder < 4 * grain)] = np.nan
     changes = along_axes(model, rows, labels, output, targets) - value[:, None, None, None]
     low, high = _one_sided(changes, (targets - x) / scale, noise[:, None, None, None], grain)
@@ -91,9 +93,8 @@ def measure(model: Model, rows: Floats, labels: Ints, output: Output, domain: Do
     near = np.abs(np.nan_to_num(changes[..., ladder <= _NEAR])).max(axis=(-1, -2))
     far = np.abs(np.nan_to_num(changes)).max(axis=(-1, -2))
     # An unchanged output shows that a feature is ignored only if a change could have shown.
-    headroom = np.minimum(value, 1 - value) if output == "probability" else 1
     flat = (far if domain.single_precision else near) == 0
-    flat &= measured & (noise < 1e-4 * headroom)[:, None]
+    flat &= measured & (noise < 1e-4 * headroom(value, output))[:, None]
     return Slopes(
         slope=np.where(measured & ~flat, (low + high) / 2, 0),
         error=np.where(measured, (high - low) / 2, np.inf),
@@ -102,18 +103,8 @@ def measure(model: Model, rows: Floats, labels: Ints, output: Output, domain: Do
         jump=jump,
         value=np.broadcast_to(value[:, None], rows.shape),
         noise=np.broadcast_to(noise[:, None], rows.shape),
+        offset=np.abs(rows) / domain.scale * ~domain.fixed,
     )
-
-
-def _value_and_noise(
-    model: Model, rows: Floats, labels: Ints, output: Output, domain: Domain
-) -> tuple[Floats, Floats]:
-    """The output at each row, and its rounding error, which cancellation inside can enlarge."""
-    points = domain.lines_from(rows, 2.0**-14 if domain.single_precision else 2.0**-24)
-    probabilities = model.predict_proba(points.reshape(-1, rows.shape[1]))
-    values = explained(probabilities, labels.repeat(points.shape[1]), output).reshape(len(rows), -1)
-    floor = 2 * domain.epsilon * rounding_gain(values[:, 0], output)
-    return values[:, 0], floor + 1.5 * np.nan_to_num(roughness(values), posinf=0)
 
 
 def _one_sided(
@@ -132,7 +123,8 @@ def _one_sided(
     errors[..., 1:] += np.fmax(drift - rounding[..., :-1], 0)[..., :-1]
     estimates = estimates[..., :-1]
     # A drift well above rounding at the very first rung means that no step is short enough.
-    converged = ~(drift[..., :1] > 16 * rounding[..., :1] + 0.01 * np.abs(estimates[..., :1]))
+    # A kink within the shortest step shows in this way too: its line misses the row's own value.
+    converged = ~(drift[..., :1] > 16 * rounding[..., :1])
     floor = np.fmax.accumulate(estimates - errors, axis=-1)
     ceiling = np.fmin.accumulate(estimates + errors, axis=-1)
     contradicted = np.logical_or.accumulate((estimates < floor) | (estimates > ceiling), axis=-1)

@@ -10,8 +10,8 @@ import numpy as np
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.domain import Domain
 from faithprop.models import Model
-from faithprop.models.outputs import Output, explained
-from faithprop.truth.allowance import allowance, in_single_precision
+from faithprop.models.outputs import Output, explained, size
+from faithprop.truth.allowance import CLEARANCE, allowance, in_single_precision
 
 _STEP = 2.0**-18  # feature scales; truncation and rounding are then both near 1e-10
 _DIRECTIONS = 2
@@ -63,12 +63,13 @@ def screen(
     allowed = allowance(largest, values, output, single=False)
     # Looking at the scores' digits is slow, so do it only for rows where it could matter.
     widest = allowance(largest, values, output, single=True)
-    close = (residual <= widest / 4) & ((residual > allowed / 4) | (largest <= widest))
+    close = (residual <= widest / 4) & ((residual > allowed / 4) | (largest <= CLEARANCE * widest))
     allowed[close] = np.where(
         in_single_precision(scores[close])[:, 0], widest[close], allowed[close]
     )
-    cleared = (residual <= allowed / 4) & (bend <= _KINK)
+    cleared = (residual <= allowed / 4) & (bend <= _KINK * size(values, output))
     saturated = largest <= allowed
+    cleared &= saturated | (largest >= CLEARANCE * allowed)
     if not scores.all():
         # Definition 2 asks more of a zero score: that its feature is ignored, not just level.
         cleared &= saturated | (at(rows + _NEAR * scale * sizes * (scores == 0)) == values)

@@ -77,7 +77,6 @@ def steep_ramp_at_zero(half_width):
     return fp.Case(model, [0])
 
 
-@pytest.mark.xfail(strict=True, reason="the shortest step crosses a kink on both sides")
 def test_between_two_kinks_within_the_shortest_step():
     case = steep_ramp_at_zero(1e-12)
     (slope,), (error,) = ladder(case)

@@ -1,0 +1,69 @@
+"""A model's rounding noise, measured along short lines and never guessed from a dtype.
+
+Where roundings are dense, a table of differences cancels the function and keeps the noise (Moré
+and Wild, "Estimating Computational Noise", 2011). Where they are sparse, as when one column is
+rounded, the model is a staircase that such a table may miss, or mistake kinks for. Closing in on
+the roughest spot tells them apart: a kink fades with the spacing, and a step keeps its height.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from faithprop.arrays import Floats
+
+Lines = Callable[[Floats], Floats]
+"""The outputs at distances `(lines, points)` along as many lines, in feature scales."""
+
+# Uneven, because a staircase sampled in step with its treads looks smooth.
+POSITIONS = np.append(0, np.cumsum(np.random.default_rng(0).uniform(0.7, 1.3, 16)))
+POSITIONS /= POSITIONS[-1]
+REACH = 0.25
+"""How far, in feature scales, steps are looked for."""
+
+_WINDOW = 4  # points in a third difference
+_ZOOMS = 18  # each about fivefold, until a slope's share of a step is lost in float64
+_ONE_DEVIATION = (
+    9  # among 14 sorted sizes of noise; it also passes over the three that a kink spoils
+)
+_DEVIATIONS = 4.5
+
+
+def _third_difference_weights() -> Floats:
+    """Divided differences, scaled so that they pass independent noise on at its own size."""
+    windows = sliding_window_view(POSITIONS, _WINDOW)
+    weights = 1 / (windows[:, :, None] - windows[:, None] + np.eye(_WINDOW)).prod(axis=-1)
+    return np.asarray(weights / np.linalg.norm(weights, axis=1, keepdims=True))
+
+
+_WEIGHTS = _third_difference_weights()
+
+
+@np.errstate(invalid="ignore")
+def _third_differences(values: Floats) -> Floats:
+    windows = sliding_window_view(values - values[:, :1], _WINDOW, axis=1)
+    return np.asarray(np.nan_to_num((windows * _WEIGHTS).sum(axis=-1), posinf=0, neginf=0))
+
+
+def roughness(values: Floats) -> Floats:
+    """A bound on the noise in each row of values, taken at `POSITIONS` along a line."""
+    differences = _third_differences(values)
+    # Differences of one sign are no noise but a sharp bend, as that of √x near 0.
+    bend = (differences > 0).all(axis=1) | (differences < 0).all(axis=1)
+    return np.where(bend, 0, _DEVIATIONS * np.sort(np.abs(differences))[:, _ONE_DEVIATION])
+
+
+@np.errstate(invalid="ignore")
+def step_heights(along: Lines, count: int) -> Floats:
+    """The height of a step on each of `count` lines. NaN where the output does not move at all."""
+    distances = np.tile(REACH * POSITIONS, (count, 1))
+    values = along(distances)
+    moves = (np.abs(np.diff(values)) > 0).any(axis=1)
+    for _ in range(_ZOOMS):
+        roughest = np.abs(_third_differences(values)).argmax(axis=1, keepdims=True)
+        start, end = (np.take_along_axis(distances, roughest + i, 1) for i in (0, _WINDOW - 1))
+        distances = start + (end - start) * POSITIONS
+        values = along(distances)
+    heights = np.nan_to_num(np.abs(np.diff(values)), posinf=0).max(axis=1)
+    return np.where(moves, heights, np.nan)
