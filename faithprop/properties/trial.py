@@ -14,7 +14,7 @@ from faithprop.cases import Case
 from faithprop.errors import UsageError, unknown
 from faithprop.models.outputs import Output
 from faithprop.subject import Subject
-from faithprop.truth.ladder import Slopes, measure
+from faithprop.truth.ladder import Slopes
 from faithprop.truth.proofs import Proofs
 
 Suite = Literal["slope", "contribution"]
@@ -68,10 +68,7 @@ class Trial:
     @cached_property
     def truth(self) -> Slopes:
         """The measured slopes, in output per feature scale."""
-        case = self.case
-        return measure(
-            case.model, case.x[None], np.array([case.label]), case.output, case.domain
-        ).row(0)
+        return self.proofs.measured(self.case)
 
     @property
     def slopes(self) -> Floats:

@@ -6,10 +6,12 @@ import numpy as np
 
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
+from faithprop.truth.ladder import Slopes, measure
 from faithprop.truth.prover import Prover, Unprovable
 
 _SETTLING_BUDGET = 40_000_000
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
+_REMEMBERED = 256  # measurements; about what one diagnosis takes, and the next asks for again
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,18 @@ class Proofs:
     def __init__(self, settling_budget: int = _SETTLING_BUDGET) -> None:
         self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
         self._slopes: dict[tuple[object, int], ProvedSlope] = {}
+        self._measured: dict[tuple[object, ...], Slopes] = {}
         self._operations_left = settling_budget
+
+    def measured(self, case: Case) -> Slopes:
+        """The ladder's slopes, which on a wide model cost more than all the rest of a run."""
+        key = case.model, case.domain, case.x.tobytes(), case.label, case.output
+        if key not in self._measured:
+            if len(self._measured) == _REMEMBERED:
+                del self._measured[next(iter(self._measured))]
+            row, label = case.x[None], np.array([case.label])
+            self._measured[key] = measure(case.model, row, label, case.output, case.domain).row(0)
+        return self._measured[key]
 
     @property
     def spent(self) -> bool:
