@@ -91,7 +91,7 @@ def test_a_jax_model_is_not_compiled_for_each_batch_size():
     model = fp.Model.from_jax(lambda x: traces.append(1) or jax.nn.softmax(x))
     for count in (1, 2, 3, 17, 300, 1111, 5000):
         assert model.predict_proba(np.zeros((count, 3))).shape == (count, 3)
-    assert len(traces) <= 3
+    assert len(traces) <= 4  # three sizes, and once in 32 bits to compare
 
 
 SCALERS = [

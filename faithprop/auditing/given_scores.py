@@ -13,15 +13,15 @@ def without_unscored_columns(
 ) -> tuple[Table, list[str]]:
     """Where the model cannot name its features, the scores' columns say which they are."""
     in_data, in_scores = columns.header(data), columns.header(scores)
-    if model.feature_names or not in_data or not in_scores or not set(in_scores) < set(in_data):
+    if model.feature_names or not in_data or not in_scores:
         return data, []
-    if model.n_features not in (None, len(in_scores)):
+    scored = set(columns.matches(in_scores, in_data).values())
+    if len(scored) < len(in_scores) or model.n_features not in (None, len(scored)):
         return data, []
-    extra = [name for name in in_data if name not in in_scores and name not in (drop or ())]
+    kept = scored | set(columns.matches(drop or (), in_data).values())
+    extra = [name for index, name in enumerate(in_data) if index not in kept]
     notes = [f"Left out, because they have no scores: {', '.join(extra)}."] * bool(extra)
-    return columns.selected(
-        data, [name for name in in_data if name not in extra], "the data"
-    ), notes
+    return data.iloc[:, sorted(kept)], notes
 
 
 def aligned_scores(scores: Table, data: Table, dataset: Dataset) -> Floats:
@@ -30,7 +30,7 @@ def aligned_scores(scores: Table, data: Table, dataset: Dataset) -> Floats:
     if hasattr(scores, "index") and hasattr(scores, "iloc") and hasattr(data, "iloc"):
         scores = _in_the_order_of(data, scores, names)
     unnamed = columns.header(data) is None and dataset.model.feature_names is None
-    if not (unnamed and set(columns.header(scores) or ()) != set(names)):
+    if not unnamed or len(columns.matches(names, columns.header(scores) or ())) == len(names):
         scores = columns.selected(scores, names, "the scores")
     values = columns.values(scores, "the scores", len(names))
     if len(values) != total:
@@ -49,8 +49,10 @@ def _in_the_order_of(data: Table, scores: Table, features: Sequence[str]) -> Tab
         and scores.index.sort_values().equals(data.index.sort_values())
     ):
         return scores.loc[data.index]
-    shared = set(columns.header(scores) or ()) & set(columns.header(data) or ()) - set(features)
-    for name in sorted(shared):
+    in_data = columns.header(data) or []
+    explained = set(columns.matches(features, in_data).values())
+    others = [name for index, name in enumerate(in_data) if index not in explained]
+    for name in sorted(columns.matches(others, columns.header(scores) or ())):
         own, theirs = (columns.selected(table, [name], "").iloc[:, 0] for table in (scores, data))
         matched = own.isin(theirs)
         if theirs.is_unique and own.is_unique and matched.mean() > 0.5:

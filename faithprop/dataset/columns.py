@@ -1,5 +1,6 @@
 """Lining up the columns of the data, the background and the scores with the model's features."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError, unknown
+from faithprop.names import loosely
 
 Table = Any
-"""A DataFrame, an array of rows, or the path of a CSV or Parquet file."""
+"""A pandas or polars DataFrame, an array of rows, or the path of a CSV or Parquet file."""
 Column = str | int
 """A feature, by name or by position."""
 Levels = Mapping[int, Sequence[Any]]
@@ -19,7 +21,9 @@ Levels = Mapping[int, Sequence[Any]]
 
 
 def opened(table: Table) -> Table:
-    """A file as a DataFrame; anything else as it is."""
+    """A file or another library's frame as a pandas DataFrame; anything else as it is."""
+    if hasattr(table, "to_pandas") and hasattr(table, "columns"):
+        return table.to_pandas()
     if not isinstance(table, str | PathLike):
         return table
     from faithprop.tables.reading import read_table
@@ -39,24 +43,44 @@ def header(table: Table) -> list[str] | None:
     return names
 
 
+def matches(wanted: Sequence[str], own: Sequence[str]) -> dict[str, int]:
+    """Where those of `wanted` stand that are in `own`: as spelt, or else under a like name."""
+    positions = {name: index for index, name in enumerate(own)}
+    found = {name: positions.pop(name) for name in wanted if name in positions}
+    missing = {name: loosely(name) for name in wanted if name not in found}
+    spare = {loosely(name): index for name, index in positions.items()}
+    rivals = Counter([*missing.values(), *map(loosely, positions)])
+    for name, key in missing.items():
+        if key in spare:
+            if rivals[key] > 2:
+                alike = [each for each in (*missing, *positions) if loosely(each) == key]
+                raise UsageError(
+                    f"the column names {', '.join(map(repr, alike))} differ only in case or "
+                    "spacing, so they cannot be paired; spell them exactly"
+                )
+            found[name] = spare[key]
+    return found
+
+
 def position(column: Column, names: Sequence[str]) -> int:
     if isinstance(column, int | np.integer) and 0 <= column < len(names):
         return int(column)
-    if isinstance(column, str) and column.strip() in names:
-        return names.index(column.strip())
+    if isinstance(column, str) and (found := matches([column.strip()], names)):
+        return found[column.strip()]
     raise unknown("column", column, names)
 
 
 def selected(table: Table, names: Sequence[str], source: str) -> Table:
     """The columns called `names`, in that order. A table without names is taken as it is."""
     own = header(table)
-    if own is None:
+    if own is None or own == list(names):
         return table
-    if absent := [name for name in names if name not in own]:
+    found = matches(names, own)
+    if absent := [name for name in names if name not in found]:
         raise UsageError(
             f"{source} lacks a feature of the model: {unknown('column', absent[0], own)}"
         )
-    return table if own == list(names) else table.iloc[:, [own.index(name) for name in names]]
+    return table.iloc[:, [found[name] for name in names]]
 
 
 def text_levels(table: Table, columns: Sequence[int]) -> Levels:

@@ -56,8 +56,9 @@ class Dataset:
         output: Output = "probability",
         seed: int = 0,
     ) -> Self:
-        model = as_model(model)
-        table, notes = _feature_columns(model, columns.opened(data), _listed(drop))
+        table = _without(columns.opened(data), _listed(drop))
+        model = as_model(model).with_columns(columns.header(table) or ())
+        table, notes = _feature_columns(model, table)
         width = np.shape(table)[-1] if hasattr(table, "shape") else model.n_features
         if width is not None and width > MOST_FEATURES:
             raise UsageError(f"the data has {width:,} features; the limit is {MOST_FEATURES:,}")
@@ -86,6 +87,7 @@ class Dataset:
             sample = np.vstack([sample, _evenly_spaced(reference, _SAMPLE_ROWS)])
         lower, upper = resolve(bounds, names, every_row)
         inside = sample[((lower <= sample) & (sample <= upper)).all(axis=1)]
+        model = model.confirmed_on(np.vstack([sample, _extremes(rows)]))
         n_classes = checked_probabilities(model, sample).shape[1]
         domain = Domain(
             tuple(names), spread(sample), lower, upper, np.isin(range(len(names)), fixed)
@@ -150,21 +152,31 @@ def as_model(model: Any) -> Model:
     )
 
 
-def _feature_columns(model: Model, table: Table, drop: list[Any]) -> tuple[Table, list[str]]:
+def _without(table: Table, drop: list[Any]) -> Table:
+    if not drop:
+        return table
     present = columns.header(table)
     if present is None:
-        if drop:
-            raise UsageError("the data has no column names, so none can be dropped by name")
-        return table, []
+        raise UsageError("the data has no column names, so none can be dropped by name")
     dropped = {columns.position(name, present) for name in drop}
-    kept = [name for index, name in enumerate(present) if index not in dropped]
-    table = columns.selected(table, kept, "the data")
-    if model.feature_names is None:
+    return table.iloc[:, [index for index in range(len(present)) if index not in dropped]]
+
+
+def _feature_columns(model: Model, table: Table) -> tuple[Table, list[str]]:
+    present = columns.header(table)
+    if present is None or model.feature_names is None:
         return table, []
     wanted = [name.strip() for name in model.feature_names]
-    extra = [name for name in kept if name not in wanted]
+    table = columns.selected(table, wanted, "the data")
+    used = columns.header(table) or []
+    extra = sorted(set(present) - set(used), key=present.index)
     notes = [f"Left out, because the model does not know them: {', '.join(extra)}."] * bool(extra)
-    return columns.selected(table, wanted, "the data"), notes
+    # The model's spelling counts, unless it only lost the spaces, as in LightGBM.
+    names = [
+        own if own.replace(" ", "_") == name else name
+        for own, name in zip(used, wanted, strict=True)
+    ]
+    return table.set_axis(names, axis=1), notes
 
 
 def _class_index(model: Model, label: int | str | None, n_classes: int) -> int | None:
@@ -183,6 +195,11 @@ def _class_index(model: Model, label: int | str | None, n_classes: int) -> int |
 
 def _listed(columns: Sequence[Any] | None) -> list[Any]:
     return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
+
+
+def _extremes(rows: Floats) -> Floats:
+    """The rows with each feature's least and greatest value, where overflows show first."""
+    return np.asarray(rows[np.union1d(rows.argmin(axis=0), rows.argmax(axis=0))])
 
 
 def _evenly_spaced(rows: Floats, count: int) -> Floats:

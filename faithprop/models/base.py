@@ -26,11 +26,12 @@ class Model(ABC):
     ) -> Model:
         """A traceable function from one row `(k,)` to `(classes,)`, as Flax and Equinox give.
 
-        Pass `logits=True` if it returns logits; a single logit is then that of class 1.
+        Pass `logits=True` if it returns logits; a single logit is then that of class 1. The
+        function runs in 64-bit mode if that leaves its values as they are.
         """
-        from faithprop.models.jax_model import JaxModel
+        from faithprop.models.jax_model import wrap
 
-        return JaxModel(fn, logits=logits, feature_names=feature_names)
+        return wrap(fn, logits=logits, feature_names=feature_names)
 
     @staticmethod
     def from_sklearn(estimator: Any) -> Model:
@@ -47,10 +48,13 @@ class Model(ABC):
     def from_torch(
         module: Any, *, logits: bool = False, feature_names: Sequence[str] | None = None
     ) -> Model:
-        """A PyTorch module from `(n, k)` to `(n, classes)`. A float64 copy in eval mode is used."""
-        from faithprop.models.torch_model import TorchModel
+        """A PyTorch module from `(n, k)` to `(n, classes)`.
 
-        return TorchModel(module, logits=logits, feature_names=feature_names)
+        A copy in eval mode is used, in float64 if that leaves its values as they are.
+        """
+        from faithprop.models.torch_model import wrap
+
+        return wrap(module, logits=logits, feature_names=feature_names)
 
     @staticmethod
     def from_predict(
@@ -75,6 +79,14 @@ class Model(ABC):
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         """For each row, the autodiff gradient of `weights[row] · predict_proba(row)`."""
         raise Unsupported("this model is a black box, so it has no gradient")
+
+    def confirmed_on(self, rows: Floats) -> Model:
+        """The most useful form of the model that gives its own values on `rows`."""
+        return self
+
+    def with_columns(self, names: Sequence[str]) -> Model:
+        """The model on data with these columns, from which it may learn its `feature_names`."""
+        return self
 
     def with_categories(self, levels: Mapping[int, Sequence[Any]]) -> Model:
         """The model on rows in which the codes 0, 1, … stand for these columns' categories."""

@@ -9,7 +9,10 @@ from faithprop.arrays import Floats
 
 
 def in_fixed_batches(
-    jitted: Callable[..., Any], *arrays: Floats, sizes: Sequence[int] = (1, 256, 4096)
+    jitted: Callable[..., Any],
+    *arrays: Floats,
+    sizes: Sequence[int] = (1, 256, 4096),
+    x64: bool = True,
 ) -> Floats:
     """Apply `jitted` to the rows of `arrays` in batches whose length is always one of `sizes`."""
     import jax
@@ -20,7 +23,7 @@ def in_fixed_batches(
     if size == 1 and count > 1:
         size = sizes[1]
     parts = []
-    with jax.enable_x64(True):
+    with jax.enable_x64(x64):
         for start in range(0, max(count, 1), size):
             batch = [_padded(array[start : start + size], size) for array in arrays]
             parts.append(np.asarray(jitted(*batch), dtype=np.float64))

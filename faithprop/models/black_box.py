@@ -1,6 +1,7 @@
 """A user's model that is known only through its predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,15 +35,16 @@ class BlackBox(Model):
         return self._outputs(np.array(rows, dtype=np.float64, ndmin=2))
 
     def _outputs(self, rows: Floats) -> Floats:
-        try:
-            # Probes may leave the model's domain; the NaNs that result are dealt with later.
-            with np.errstate(all="ignore"):
+        # Probes may leave the model's domain; the NaNs that result are dealt with later.
+        with exit_as_error(), np.errstate(all="ignore"):
+            try:
                 outputs = np.asarray(self._predict(rows), dtype=np.float64)
-        except Exception as error:
-            raise ModelError(
-                f"the model raised {type(error).__name__} on rows of {rows.shape[1]} features: "
-                f"{error}\nDrop the columns it does not take; declare bounds and categorical ones."
-            ) from error
+            except Exception as error:
+                raise ModelError(
+                    f"the model raised {type(error).__name__} on rows of {rows.shape[1]} features: "
+                    f"{error}\nDrop the columns it does not take; declare bounds and categorical "
+                    "ones."
+                ) from error
         if self._logits and outputs.ndim == 1:
             outputs = outputs[:, None]
         least = 1 if self._logits else 2
@@ -60,6 +62,15 @@ class BlackBox(Model):
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         return self._feature_names
+
+
+@contextmanager
+def exit_as_error() -> Iterator[None]:
+    """Left alone, a model's `sys.exit(0)` would end the run with the status of a pass."""
+    try:
+        yield
+    except SystemExit as error:
+        raise ModelError(f"the model called sys.exit({error.code!r})") from error
 
 
 def name_of(thing: object) -> str:

@@ -17,8 +17,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from faithprop.arrays import Flags, Floats
 from faithprop.errors import UsageError
+from faithprop.models.base import Model
 from faithprop.models.black_box import BlackBox, name_of
+from faithprop.models.feature_names import input_names, names_within
 from faithprop.models.network import Network
+from faithprop.models.stand_in import WithStandIn
+from faithprop.names import loosely
 
 if TYPE_CHECKING:
     from jax import Array
@@ -45,12 +49,17 @@ _AFFINE: dict[type, Callable[[Any], tuple[Any, Any]]] = {
 class ScikitModel(BlackBox):
     """Any classifier with `predict_proba`, given its rows in the form that it was fitted on."""
 
-    def __init__(self, estimator: Any, levels: Mapping[int, Sequence[Any]] | None = None) -> None:
+    def __init__(
+        self,
+        estimator: Any,
+        levels: Mapping[int, Sequence[Any]] | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
         """`levels` turns the codes 0, 1, … of the columns it names back into their categories."""
         self._estimator, self.levels = estimator, dict(levels or {})
         super().__init__(
             self._call,
-            feature_names=getattr(estimator, "feature_names_in_", None),
+            feature_names=names or input_names(estimator),
             name=" → ".join(map(name_of, _steps(estimator))),
         )
 
@@ -64,7 +73,16 @@ class ScikitModel(BlackBox):
         return self._estimator.predict_proba(frame)
 
     def with_categories(self, levels: Mapping[int, Sequence[Any]]) -> ScikitModel:
-        return ScikitModel(self._estimator, levels)
+        return ScikitModel(self._estimator, levels, self.feature_names)
+
+    def with_columns(self, names: Sequence[str]) -> ScikitModel:
+        """Behind a step or a wrapper that keeps no names, a part may know these very columns."""
+        if self.feature_names is None:
+            given = sorted(map(loosely, names))
+            for known in names_within(self._estimator):
+                if sorted(map(loosely, known)) == given:
+                    return ScikitModel(self._estimator, self.levels, known)
+        return self
 
     @property
     def estimator(self) -> Any:
@@ -77,7 +95,8 @@ class ScikitModel(BlackBox):
 
     @property
     def n_features(self) -> int | None:
-        return getattr(self._estimator, "n_features_in_", None)
+        # CatBoost says 0 where it does not know.
+        return super().n_features or getattr(self._estimator, "n_features_in_", None) or None
 
 
 class ScikitNetwork(ScikitModel):
@@ -114,7 +133,7 @@ class ScikitNetwork(ScikitModel):
         return self._network.ignored
 
 
-def wrap(estimator: Any) -> ScikitModel:
+def wrap(estimator: Any) -> Model:
     if isinstance(estimator, type) or not hasattr(estimator, "predict_proba"):
         raise UsageError(f"{name_of(estimator)} is not a fitted classifier with predict_proba")
     if hasattr(estimator, "__sklearn_tags__"):
@@ -123,9 +142,12 @@ def wrap(estimator: Any) -> ScikitModel:
         except NotFittedError as error:
             raise UsageError(f"{name_of(estimator)} has not been fitted") from error
     black_box, network = ScikitModel(estimator), _network_of(estimator)
-    if network is None or not _agree(network, black_box):
+    if network is None:
         return black_box
-    return ScikitNetwork(estimator, network)
+    model = WithStandIn(black_box, ScikitNetwork(estimator, network))
+    # Choosing now gives the model its `fn` before it has seen any data.
+    model.predict_proba(_typical_rows(network))
+    return model
 
 
 def _steps(estimator: Any) -> list[Any]:
@@ -162,10 +184,8 @@ def _network_of(estimator: Any) -> Network | None:
     )
 
 
-def _agree(network: Network, original: ScikitModel) -> bool:
-    """Catches what the parameters do not show, such as one-vs-rest or multi-label outputs."""
+def _typical_rows(network: Network) -> Floats:
+    """These show what the parameters do not, such as one-vs-rest or multi-label outputs."""
     sizes = np.geomspace(1e-3, 3, 64)[:, None]
     z = sizes * np.random.default_rng(0).standard_normal((len(sizes), network.n_features))
-    rows = network.offset + network.scale * z
-    ours, theirs = network.predict_proba(rows), original.predict_proba(rows)
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=1e-5)
+    return np.asarray(network.offset + network.scale * z)

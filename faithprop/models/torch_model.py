@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,10 @@ import torch
 
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError
-from faithprop.models.black_box import BlackBox, name_of
+from faithprop.models.base import Model
+from faithprop.models.black_box import BlackBox, exit_as_error, name_of
 from faithprop.models.network import Network
+from faithprop.models.stand_in import WithStandIn
 
 _ACTIVATIONS = {
     "identity": torch.nn.Identity,
@@ -22,30 +26,48 @@ _ACTIVATIONS = {
 }
 
 
-class TorchModel(BlackBox):
-    """Works on a copy, so the user's module keeps its dtype, device and mode."""
+def wrap(module: Any, *, logits: bool, feature_names: Sequence[str] | None) -> Model:
+    """Works on copies, so the user's module keeps its dtype, device and mode."""
+    if not isinstance(module, torch.nn.Module):
+        raise UsageError(f"from_torch needs a torch.nn.Module, not {type(module).__name__}")
+    wide = _copied(module).double()
+    for layer in wide.modules():
+        # Methods that hook into the layers, as DeepLift does, cannot follow writes in place.
+        if vars(layer).get("inplace") is True:
+            layer.inplace = False
+    form = partial(TorchModel, logits=logits, feature_names=feature_names, name=name_of(module))
+    original = form(_copied(module), torch.get_default_dtype())
+    return WithStandIn(original, form(wide, torch.float64), guessed=True)
 
-    def __init__(self, module: Any, *, logits: bool, feature_names: Sequence[str] | None) -> None:
-        if not isinstance(module, torch.nn.Module):
-            raise UsageError(f"from_torch needs a torch.nn.Module, not {type(module).__name__}")
-        self._module = _in_float64(copy.deepcopy(module).cpu())
+
+class TorchModel(BlackBox):
+    """Takes over `module`. It is fed rows of its weights' dtype, or of `dtype` if it shows none."""
+
+    def __init__(
+        self,
+        module: Any,
+        dtype: Any,
+        *,
+        logits: bool,
+        feature_names: Sequence[str] | None,
+        name: str,
+    ) -> None:
+        self._module = _fed_copies(module, dtype)
         if logits:
             self._module.register_forward_hook(_squash)
-        super().__init__(self._forward, feature_names=feature_names, name=name_of(module))
+        super().__init__(self._forward, feature_names=feature_names, name=name)
 
     def _forward(self, rows: Floats) -> Floats:
         with torch.no_grad():
-            try:
-                return np.asarray(self._module(torch.from_numpy(rows)))
-            except RuntimeError:
-                # A module that casts to float32 inside cannot run in float64.
-                narrow = copy.deepcopy(self._module).float()
-                outputs, self._module = narrow(torch.from_numpy(rows)), narrow
-                return np.asarray(outputs)
+            return np.asarray(self._module(torch.from_numpy(rows)).double())
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         inputs = torch.tensor(rows, requires_grad=True)
-        with torch.enable_grad():
+        # The module may overwrite what the backward pass needs, so that is saved as copies.
+        saving_copies = torch.autograd.graph.saved_tensors_hooks(
+            lambda saved: saved.detach().clone(), lambda saved: saved
+        )
+        with exit_as_error(), torch.enable_grad(), saving_copies:
             outputs = self._module(inputs).double()
             (gradients,) = torch.autograd.grad(outputs, inputs, torch.tensor(weights))
         return np.asarray(gradients)
@@ -63,21 +85,45 @@ def module_of(network: Network) -> Any:
         linear = torch.nn.utils.skip_init(torch.nn.Linear, *weights.shape, dtype=torch.float64)
         linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
         layers += [linear, _ACTIVATIONS[network.activation]()]
-    return _in_float64(torch.nn.Sequential(*layers[:-1], torch.nn.Softmax(dim=-1)))
+    return _fed_copies(torch.nn.Sequential(*layers[:-1], torch.nn.Softmax(dim=-1)), torch.float64)
 
 
-def _in_float64(module: Any) -> Any:
-    module.register_forward_pre_hook(_in_its_precision)
-    return module.double().eval()
+def _copied(module: Any) -> Any:
+    """A frozen copy on the CPU that accepts hooks."""
+    # Pruning and weight norm keep weights computed from others, which `deepcopy` refuses.
+    computed = {
+        id(value): value.detach().clone()
+        for layer in module.modules()
+        for value in vars(layer).values()
+        if torch.is_tensor(value) and not value.is_leaf
+    }
+    try:
+        with torch.no_grad():
+            twin = copy.deepcopy(module, computed)
+    except Exception as error:
+        raise UsageError(
+            f"the module cannot be copied ({error}). Wrap its predictions with Model.from_predict."
+        ) from error
+    if isinstance(twin, torch.jit.ScriptModule):
+        twin = torch.nn.Sequential(twin)
+    # Frozen, it computes no such weights again, so that explainers can copy it in turn.
+    return twin.cpu().requires_grad_(False)
 
 
-def _in_its_precision(module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-    dtype = next((parameter.dtype for parameter in module.parameters()), torch.float64)
-    return tuple(each.to(dtype) if torch.is_tensor(each) else each for each in inputs)
+def _fed_copies(module: Any, dtype: Any) -> Any:
+    module.register_forward_pre_hook(partial(_in_its_precision, dtype), prepend=True)
+    return module.eval()
+
+
+def _in_its_precision(default: Any, module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Copies of the inputs, since the module may write to them."""
+    tensors = chain(module.parameters(), module.buffers())
+    dtype = next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), default)
+    return tuple(each.to(dtype, copy=True) if torch.is_tensor(each) else each for each in inputs)
 
 
 def _squash(module: Any, inputs: tuple[Any, ...], logits: Any) -> Any:
     logits = logits.reshape(len(logits) if logits.ndim else 1, -1)
     if logits.shape[1] == 1:
         logits = torch.nn.functional.pad(logits, (1, 0))
-    return torch.softmax(logits, dim=1)
+    return torch.softmax(logits, dim=1, dtype=torch.promote_types(logits.dtype, torch.float32))

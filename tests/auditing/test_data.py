@@ -29,6 +29,28 @@ def test_columns_match_by_name_and_unknown_ones_are_noted():
     assert "the model does not know them: outcome, id" in words(report)
 
 
+def test_names_match_in_any_letter_case():
+    shuffled = np.random.default_rng(0).permutation(40)
+    data = FRAME.assign(id=range(40), note="").rename(columns=str.upper).iloc[:, ::-1]
+    scores = SCORES.assign(id=range(40)).rename(columns=str.title).iloc[shuffled]
+    options = {"drop": ["Note"], "bounds": {"aGe": (-9, 9)}, "background": data[:5]}
+    assert fp.audit(scores.reset_index(drop=True), MODEL, data, **options).ok
+    nameless = Network.linear(MODEL.coef_[0, ::-1], MODEL.intercept_)
+    assert fp.audit(SCORES, nameless, data).ok
+
+
+def test_a_name_in_another_case_must_fit_one_column_only():
+    assert fp.audit(SCORES, MODEL, FRAME.assign(AGE=0.0)).ok
+    with pytest.raises(UsageError, match="'age', 'Age', 'AGE' differ only in case"):
+        fp.audit(SCORES, MODEL, FRAME.rename(columns={"age": "Age"}).assign(AGE=0.0))
+
+
+def test_polars_frames_are_matched_by_name():
+    polars = pytest.importorskip("polars")
+    data = polars.from_pandas(FRAME.assign(id="row").iloc[:, ::-1])
+    assert fp.audit(polars.from_pandas(SCORES.iloc[:, ::-1]), MODEL, data, background=data).ok
+
+
 def test_the_scores_name_the_features_of_a_model_that_cannot():
     nameless = Network.linear(MODEL.coef_[0], MODEL.intercept_)
     report = fp.audit(SCORES[["income", "debt", "age"]], nameless, FRAME.assign(outcome=1))
