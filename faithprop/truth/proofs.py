@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
+from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
+from faithprop.models.stand_in import AGREEMENT
 from faithprop.truth.prover import Prover, Unprovable
 
 _SETTLING_BUDGET = 40_000_000
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
+# In feature scales: near enough to be the same piece of the model, far enough to show a slope.
+_NEARBY = 2.0**-6
+_ROUNDINGS = 64  # what a probability may gather on its way through a network
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,23 @@ class Proofs:
     def __init__(self, settling_budget: int = _SETTLING_BUDGET) -> None:
         self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
         self._slopes: dict[tuple[object, int], ProvedSlope] = {}
+        self._read_rightly: dict[object, bool] = {}
         self._operations_left = settling_budget
 
     @property
     def spent(self) -> bool:
         return self._operations_left <= 0
 
-    def prover(self, case: Case) -> Prover:
+    def prover(self, case: Case, *others: Floats) -> Prover:
+        """The prover, if it reads the model's own values at the input, near it and at `others`."""
+        prover = self._traced(case)
+        if case.key not in self._read_rightly:
+            self._read_rightly[case.key] = _reads_rightly(prover, case, case.x, _nearby(case))
+        if not (self._read_rightly[case.key] and _reads_rightly(prover, case, *others)):
+            raise Unprovable("in exact arithmetic the model has other values than it computes")
+        return prover
+
+    def _traced(self, case: Case) -> Prover:
         key = case.model, case.label, case.output
         if key not in self._provers:
             try:
@@ -80,6 +96,24 @@ class Proofs:
             jump=max(lows.max() - highs.min(), 0) if finite else 0.0,
             ignored=trends == {0},
         )
+
+
+def _reads_rightly(prover: Prover, case: Case, *points: Floats) -> bool:
+    for point in points:
+        own = case.model.predict_proba(point[None])[0, case.label]
+        low, high = expit(prover.bounds(point)) if case.output == "logit" else prover.bounds(point)
+        allowed = AGREEMENT * abs(min(own, 1 - own)) + _ROUNDINGS * case.domain.epsilon
+        if own < low - allowed or own > high + allowed:
+            return False
+    return True
+
+
+def _nearby(case: Case) -> Floats:
+    """A point with every free feature moved, each by another amount so that none cancel."""
+    x, domain = case.x, case.domain
+    inward = np.where(domain.upper - x >= x - domain.lower, 1.0, -1.0)
+    shares = np.random.default_rng(0).uniform(0.5, 1, len(x)) * ~domain.fixed
+    return np.clip(x + _NEARBY * inward * shares * domain.scale, domain.lower, domain.upper)
 
 
 def open_sides(case: Case, feature: int) -> list[int]:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import faithprop as fp
+from faithprop.domain import Domain
 from faithprop.explainers import gradient
 from faithprop.models import Network, Polynomial
 from tests.helpers import ROWS, drawn, verdicts, words
@@ -102,6 +103,26 @@ def test_the_prover_refutes_what_only_rounding_violates():
     measured = fp.Model.from_predict(model.predict_proba)
     assert status(lambda q: [1.0, 1.0], measured, [0.0, 0.0], "qualitative") == "violated"
     assert status(lambda q: [1.0, 1.0], model, [0.0, 0.0], "qualitative") == "held"
+
+
+def test_integers_wrap_in_a_proof_as_in_the_model():
+    # Along x0 the logit has the slope (100 + 100 − 256) / 50.
+    model = squashed(lambda x: x[0] * ((x[1] > 0).astype("int8") * 100 + 100) / 50)
+    case = fp.Case(model, [0.5, 1.0])
+    assert fp.check_case(gradient, case, "qualitative").status == "held"
+    outcome = fp.check_case(lambda q: -gradient(q), case, "qualitative")
+    assert (outcome.status, outcome.evidence) == ("violated", "proved")
+
+
+@pytest.mark.parametrize("x0", [0.0, 0.5])
+def test_a_reading_that_differs_from_the_model_proves_nothing(x0):
+    # The 2 is lost in floats of any width, so the output falls. In the reals it rises.
+    model = squashed(lambda x: x[0] * (((x[1] + 2) + 1e30 * x[2]) - 1e30 * x[3] - 1))
+    domain = replace(Domain.unbounded(np.ones(4)), fixed=np.array([False, True, True, True]))
+    case = fp.Case(model, [x0, 0, 1, 1], domain=domain)
+    assert fp.check_case(gradient, case, "qualitative").status == "held"
+    outcome = fp.check_case(lambda q: -gradient(q), case, "qualitative")
+    assert (outcome.status, outcome.evidence) == ("violated", "measured")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax.extend.core import Literal
 
-from faithprop.truth.prover import elementwise, indexing, layout, reductions
+from faithprop.truth.prover import elementwise, indexing, integers, layout, reductions
 from faithprop.truth.prover.branches import select
 from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.graph import Expr, Node, variable
@@ -18,7 +18,7 @@ def trace(fn: Callable[[jax.Array], jax.Array], n_features: int) -> Any:
     try:
         with jax.enable_x64(True):
             return jax.make_jaxpr(fn)(np.zeros(n_features))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise Unprovable(f"JAX cannot trace the model ({type(error).__name__})") from error
 
 
@@ -54,7 +54,7 @@ def _run(closed: Any, operands: Sequence[Tensor]) -> list[Tensor]:
         result = rule(eqn, *map(read, eqn.invars))
         results = result if eqn.primitive.multiple_results else [result]
         for out, tensor in zip(eqn.outvars, results, strict=True):
-            known[out] = np.asarray(tensor, dtype=object)
+            known[out] = integers.as_stored(eqn, np.asarray(tensor, dtype=object))
     return [read(atom) for atom in jaxpr.outvars]
 
 

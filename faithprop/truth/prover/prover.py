@@ -9,7 +9,7 @@ from flint import arb
 
 from faithprop.arrays import Floats
 from faithprop.truth.prover import graph, lowering, rewrites
-from faithprop.truth.prover.balls import is_finite, precision, sign_of
+from faithprop.truth.prover.balls import float_bounds, is_finite, precision, sign_of
 from faithprop.truth.prover.certificates import keeps_direction
 from faithprop.truth.prover.cost import operations
 from faithprop.truth.prover.errors import Unprovable
@@ -27,9 +27,9 @@ _FEWEST_PASSES = 8
 class Prover:
     """Rigorous statements about f = fn(x)[label], or about log(f / (1 − f)) with `logit`.
 
-    `fn` is traced once and read as a function of real numbers: nothing rounds or overflows, and
-    custom derivative rules are ignored. Raises `Unprovable` if it cannot be traced, uses an unknown
-    primitive, or takes more than `budget` scalar operations a pass.
+    `fn` is traced once and read as a function of real numbers: no float rounds or overflows,
+    integers wrap as in JAX, and custom derivative rules are ignored. Raises `Unprovable` if it
+    cannot be traced, uses an unknown primitive, or takes over `budget` scalar operations a pass.
 
     flint's precision is global, so ask questions from one thread at a time.
     """
@@ -53,6 +53,12 @@ class Prover:
         # Indices that depend on x cost more than the jaxpr's shapes show.
         size = _within(budget, graph.size(self._function))
         self._passes = max(_FEWEST_PASSES, _OPERATIONS_A_QUESTION // (size + 1))
+
+    def bounds(self, x: Floats) -> tuple[float, float]:
+        """Floats on either side of f(x); infinite if it may be undefined."""
+        with precision(128, 1):
+            value = Expansion([arb(each) for each in self._point(x)]).value(self._function)
+            return (-math.inf, math.inf) if value is None else float_bounds(value)
 
     def germ(self, x: Floats, feature: int, side: int) -> Germ:
         """f just to the right (`side` +1) or left (-1) of x along `feature`."""
