@@ -107,7 +107,7 @@ def _confirmed(trial: Trial, outcome: Outcome, position: float) -> Outcome:
     moved = case.x.copy()
     moved[feature] = position
     try:
-        change = trial.proofs.prover(case).compare(case.x, moved)
+        change = trial.proofs.prover(case, moved).compare(case.x, moved)
     except Unprovable as reason:
         return replace(outcome, unproved=str(reason))
     if change is None:
