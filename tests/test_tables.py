@@ -39,6 +39,10 @@ SAME_TABLE = {
     "blank rows": "\ufeff\n \n" + CLEAN.replace("\n", "\n\n \n"),
     "separator rows": ",,\n" + CLEAN.replace("\n", "\n,,\n,\n,,,,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
+    "title": "Sizes\n\n" + CLEAN,
+    "padded notes": "Sizes,,\nSaved on,2024-03-01,\n,,\n" + CLEAN,
+    "title with a comma": "Sizes, March\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "declared separator": "sep=:\r\n" + CLEAN.replace(",", ":"),
     "signs": CLEAN.replace("-", "−").replace("3", "+3"),
     "spelt-out missing value": CLEAN.replace(",,", ",#N/A,"),
 }
@@ -55,8 +59,7 @@ def test_saved_forms_give_the_same_frame(read, form):
         ("", "is empty"),
         ("\n,,\n", "is empty"),
         ("a,b\n,\n", "no rows"),
-        ("a;b\n1,5;2\n1.234;3\n", "'1.234'.* decimals or thousands"),
-        ("a;b\n1,5;1.234\n", "'1.234'.* decimals or thousands"),
+        ("a;b;c\n1,5;0.25;1.234\n", "'1.234'.* decimals or thousands"),
         ("a;b\n12;1.234\n", "'1.234'.* decimals or thousands"),
         ('a,b\n1,"1,234"\n', "'1,234'.* decimals or thousands"),
         ("a,b\n", "no rows"),
@@ -65,9 +68,10 @@ def test_saved_forms_give_the_same_frame(read, form):
         ("1,1\n3,4\n", "line 1 .* add a header"),
         ("5.1,3.5,setosa\n4.9,3,setosa\n", "add a header"),
         ("5.1,NA\n4.9,3\n", "add a header"),
-        ("Results\na,b\n1,2\n", "Expected 1 columns, got 2: a,b"),
+        ("Results\n1,2\n3,4\n", "line 2 .* add a header"),
+        ("a,b\nx,y,1\nz,w,2\n", "line 2 .* names every column"),
         ("id,a\nx,1\ny,2\nTotal,3\n", "'Total', looks like a summary"),
-        ("Results,\na,b\n1,2\n", "title"),
+        ("a,,c\n1,2,3\n", "has no name"),
         ("a,b\n1,2\n\n3,4\n5,6,7\n", "Expected 2 columns, got 3: 5,6,7"),
         ("a,b,c\n1,2,3\n4,5\n", "Expected 3 columns, got 2: 4,5"),
         ("größe,b\n1,2\n".encode("cp1252"), "save it as UTF-8"),
@@ -94,6 +98,29 @@ def test_floats_come_back_bit_for_bit(read):
 
 def test_one_clear_number_settles_the_decimal_mark(read):
     assert read("a;b\n1.234;0.125\n")["a"][0] == 1.234
+
+
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        ('a,b\n"1,234.5","12,000"', [1234.5, 12000]),
+        ('a,b\n"1,234,567","1,23,456"', [1234567, 123456]),
+        ('a,b\n0.25,"-52,000"', [0.25, -52000]),
+        ("a;b\n1.234,5;2.000", [1234.5, 2000]),
+        ("a\tb\n1.234,5\t2.000", [1234.5, 2000]),
+        ("a;b\n1\u202f234,5;2 000", [1234.5, 2000]),
+        ("a;b\n1'234.5;2.125", [1234.5, 2.125]),
+    ],
+)
+def test_thousands_separators_that_the_file_settles(read, content, row):
+    assert read(content).iloc[0].tolist() == row
+
+
+def test_a_name_may_span_lines(read):
+    assert read('Title\r\n"size\n(cm)",b\r\n1,2\r\n').to_dict("list") == {
+        "size\n(cm)": [1],
+        "b": [2],
+    }
 
 
 def test_separators_inside_quoted_names_do_not_count(read):

@@ -10,7 +10,7 @@ import pandas as pd
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError
 
-NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
+_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
 
 
 def numeric_values(frame: pd.DataFrame, source: str) -> Floats:
@@ -42,4 +42,4 @@ def _check_numeric(column: pd.Series, where: str) -> None:
 
 
 def is_number(text: str) -> bool:
-    return re.fullmatch(NUMBER, text, re.ASCII) is not None
+    return re.fullmatch(_NUMBER, text, re.ASCII) is not None

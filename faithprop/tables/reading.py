@@ -1,6 +1,5 @@
 """Reading a CSV or Parquet file. Arrow parses it, and what is ambiguous is refused."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,16 +11,15 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from faithprop.errors import UsageError
-from faithprop.tables.cells import NUMBER, is_number
+from faithprop.tables.cells import is_number
+from faithprop.tables.header import BLANK, Header, find_header
+from faithprop.tables.numbers import MISSING, OTHER_MARK, TextColumns
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_COLUMNS = 10_000
 
-_SEPARATORS = ",;\t|"
-_BLANK = _SEPARATORS + ' \r\n"'
-_MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
 _TOTALS = re.compile(r"\s*((grand )?totals?|sum|average):?\s*", re.IGNORECASE)
-_DECIMAL_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_ONE_TABLE = "It must be one table: a header, then rows of equal length, with no notes below."
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -38,11 +36,8 @@ def read_table(path: Path) -> pd.DataFrame:
         raise UsageError(f"{path} is not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
     except UsageError as error:
         raise UsageError(f"{path} cannot be read: {error}") from error
-    except (csv.Error, pa.ArrowException) as error:
-        needed = (
-            "It must be one table: a header, then rows of equal length, with no title or notes."
-        )
-        raise UsageError(f"{path} cannot be read: {error}\n{needed}") from error
+    except pa.ArrowException as error:
+        raise UsageError(f"{path} cannot be read: {error}\n{_ONE_TABLE}") from error
     if frame.empty:
         raise UsageError(f"{path} has no rows of data")
     return frame
@@ -74,28 +69,34 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    with path.open(encoding="utf-8-sig") as file:
-        lines = ((index, line) for index, line in enumerate(file) if line.strip(_BLANK))
-        above, header = next(lines, (0, ""))
-    if not header:
-        raise UsageError("it is empty")
-    separator = max(_SEPARATORS, key=re.sub('"[^"]*"', "", header).count)
-    names = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
-    if all(is_number(name.strip()) or name in _MISSING for name in names[:-1] or names):
-        raise UsageError(f"line {above + 1} holds numbers; add a header row with column names")
-    names = _checked_names(names)
+    header = find_header(path)
+    numeric = [is_number(name.strip()) or name in MISSING for name in header.names]
+    # Below a title, one number is enough to suspect a row of data below a header that is too short.
+    if all(numeric[:-1] or numeric) or (header.titled and any(numeric)):
+        raise UsageError(
+            f"line {header.last_line} holds numbers; add a header row that names every column"
+        )
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
-    own_mark, other_mark = ",." if separator == ";" else ".,"
+    mark = "," if header.separator == ";" else "."
+    text = TextColumns(_parsed(path, header, mark), mark)
+    if OTHER_MARK[mark] in text.marks_shown:
+        # Then 1.234 may have been misread. Under a mark that no number has, it stays text.
+        text = TextColumns(_parsed(path, header, "~"), mark)
+    return text.as_numbers()
+
+
+def _parsed(path: Path, header: Header, decimal_mark: str) -> pd.DataFrame:
+    names = _checked_names(header.names)
     table = arrow_csv.read_csv(
         path,
-        arrow_csv.ReadOptions(skip_rows=above + 1, column_names=names, block_size=2**23),
+        arrow_csv.ReadOptions(skip_rows=header.last_line, column_names=names, block_size=2**23),
         arrow_csv.ParseOptions(
-            delimiter=separator,
+            delimiter=header.separator,
             newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(_BLANK) else "skip",
+            invalid_row_handler=lambda row: "error" if row.text.strip(BLANK) else "skip",
         ),
         arrow_csv.ConvertOptions(
-            null_values=[""], strings_can_be_null=True, decimal_point=own_mark
+            null_values=[""], strings_can_be_null=True, decimal_point=decimal_mark
         ),
     )
     if pa.binary() in table.schema.types:
@@ -106,7 +107,7 @@ def _read_csv(path: Path) -> pd.DataFrame:
     ]
     if totals == [False, True]:
         raise UsageError(f"its last row, {frame.iloc[-1, 0]!r}, looks like a summary; remove it")
-    return _with_numbers(frame, other_mark)
+    return frame
 
 
 def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
@@ -114,24 +115,6 @@ def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
     filled = frame.notna()
     unnamed = frame.columns == ""
     if (unnamed & filled.any().to_numpy())[1:].any():
-        raise UsageError("a column with values has no name; name it, and remove any title row")
+        raise UsageError("a column with values has no name; name it")
     kept = frame.loc[filled.any(axis=1) | (frame.shape[1] == 1), ~unnamed | filled.any().to_numpy()]
     return kept.rename(columns={"": "Unnamed: 0"}).reset_index(drop=True)
-
-
-def _with_numbers(frame: pd.DataFrame, other_mark: str) -> pd.DataFrame:
-    """Numbers arrive as text if padded, if written with the other decimal mark, or beside NA."""
-    marked = []
-    for name in filter(lambda name: pd.api.types.is_string_dtype(frame[name].dropna()), frame):
-        frame[name] = frame[name].str.strip().replace("", None)
-        cells = frame[name].mask(frame[name].isin(_MISSING)).dropna().str.replace("−", "-")
-        if cells.str.fullmatch(NUMBER).all():
-            marked.append(cells[cells.str.contains(other_mark, regex=False)])
-            frame[name] = cells.str.replace(",", ".").astype("float64")
-    others = pd.concat([pd.Series(dtype="string"), *marked])
-    if len(others) and others.str.fullmatch(_DECIMAL_OR_THOUSANDS).all():
-        raise UsageError(
-            f"in {others.iloc[0]!r}, {other_mark!r} may mark decimals or thousands; save it with "
-            "commas between columns, decimal points and no thousands separators"
-        )
-    return frame
