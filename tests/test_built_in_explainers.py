@@ -90,6 +90,17 @@ def test_shap_uses_the_whole_background_and_leaves_the_global_generator_alone(al
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
 
 
+def test_permutation_shap_follows_the_querys_seed():
+    model = Polynomial.of(4, {(0, 1, 2): 1, (1, 2, 3): -2})
+    first, again, other = (
+        fp.explainers.shap(
+            query(model, [1, 2, 1, 1], np.zeros((1, 4)), seed=seed), algorithm="permutation"
+        ).tolist()
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
 def test_shap_keeps_more_than_ten_features():
     q = query(Network.linear(np.full(11, 0.1)), np.ones(11), np.zeros((1, 11)))
     assert np.count_nonzero(fp.explainers.shap(q)) == 11

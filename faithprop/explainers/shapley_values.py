@@ -57,8 +57,12 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
             with _library_advice_muted():
                 kernel = library.KernelExplainer(predict, q.background)
             return np.asarray(kernel.shap_values(q.x, silent=True, **{"l1_reg": False, **options}))
-        kind = library.ExactExplainer if algorithm == "exact" else library.PermutationExplainer
-        return np.asarray(kind(predict, masker)(q.x[None], silent=True, **options).values[0])
+        if algorithm == "exact":
+            explainer = library.ExactExplainer(predict, masker)
+        else:
+            # It reseeds the global generator from its own seed, even if that is None.
+            explainer = library.PermutationExplainer(predict, masker, seed=q.seed)
+        return np.asarray(explainer(q.x[None], silent=True, **options).values[0])
 
 
 def _values(q: Query, rows: Floats) -> Floats:
