@@ -9,6 +9,7 @@ import pytest
 
 import faithprop as fp
 from faithprop.explainers import lime, shap
+from tests.contribution.mended import MENDED
 from tests.helpers import violated
 
 CASES = Path(__file__).parents[2] / "docs" / "cases"
@@ -16,15 +17,14 @@ check = partial(fp.check, suite="contribution")
 
 
 def still_present(fault):
-    replayed = fp.replay(CASES / f"{fault}.json")
-    assert replayed.status != "error", replayed
-    if replayed.status == "fixed":
+    if MENDED[fault]():
         pytest.skip(f"{fault} is gone from this version of the library; update docs/libraries.md")
 
 
 @pytest.mark.parametrize("fault", sorted(path.stem for path in CASES.glob("*.json")))
 def test_the_documented_case_is_no_fault_of_ours(fault):
     still_present(fault)
+    assert fp.replay(CASES / f"{fault}.json").status == "still violated"
     slopes = "qualitative" in (CASES / f"{fault}.json").read_text()
     reference = fp.explainers.gradient if slopes else fp.explainers.shapley
     assert fp.replay(CASES / f"{fault}.json", reference).status == "fixed"
