@@ -119,9 +119,7 @@ def test_a_truth_that_is_not_finite_is_no_verdict(name, elsewhere):
 def test_infinite_log_odds_do_not_stop_the_diagnosis():
     model = binary(lambda rows: expit(rows @ WEIGHTS + 40 * (rows[:, 0] > 1)))
     settings = {"suite": "contribution", "properties": ["completeness"], "output": "logit"}
-    report = fp.audit(
-        2 * ROWS * WEIGHTS, model, ROWS, background=np.zeros((1, 3)), **settings
-    )
+    report = fp.audit(2 * ROWS * WEIGHTS, model, ROWS, background=np.zeros((1, 3)), **settings)
     assert verdicts(report) == {"completeness": "violated"}
     assert report["completeness"].violated == (ROWS[:, 0] <= 1).sum()
     assert report["completeness"].counterexample.cause == "constant-factor"

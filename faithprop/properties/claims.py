@@ -9,8 +9,8 @@ from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 from faithprop.models.outputs import most_rounding
 from faithprop.properties.comparison import NOT_FINITE
-from faithprop.properties.premises import output_size
 from faithprop.properties.outcome import Outcome
+from faithprop.properties.premises import output_size
 from faithprop.properties.trial import Trial
 from faithprop.truth.allowance import CLEARANCE, FLOOR
 
