@@ -18,7 +18,7 @@ def without_unscored_columns(
     scored = set(columns.matches(in_scores, in_data).values())
     if len(scored) < len(in_scores) or model.n_features not in (None, len(scored)):
         return data, []
-    kept = scored | set(columns.matches(drop or (), in_data).values())
+    kept = scored | {columns.position(column, in_data) for column in columns.listed(drop)}
     extra = [name for index, name in enumerate(in_data) if index not in kept]
     notes = [f"Left out, because they have no scores: {', '.join(extra)}."] * bool(extra)
     return data.iloc[:, sorted(kept)], notes

@@ -43,6 +43,10 @@ def header(table: Table) -> list[str] | None:
     return names
 
 
+def listed(columns: Column | Sequence[Column] | None) -> list[Column]:
+    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
+
+
 def matches(wanted: Sequence[str], own: Sequence[str]) -> dict[str, int]:
     """Where those of `wanted` stand that are in `own`: as spelt, or else under a like name."""
     positions = {name: index for index, name in enumerate(own)}

@@ -56,7 +56,7 @@ class Dataset:
         output: Output = "probability",
         seed: int = 0,
     ) -> Self:
-        table = _without(columns.opened(data), _listed(drop))
+        table = _without(columns.opened(data), columns.listed(drop))
         model = as_model(model).with_columns(columns.header(table) or ())
         table, notes = _feature_columns(model, table)
         width = np.shape(table)[-1] if hasattr(table, "shape") else model.n_features
@@ -64,7 +64,7 @@ class Dataset:
             raise UsageError(f"the data has {width:,} features; the limit is {MOST_FEATURES:,}")
         known = columns.header(table) or [name.strip() for name in model.feature_names or ()]
         names = known or default_names(width or columns.values(table, "the data", None).shape[1])
-        fixed = [columns.position(column, names) for column in _listed(categorical)]
+        fixed = [columns.position(column, names) for column in columns.listed(categorical)]
         if levels := columns.text_levels(table, fixed):
             model = model.with_categories(levels)
         every_row = columns.values(table, "the data", model.n_features, levels)
@@ -191,10 +191,6 @@ def _class_index(model: Model, label: int | str | None, n_classes: int) -> int |
         f"label is the class to explain: an index from 0 to {n_classes - 1}{named}, not {label!r}. "
         "To leave a label column out of the data, use --drop."
     )
-
-
-def _listed(columns: Sequence[Any] | None) -> list[Any]:
-    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
 
 
 def _extremes(rows: Floats) -> Floats:

@@ -30,5 +30,5 @@ def test_the_value_is_the_one_that_jax_computes(operation, dtype):
 
     prover = Prover(fn, 2, 0)
     # The last floats are out of range, and saturate.
-    for x in np.array([[100.5, 120.5], [3.5, 7.5], [300.5, 99.5], [50.5, 200.5]]):
+    for x in np.array([[100.5, 120.5], [3.5, 7.5], [300.5, 99.5], [60.5, 200.5]]):
         assert prover.bounds(x) == (float(fn(x)[0]),) * 2
