@@ -56,7 +56,7 @@ def one_cold_check(name):
     """Run in a fresh process. Imports are timed apart, since they are the libraries' own."""
     imports, whole, explaining, proving = (Stopwatch() for _ in range(4))
     libraries = {"lime": "lime.lime_tabular", "shap": "shap", "silo": "sklearn.ensemble"}
-    for module in ("jax", "faithprop.checking", libraries.get(name, "jax")):
+    for module in ("jax", "faithprop.runs.checking", libraries.get(name, "jax")):
         imports.around(__import__)(module)
     from faithprop.truth.prover import Prover
 

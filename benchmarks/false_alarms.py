@@ -7,10 +7,11 @@ from itertools import islice
 from joblib import Parallel, delayed
 
 from benchmarks.planted import CORRECT
-from faithprop.properties import SUITES, Standard, Trial
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.trial import Trial
 from faithprop.search.engine import stream
 from faithprop.search.source import Source
-from faithprop.subject import Subject
+from faithprop.suites import SUITES, standard_of
 
 EXPLAINERS = ("gradient", "rounded-to-float32", "central-differences")
 CASES_A_SEED = 500
@@ -19,12 +20,14 @@ CASES_A_SEED = 500
 def tally_seed(seed):
     """As `check` does, but the explainers share each case and its measured slopes."""
     counts = defaultdict(Counter)
-    props = [prop for prop in SUITES["slope"] if prop.faithfulness]
-    for strategy, group in Source(Standard(), seed).groups(props):
+    props = [prop for prop in SUITES["slope"].properties if prop.faithfulness]
+    for strategy, group in Source(standard_of(), seed).groups(props):
         for drawn in islice(stream(strategy, seed), CASES_A_SEED):
-            trial = Trial(drawn.case, Subject(CORRECT["gradient"]), thorough=True)
+            trial = Trial(
+                drawn.case, CheckedExplainer(CORRECT["gradient"]), standard_of(), thorough=True
+            )
             for name in EXPLAINERS:
-                trial.subject = Subject(CORRECT[name])
+                trial.explainer = CheckedExplainer(CORRECT[name])
                 for prop in group:
                     outcome = prop(trial)
                     counts[name, prop.name][outcome.status] += 1

@@ -9,12 +9,13 @@ from joblib import Parallel, delayed
 
 import faithprop as fp
 from benchmarks.planted import n_classes
-from faithprop.examining import Examiner
-from faithprop.gate.comparing import Comparer
-from faithprop.gate.snapshot import draw, observe
-from faithprop.properties import SUITES, Standard, Trial
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.trial import Trial
+from faithprop.runs.examiner import Examiner
+from faithprop.runs.gate.comparing import Comparer
+from faithprop.runs.gate.snapshot import draw, observe
 from faithprop.search.source import Source
-from faithprop.subject import Subject
+from faithprop.suites import SUITES, standard_of
 
 lime = fp.explainers.lime
 CHANGES = {
@@ -33,26 +34,31 @@ class Bench:
     """The gate's own steps on one seed's cases, without the files."""
 
     def __init__(self, seed):
-        subject = Subject(fp.explainers.gradient)
-        source = Source(Standard(), seed)
-        self.plan = draw(source, SUITES["slope"], 100, lambda case: Trial(case, subject))
+        checked = CheckedExplainer(fp.explainers.gradient)
+        source = Source(standard_of(), seed)
+        self.plan = draw(
+            source,
+            SUITES["slope"].properties,
+            100,
+            lambda case: Trial(case, checked, standard_of()),
+        )
 
     def run(self, explainer):
-        subject = Subject(explainer)
-        trials = [Trial(case, subject) for case, _ in self.plan]
+        checked = CheckedExplainer(explainer)
+        trials = [Trial(case, checked, standard_of()) for case, _ in self.plan]
         pairs = zip(trials, self.plan, strict=True)
         return trials, [observe(trial, props) for trial, (_, props) in pairs]
 
     @staticmethod
     def directions(before, after):
         comparer = Comparer(
-            Examiner("lime", after[0][0].subject, Standard()),
+            Examiner("lime", after[0][0].explainer, standard_of()),
             after[0],
             before[1],
             after[1],
             lambda props: (),
         )
-        return {change.direction for change in comparer.changes(SUITES["slope"])}
+        return {change.direction for change in comparer.changes(SUITES["slope"].properties)}
 
 
 def changes(seed):

@@ -5,34 +5,36 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from faithprop import beyond, explainers, strategies
-    from faithprop.auditing import audit
     from faithprop.cases import Case
-    from faithprop.checking import assert_faithful, check, check_case
+    from faithprop.cases.query import Query
     from faithprop.errors import FaithpropError, Unsupported
+    from faithprop.judging.outcome import Outcome
+    from faithprop.judging.property import Property
+    from faithprop.judging.trial import Trial
     from faithprop.models import Model
-    from faithprop.parametrizing import parametrize
-    from faithprop.properties import Outcome, Property, Trial
-    from faithprop.query import Query
-    from faithprop.replaying import replay
-    from faithprop.report import Report
+    from faithprop.pytest_plugin.parametrizing import parametrize
+    from faithprop.runs.auditing import audit
+    from faithprop.runs.checking import assert_faithful, check, check_case
+    from faithprop.runs.replaying import replay
+    from faithprop.runs.reports import Report
 
 # Imported on first use: pytest loads this package for its plugin in every project.
 _HOMES = {
     "Case": "cases",
     "FaithpropError": "errors",
     "Model": "models",
-    "Outcome": "properties",
-    "Property": "properties",
-    "Query": "query",
-    "Report": "report",
-    "Trial": "properties",
+    "Outcome": "judging.outcome",
+    "Property": "judging.property",
+    "Query": "cases.query",
+    "Report": "runs.reports",
+    "Trial": "judging.trial",
     "Unsupported": "errors",
-    "assert_faithful": "checking",
-    "audit": "auditing",
-    "check": "checking",
-    "check_case": "checking",
-    "parametrize": "parametrizing",
-    "replay": "replaying",
+    "assert_faithful": "runs.checking",
+    "audit": "runs.auditing",
+    "check": "runs.checking",
+    "check_case": "runs.checking",
+    "parametrize": "pytest_plugin.parametrizing",
+    "replay": "runs.replaying",
 }
 
 __all__ = [

@@ -15,7 +15,7 @@ from faithprop.arrays import Floats
 from faithprop.models import Generated
 
 from . import families
-from .sketches import MOST_FEATURES, Sketch, Units, sketches
+from .choices import MOST_FEATURES, Choices, Units, model_choices
 
 
 class Shape(TypedDict, total=False):
@@ -33,12 +33,14 @@ def models_with_inputs(
 ) -> st.SearchStrategy[tuple[Generated, Floats]]:
     """Drawn together, so that deleting a feature deletes its part of the input too."""
 
-    def build(parts: tuple[families.Family, Sketch]) -> tuple[Generated, Floats]:
-        family, sketch = parts
-        model = family(sketch)
-        return model, model.offset + model.scale * sketch.positions
+    def build(parts: tuple[families.Family, Choices]) -> tuple[Generated, Floats]:
+        family, choices = parts
+        model = family(choices)
+        return model, model.offset + model.scale * choices.positions
 
-    return st.tuples(st.sampled_from(kinds), sketches(min_features, max_features, units)).map(build)
+    return st.tuples(st.sampled_from(kinds), model_choices(min_features, max_features, units)).map(
+        build
+    )
 
 
 def _models(kinds: Sequence[families.Family], shape: Shape) -> st.SearchStrategy[Generated]:

@@ -13,6 +13,7 @@ from faithprop.cases import Case
 from faithprop.models import Generated, Network
 
 from . import families
+from .choices import Choices
 from .classifiers import Shape, models_with_inputs
 from .points import (
     KINK_MARGIN,
@@ -22,7 +23,6 @@ from .points import (
     inputs,
     row_counts,
 )
-from .sketches import Sketch
 
 _FEW_ROWS = (1, 2, 3, 8, 20, 120)
 _ENUMERABLE = 12  # features; exact Shapley values stay quick
@@ -101,12 +101,12 @@ def kink_cases() -> st.SearchStrategy[Case]:
     autodiff is wrong. The others fail the premise of the slope properties, and are skipped.
     """
 
-    def lone(sketch: Sketch) -> Network:
-        first, *rest = sketch.neurons
-        return families.mlp(sketch._replace(neurons=[first._replace(bias=0), *rest]), "relu")
+    def lone(choices: Choices) -> Network:
+        first, *rest = choices.neurons
+        return families.mlp(choices._replace(neurons=[first._replace(bias=0), *rest]), "relu")
 
-    def mirrored(sketch: Sketch) -> Network:
-        single = lone(sketch._replace(neurons=sketch.neurons[:1]))
+    def mirrored(choices: Choices) -> Network:
+        single = lone(choices._replace(neurons=choices.neurons[:1]))
         first, last = single.weights
         weights = np.hstack([first, -first]), np.vstack([last, -last])
         return replace(single, weights=weights, biases=(np.zeros(2), single.biases[1]))

@@ -13,7 +13,7 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.models import Generated
 
-from .sketches import POSITIONS
+from .choices import POSITIONS
 
 KINK_MARGIN = 0.03
 """In feature scales. Finite differences with any sensible step stay on one side of the kink."""

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from faithprop.cases import Case
-from faithprop.dataset import Dataset
+from faithprop.data.dataset import Dataset
 
 _MOVES = (0.5, -0.5, 1, -1, 0.1, -0.1, 2, -2)
 _BASE = 64

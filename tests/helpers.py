@@ -12,7 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from typer.testing import CliRunner
 
 from faithprop.cli import app
+from faithprop.data.dataset import Dataset
 from faithprop.search.engine import stream
+from faithprop.settings import Settings
 
 ROWS = np.random.default_rng(0).standard_normal((40, 3))
 
@@ -50,3 +52,7 @@ def cancer_model(kind):
         else MLPClassifier((16,), activation=kind, max_iter=1000, tol=1e-3, random_state=0)
     )
     return make_pipeline(StandardScaler(), classifier).fit(*cancer())
+
+
+def loaded(model, data, **settings):
+    return Dataset.load(Settings(model=model, data=data, **settings))

@@ -9,7 +9,7 @@ from typer.main import get_command
 
 import faithprop as fp
 from faithprop.cli import app
-from faithprop.properties import PROPERTIES
+from faithprop.suites import PROPERTIES
 from tests.pages import follow
 
 ROOT = Path(__file__).parents[1]

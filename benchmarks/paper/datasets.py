@@ -9,9 +9,9 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import minmax_scale
 
+from faithprop.data.tables.cells import numeric_values
+from faithprop.data.tables.reading import read_table
 from faithprop.errors import UsageError
-from faithprop.tables.cells import numeric_values
-from faithprop.tables.reading import read_table
 
 # The paper's Table 1 gives BKNT five features, but the fifth column is the label.
 FEATURE_COUNTS = {"PIMA": 8, "BKNT": 4, "WDBC": 30}

@@ -1,7 +1,10 @@
 """Validation of the arguments that the checks share."""
 
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_scalar
 
 from faithprop.arrays import Floats, frozen
 from faithprop.errors import UsageError
@@ -9,21 +12,11 @@ from faithprop.errors import UsageError
 Bounds = tuple[ArrayLike, ArrayLike]
 
 
-def finite(name: str, values: ArrayLike) -> Floats:
+def finite(name: str, values: ArrayLike, *, table: bool = False) -> Floats:
     try:
-        array = frozen(values)
+        return frozen(check_array(values, ensure_2d=table, allow_nd=not table, input_name=name))
     except (TypeError, ValueError) as error:
-        raise UsageError(f"{name} must be an array of numbers: {error}") from error
-    if not np.isfinite(array).all():
-        raise UsageError(f"{name} must be finite, but has NaN or infinite values")
-    return array
-
-
-def as_rows(name: str, values: ArrayLike) -> Floats:
-    rows = finite(name, values)
-    if rows.ndim != 2 or rows.size == 0:
-        raise UsageError(f"{name} must have shape (rows, features), not {rows.shape}")
-    return rows
+        raise UsageError(f"{name} must be finite numbers: {error}") from error
 
 
 def as_point(name: str, values: ArrayLike, features: int) -> Floats:
@@ -44,14 +37,19 @@ def as_box(bounds: Bounds | None, features: int) -> tuple[Floats, Floats]:
     return low, high
 
 
-def check_share(name: str, share: float) -> None:
-    if not 0 < share < 1:
-        raise UsageError(f"{name} must lie between 0 and 1, not {share}")
-
-
-def check_budget(name: str, budget: int, least: int) -> None:
-    if budget < least:
-        raise UsageError(f"{name} must be at least {least}, not {budget}")
+def within(name: str, value: float, least: float, most: float | None = None) -> None:
+    """A budget from `least` on, or with `most`, a share strictly between the two."""
+    try:
+        check_scalar(
+            value,
+            name,
+            Real,
+            min_val=least,
+            max_val=most,
+            include_boundaries="neither" if most else "left",
+        )
+    except (TypeError, ValueError) as error:
+        raise UsageError(str(error)) from error
 
 
 def breach(point: Floats, low: Floats, high: Floats) -> str | None:

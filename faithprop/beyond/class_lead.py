@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
-from faithprop.beyond.arguments import Bounds, as_box, as_point, as_rows, breach, finite
+from faithprop.beyond.arguments import Bounds, as_box, as_point, breach, finite
 from faithprop.errors import UsageError
 
 Classifier = Callable[[Floats], ArrayLike]
@@ -18,7 +18,7 @@ class ClassLead:
     def __init__(
         self, predict: Classifier, x: ArrayLike, target: int, data: ArrayLike, bounds: Bounds | None
     ) -> None:
-        rows = as_rows("data", data)
+        rows = finite("data", data, table=True)
         self.predict, self.target = predict, target
         self.x = as_point("x", x, rows.shape[1])
         self.low, self.high = as_box(bounds, len(self.x))

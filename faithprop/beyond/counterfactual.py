@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
-from faithprop.beyond.arguments import Bounds, as_point, breach, check_budget, check_share
+from faithprop.beyond.arguments import Bounds, as_point, breach, within
 from faithprop.beyond.class_lead import Classifier, ClassLead
 from faithprop.beyond.judgement import Judgement
 
@@ -29,8 +29,8 @@ def check_counterfactual(
     seed: int = 0,
 ) -> Judgement:
     """Search, in at most `calls` batches, for an input closer by the share `tolerance`."""
-    check_share("tolerance", tolerance)
-    check_budget("calls", calls, 1)
+    within("tolerance", tolerance, 0, 1)
+    within("calls", calls, 1)
     lead = ClassLead(predict_proba, x, target, data, bounds)
     claimed = as_point("counterfactual", counterfactual, len(lead.x))
     before, after = lead.at(np.stack([lead.x, claimed]))

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from faithprop.arrays import Floats
-from faithprop.beyond.arguments import Bounds, check_budget
+from faithprop.beyond.arguments import Bounds, within
 from faithprop.beyond.class_lead import Classifier, ClassLead
 from faithprop.errors import UsageError
 
@@ -24,7 +24,7 @@ def nearest_counterfactual(
     seed: int = 0,
 ) -> Floats:
     """The closest input of class `target` that `starts` local searches find."""
-    check_budget("starts", starts, 1)
+    within("starts", starts, 1)
     lead = ClassLead(predict_proba, x, target, data, bounds)
     if lead.at(lead.x[None])[0] > 0:
         return lead.x.copy()

@@ -28,8 +28,8 @@ def check_maximising_input(
     seed: int = 0,
 ) -> Judgement:
     """Gains below the share `tolerance` of the neuron's range over the data do not count."""
-    arguments.check_share("tolerance", tolerance)
-    arguments.check_budget("directions", directions, 0)
+    arguments.within("tolerance", tolerance, 0, 1)
+    arguments.within("directions", directions, 0)
     exemplars, low, high = _exemplars(data, bounds)
     claimed = arguments.as_point("candidate", candidate, len(low))
     if outside := arguments.breach(claimed, low, high):
@@ -104,7 +104,7 @@ def maximising_input(
 
 def _exemplars(data: ArrayLike, bounds: arguments.Bounds) -> tuple[Floats, Floats, Floats]:
     """The rows that lie within the bounds, and the bounds."""
-    rows = arguments.as_rows("data", data)
+    rows = arguments.finite("data", data, table=True)
     low, high = arguments.finite("bounds", arguments.as_box(bounds, rows.shape[1]))
     return rows[((low <= rows) & (rows <= high)).all(axis=1)], low, high
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from faithprop.arrays import Floats, Ints
-from faithprop.beyond.arguments import as_rows, check_budget, check_share
+from faithprop.beyond.arguments import finite, within
 from faithprop.beyond.judgement import Judgement
 from faithprop.errors import UsageError
 
@@ -36,9 +36,9 @@ def check_probe(
     `types` names what each row is an instance of, such as its word. `probe` is called
     `controls + 1` times, with the classes numbered from 0 in sorted order.
     """
-    check_share("margin", margin)
-    check_budget("controls", controls, 5)
-    rows = as_rows("representations", representations)
+    within("margin", margin, 0, 1)
+    within("controls", controls, 5)
+    rows = finite("representations", representations, table=True)
     task, kinds = _codes("labels", labels, len(rows)), _codes("types", types, len(rows))
     classes, type_count, rarest = task.max() + 1, kinds.max() + 1, np.bincount(task).min()
     if classes < 2 or rarest < _LEAST_ROWS_PER_CLASS:

@@ -1,6 +1,7 @@
 """`faithprop gate`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from rich.text import Text
 from typer import Argument, Option
@@ -10,31 +11,28 @@ from faithprop.cli.shell import Outputs, progress_display, show
 from faithprop.errors import UsageError
 
 
+@o.gathering(flags=o.flags_of("gate"), files=o.REPORT_FILES)
 def gate(
+    flags: dict[str, Any],
+    files: dict[str, Path],
     names: Annotated[
         list[str] | None,
         Argument(metavar="[NAME]...", help="Explainers in the config. [default: all]"),
     ] = None,
     update: Annotated[bool, Option("--update", help="Record the baseline anew.")] = False,
     allow_pickle: o.AllowPickle = False,
-    include_data: o.IncludeData = False,
     config_file: o.ConfigFile = None,
-    json: o.Json = None,
-    html: o.Html = None,
-    junit: o.Junit = None,
-    markdown: o.Markdown = None,
 ) -> int:
     """Fail if a configured explainer is worse than its committed baseline."""
-    from faithprop.config import Config
-    from faithprop.gate.running import Gate
     from faithprop.render.text import inert
+    from faithprop.runs.gate.running import Gate
+    from faithprop.storage.config import Config
 
-    if update and (json or html or junit or markdown):
+    if update and files:
         raise UsageError("--update compares nothing, so it has no report to write")
-    outputs = Outputs(json, html, junit, markdown)
-    config, root = Config.find(config_file)
+    outputs = Outputs(**files)
     with progress_display() as progress:
-        runner = Gate(config, root, allow_pickle, progress, include_data)
+        runner = Gate(Config.find(config_file), allow_pickle, progress, flags)
         outputs.prepare(config_file, runner.baseline.index)
         done = runner.update(names or ()) if update else runner.compare(names or ())
     if not isinstance(done, dict):

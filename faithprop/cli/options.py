@@ -1,84 +1,83 @@
-"""The options that several commands share, and turning them into arguments."""
+"""The options that commands share. Those of settings are made from the settings record."""
 
 import json
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from faithprop.errors import UsageError
+from faithprop.settings import Settings
+
+Command = Callable[..., int]
 
 
-def _option(meaning: str, *names: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=meaning, metavar=metavar, show_default=False)
+def _file(meaning: str, *names: str) -> Any:
+    return Option(*names, help=meaning, metavar="FILE")
 
 
-Suite = Annotated[str | None, _option("What the scores claim to be.", metavar="slope|contribution")]
-Properties = Annotated[
+Keywords = Annotated[
     list[str] | None,
-    _option("Check only this property. Repeatable.", "--property", "-p", metavar="NAME"),
-]
-Seed = Annotated[int | None, _option("The same seed gives the same report. [default: 0]")]
-Tolerance = Annotated[
-    float | None, _option("Relative; never loosens a check of signs. [default: 0.001]")
-]
-Radius = Annotated[
-    float | None, _option("Ask that signs hold this many feature scales from the input.")
-]
-Output = Annotated[str | None, _option("What the scores explain.", metavar="probability|logit")]
-Options = Annotated[
-    list[str] | None,
-    _option("A keyword for the explainer. Repeatable.", "--option", "-o", metavar="KEY=VALUE"),
-]
-Model = Annotated[
-    str | None, _option("Your model: file.py:name, or a .skops file.", "--model", metavar="MODEL")
+    Option("--option", "-o", help="A keyword for the explainer. Repeatable.", metavar="KEY=VALUE"),
 ]
 AllowPickle = Annotated[
-    bool, _option("Trust the model file. Loading a pickle runs its code.", "--allow-pickle")
+    bool, Option("--allow-pickle", help="Trust the model file. Loading a pickle runs its code.")
 ]
-Data = Annotated[Path | None, _option("The model's rows, as CSV or Parquet.", metavar="FILE")]
-Background = Annotated[
-    Path | None, _option("Reference rows. [default: 100 rows of the data]", metavar="FILE")
-]
-Label = Annotated[
-    str | None,
-    _option(
-        "The class to explain. [default: 1 if binary, else the predicted one]", metavar="CLASS"
-    ),
-]
-Drop = Annotated[list[str] | None, _option("Leave a column out. Repeatable.", metavar="COLUMN")]
-Categorical = Annotated[
-    list[str] | None, _option("Hold a column fixed. Repeatable.", metavar="COLUMN")
-]
-Bounds = Annotated[
-    list[str] | None,
-    _option("Never probe beyond these; one may be empty. Repeatable.", metavar="COLUMN=LOW:HIGH"),
-]
-IncludeData = Annotated[
-    bool, _option("Let reports and stored cases hold your rows.", "--include-data")
-]
-ConfigFile = Annotated[
-    Path | None, _option("[default: the nearest pyproject.toml]", "--config", metavar="FILE")
-]
-Json = Annotated[Path | None, _option("Write the report as JSON.", "--json", metavar="FILE")]
-Html = Annotated[
-    Path | None, _option("Write the report as one HTML page.", "--html", metavar="FILE")
-]
-Junit = Annotated[Path | None, _option("Write JUnit XML.", "--junit", metavar="FILE")]
-Markdown = Annotated[
-    Path | None,
-    _option('Append Markdown, as to "$GITHUB_STEP_SUMMARY".', "--markdown", metavar="FILE"),
-]
+ConfigFile = Annotated[Path | None, _file("[default: the nearest pyproject.toml]", "--config")]
+REPORT_FILES = {
+    name: Annotated[Path | None, _file(meaning, f"--{name}")]
+    for name, meaning in {
+        "json": "Write the report as JSON.",
+        "html": "Write the report as one HTML page.",
+        "junit": "Write JUnit XML.",
+        "markdown": 'Append Markdown, as to "$GITHUB_STEP_SUMMARY".',
+    }.items()
+}
 
 
-def settings_from(*, label: str | None, bounds: list[str] | None, **others: Any) -> dict[str, Any]:
-    """The settings that the command line gives, in the form that the config file has them."""
-    settings = others | {
-        "label": int(label) if label and label.isdecimal() else label,
-        "bounds": dict(map(_bound, bounds or ())),
-    }
-    return {key: value for key, value in settings.items() if value not in (None, [], {})}
+def flags_of(command: str) -> dict[str, Any]:
+    """None stands for a flag that was not given, so that the config can still set it."""
+    flags = {}
+    for name, each in Settings.options(command).items():
+        if each.flag:
+            default = Settings.model_fields[name].default
+            meaning = each.meaning + " Repeatable." * (each.flag == list[str])
+            meaning += f" [default: {default}]" * (default is not None and each.flag is not bool)
+            option = Option(*each.names, help=meaning, metavar=each.metavar, show_default=False)
+            flags[name] = Annotated[each.flag | None, option]
+    return flags
+
+
+def gathering(**groups: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Show Typer each group's flags, and hand the command one dict a group, of those given."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**arguments: Any) -> int:
+            for group, flags in groups.items():
+                given = {name: arguments.pop(name) for name in flags}
+                arguments[group] = {
+                    name: _READERS.get(name, lambda value: value)(value)
+                    for name, value in given.items()
+                    if value not in (None, [])
+                }
+            return command(**arguments)
+
+        own = [each for each in signature(command).parameters.values() if each.name not in groups]
+        added = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for flags in groups.values()
+            for name, annotation in flags.items()
+        ]
+        vars(gathered)["__signature__"] = signature(command).replace(parameters=own + added)
+        gathered.__annotations__ = {each.name: each.annotation for each in own + added}
+        return gathered
+
+    return decorate
 
 
 def keywords_from(options: list[str] | None) -> dict[str, Any]:
@@ -102,3 +101,9 @@ def _bound(option: str) -> tuple[str, tuple[float, float]]:
         return column, (float(low or "-inf"), float(high or "inf"))
     except ValueError:
         raise UsageError(f"--bounds takes COLUMN=LOW:HIGH, not {option!r}") from None
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "label": lambda label: int(label) if label.isdecimal() else label,
+    "bounds": lambda bounds: dict(map(_bound, bounds)),
+}

@@ -10,18 +10,16 @@ from faithprop.cli import options as o
 from faithprop.cli.shell import show
 
 
+@o.gathering(flags=o.flags_of("replay"))
 def replay(
+    flags: dict[str, Any],
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Saved cases.")],
     explainer: Annotated[
         str | None,
         Option(metavar="TARGET", help="The explainer, unless it is built in or in the config."),
     ] = None,
-    options: o.Options = None,
-    model: o.Model = None,
-    data: o.Data = None,
-    background: o.Background = None,
+    options: o.Keywords = None,
     allow_pickle: o.AllowPickle = False,
-    include_data: o.IncludeData = False,
     config_file: o.ConfigFile = None,
     pdb: Annotated[
         bool, Option("--pdb", help="Stop in the debugger inside the explainer.")
@@ -31,32 +29,30 @@ def replay(
     ] = False,
 ) -> int:
     """Run saved cases again: still violated, fixed, or error."""
-    from faithprop import replaying
-    from faithprop.config import Config
     from faithprop.errors import UsageError
     from faithprop.render.text import of_replay
+    from faithprop.runs import replaying
+    from faithprop.storage.config import Config
     from faithprop.storage.saved_cases import SavedCase
 
     if pytest:
         if len(files) > 1:
             raise UsageError("--pytest prints one test, so give it one file")
-        given = {"explainer": explainer, "model": model, "data": data, "background": background}
-        named = {key: str(value) for key, value in given.items() if value}
+        named = {
+            key: str(value) for key, value in {"explainer": explainer, **flags}.items() if value
+        }
         print(replaying.as_pytest(SavedCase.read(files[0]), named), end="")
         return 0
     statuses, keywords = [], o.keywords_from(options)
     for file in files:
         record = SavedCase.read(file)
-        function = replaying.explainer_for(record, explainer, keywords, *Config.find(config_file))
+        function = replaying.explainer_for(record, explainer, keywords, Config.find(config_file))
         replayed = replaying.replay(
             file,
             _stopping_once(function) if pdb else function,
-            model=model,
-            data=data,
-            background=background,
             allow_pickle=allow_pickle,
-            include_data=include_data,
             config=config_file,
+            **flags,
         )
         show(of_replay(replayed))
         statuses.append(replayed.exit_code)

@@ -21,7 +21,7 @@ from faithprop.errors import FaithpropError, UsageError
 from faithprop.hooks import Progress
 
 if TYPE_CHECKING:
-    from faithprop.displayable import Displayable
+    from faithprop.runs.reports import GateReport, Report
 
 
 def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
@@ -96,10 +96,10 @@ def progress_display() -> Iterator[Progress]:
 
 @dataclass(frozen=True)
 class Outputs:
-    json: Path | None
-    html: Path | None
-    junit: Path | None
-    markdown: Path | None
+    json: Path | None = None
+    html: Path | None = None
+    junit: Path | None = None
+    markdown: Path | None = None
     rows: Path | None = None
 
     def prepare(self, *inputs: Path | None) -> None:
@@ -114,7 +114,7 @@ class Outputs:
             require_writable(path)
             path.parent.mkdir(parents=True, exist_ok=True)
 
-    def deliver(self, report: Displayable) -> int:
+    def deliver(self, report: Report | GateReport) -> int:
         from faithprop.render.document import document_of
         from faithprop.render.junit import junit_of
         from faithprop.render.markdown import markdown_of

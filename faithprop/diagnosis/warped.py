@@ -34,8 +34,11 @@ class Warped(Model):
         gains, reach = np.where(domain.fixed, 0, self.gain), self.reach * domain.scale
         return x + ((rows - x) * gains).clip(-reach, reach)
 
-    def predict_proba(self, rows: ArrayLike) -> Floats:
-        return self.case.model.predict_proba(self._moved(np.asarray(rows, dtype=np.float64)))
+    def outputs(self, rows: ArrayLike) -> Floats:
+        return self.case.model.outputs(self._moved(np.asarray(rows, dtype=np.float64)))
+
+    def logits(self, rows: ArrayLike) -> Floats:
+        return self.case.model.logits(self._moved(np.asarray(rows, dtype=np.float64)))
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         inside = np.abs(rows - self.case.x) * self.gain < self.reach * self.case.domain.scale

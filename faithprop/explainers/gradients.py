@@ -3,8 +3,7 @@
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
-from faithprop.models.outputs import autodiff_gradients
-from faithprop.query import Query
+from faithprop.cases.query import Query
 
 _FIRST_PIECES = 8
 _MOST_PIECES_PER_ROW = 4096
@@ -15,7 +14,7 @@ _SIMPSON_HALVED = np.array([1, 4, 2, 4, 1]) / 12
 
 def gradient(q: Query) -> Floats:
     """Definition 3: `jax.grad` of the explained output, or PyTorch's autograd on its models."""
-    return np.asarray(autodiff_gradients(q.model, q.x[None], q.label, q.output)[0])
+    return np.asarray(q.quantity.gradients(q.model, q.x[None], q.label)[0])
 
 
 def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
@@ -36,7 +35,7 @@ def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
             raise ArithmeticError(f"the path integral does not settle to within {tolerance:g}")
         along = left[:, None, None] + width * _NODES[:, None]
         points = starts[rows, None] + along * travel[rows, None]
-        slopes = autodiff_gradients(q.model, points.reshape(-1, len(q.x)), q.label, q.output)
+        slopes = q.quantity.gradients(q.model, points.reshape(-1, len(q.x)), q.label)
         integrand = slopes.reshape(points.shape) * travel[rows, None] * width
         fine = _SIMPSON_HALVED @ integrand
         change = np.abs(fine - _SIMPSON @ integrand).max(axis=1)

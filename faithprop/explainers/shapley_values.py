@@ -3,18 +3,16 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from threading import Lock
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.cases.query import Query
 from faithprop.errors import Unsupported, UsageError
-from faithprop.models.outputs import explained
-from faithprop.query import Query
 from faithprop.randomness import global_generators_seeded
-from faithprop.truth.coalitions import coalition_values, shapley_values
+from faithprop.truth.shapley.coalitions import coalition_values, shapley_values
 
 Algorithm = Literal["kernel", "exact", "permutation", "tree"]
 
@@ -24,7 +22,7 @@ _GLOBAL_GENERATOR = Lock()
 
 def shapley(q: Query) -> Floats:
     """Exact interventional Shapley values, by enumerating every coalition of the features."""
-    return shapley_values(coalition_values(partial(_values, q), q.x, q.background))
+    return shapley_values(coalition_values(q.predict, q.x, q.background))
 
 
 def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats:
@@ -39,7 +37,6 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
 
     if algorithm not in get_args(Algorithm):
         raise UsageError(f"algorithm must be one of {get_args(Algorithm)}, not {algorithm!r}")
-    predict = partial(_values, q)
     # Left alone, a masker keeps only 100 rows.
     masker = library.maskers.Independent(q.background, max_samples=len(q.background))
     if algorithm == "tree":
@@ -55,18 +52,14 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
     with _GLOBAL_GENERATOR, global_generators_seeded(q.seed):
         if algorithm == "kernel":
             with _library_advice_muted():
-                kernel = library.KernelExplainer(predict, q.background)
+                kernel = library.KernelExplainer(q.predict, q.background)
             return np.asarray(kernel.shap_values(q.x, silent=True, **{"l1_reg": False, **options}))
         if algorithm == "exact":
-            explainer = library.ExactExplainer(predict, masker)
+            explainer = library.ExactExplainer(q.predict, masker)
         else:
             # It reseeds the global generator from its own seed, even if that is None.
-            explainer = library.PermutationExplainer(predict, masker, seed=q.seed)
+            explainer = library.PermutationExplainer(q.predict, masker, seed=q.seed)
         return np.asarray(explainer(q.x[None], silent=True, **options).values[0])
-
-
-def _values(q: Query, rows: Floats) -> Floats:
-    return explained(q.predict_proba(rows), q.label, q.output)
 
 
 @contextmanager

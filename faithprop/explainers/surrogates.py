@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.models.outputs import explained
-from faithprop.query import Query
+from faithprop.cases.query import Query
 
 
 def lime(
@@ -32,7 +31,7 @@ def lime(
     )
     explanation = explainer.explain_instance(
         q.x,
-        lambda rows: explained(q.predict_proba(rows), q.label, q.output),
+        q.predict,
         num_features=len(q.x),
         num_samples=num_samples,
     )
@@ -66,7 +65,7 @@ def silo(
     low, span = q.background.min(axis=0), np.ptp(q.background, axis=0)
     span = np.where(span > 0, span, 1.0)
     rows, x = (q.background - low) / span, (q.x - low) / span
-    targets = explained(q.predict_proba(q.background), q.label, q.output)
+    targets = q.predict(q.background)
     n_estimators = n_estimators or min(200, 1 + len(rows) // 2)
     trees = _trees(rows.tobytes(), targets.tobytes(), n_estimators, min_samples_leaf, q.seed)
     points = np.ascontiguousarray(np.vstack([x, rows]), dtype=np.float32)

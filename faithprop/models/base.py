@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.errors import Unsupported, UsageError
@@ -17,67 +19,29 @@ if TYPE_CHECKING:
 class Model(ABC):
     """A probabilistic classifier. Wrap your own with one of the `from_*` constructors."""
 
-    @staticmethod
-    def from_jax(
-        fn: Callable[[Array], Array],
-        *,
-        logits: bool = False,
-        feature_names: Sequence[str] | None = None,
-    ) -> Model:
-        """A traceable function from one row `(k,)` to `(classes,)`, as Flax and Equinox give.
-
-        Pass `logits=True` if it returns logits; a single logit is then that of class 1. The
-        function runs in 64-bit mode if that leaves its values as they are.
-        """
-        from faithprop.models.jax_model import wrap
-
-        return wrap(fn, logits=logits, feature_names=feature_names)
-
-    @staticmethod
-    def from_sklearn(estimator: Any) -> Model:
-        """A fitted scikit-learn classifier.
-
-        Logistic regressions and MLPs, alone or behind affine scalers, become differentiable and
-        provable. Any other classifier is a black box.
-        """
-        from faithprop.models.scikit import wrap
-
-        return wrap(estimator)
-
-    @staticmethod
-    def from_torch(
-        module: Any, *, logits: bool = False, feature_names: Sequence[str] | None = None
-    ) -> Model:
-        """A PyTorch module from `(n, k)` to `(n, classes)`.
-
-        A copy in eval mode is used, in float64 if that leaves its values as they are.
-        """
-        from faithprop.models.torch_model import wrap
-
-        return wrap(module, logits=logits, feature_names=feature_names)
-
-    @staticmethod
-    def from_predict(
-        predict_proba: Callable[[Floats], ArrayLike],
-        *,
-        logits: bool = False,
-        feature_names: Sequence[str] | None = None,
-    ) -> Model:
-        """A black box from NumPy `(n, k)` to `(n, classes)`. Findings on it are measured."""
-        from faithprop.models.black_box import BlackBox
-
-        return BlackBox(predict_proba, logits=logits, feature_names=feature_names)
+    from_jax: ClassVar[Callable[..., Model]]
+    from_torch: ClassVar[Callable[..., Model]]
+    from_predict: ClassVar[Callable[..., Model]]
+    from_sklearn: ClassVar[Callable[..., Model]]
 
     @abstractmethod
-    def predict_proba(self, rows: ArrayLike) -> Floats:
+    def outputs(self, rows: ArrayLike) -> Floats:
         """Class probabilities `(n, classes)` of the rows `(n, k)`."""
+
+    def predict_proba(self, rows: ArrayLike) -> Floats:
+        return self.outputs(rows)
+
+    def logits(self, rows: ArrayLike) -> Floats:
+        """Numbers `(n, classes)` whose softmax is the outputs: the model's own, if it has any."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(self.outputs(rows))
 
     @abstractmethod
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         """Lines that tell a reader which model this is: its formula, where it has a short one."""
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
-        """For each row, the autodiff gradient of `weights[row] · predict_proba(row)`."""
+        """For each row, the autodiff gradient of `weights[row] · outputs(row)`."""
         raise Unsupported("this model is a black box, so it has no gradient")
 
     def confirmed_on(self, rows: Floats) -> Model:
@@ -88,8 +52,8 @@ class Model(ABC):
         """The model on data with these columns, from which it may learn its `feature_names`."""
         return self
 
-    def with_categories(self, levels: Mapping[int, Sequence[Any]]) -> Model:
-        """The model on rows in which the codes 0, 1, … stand for these columns' categories."""
+    def fed_by(self, frame_of: Callable[[Floats], Any]) -> Model:
+        """The model on rows that `frame_of` has to turn into the user's own table first."""
         raise UsageError("only a scikit-learn model can take text columns; encode them as numbers")
 
     @property

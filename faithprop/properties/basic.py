@@ -1,17 +1,20 @@
 """What every explainer owes, whatever its scores mean."""
 
+from typing import Any
+
 import numpy as np
 
-from faithprop.properties.outcome import Outcome
-from faithprop.properties.trial import Trial
-from faithprop.subject import MalformedScores
-from faithprop.truth.allowance import FLOOR
+from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.outcome import Outcome
+from faithprop.judging.property import Need, Property
+from faithprop.judging.trial import Trial
+from faithprop.truth.slopes.allowance import FLOOR
 
 
 def finite(trial: Trial) -> Outcome:
     """The scores are `k` finite numbers."""
     try:
-        trial.subject.explain(trial.case)
+        trial.explainer.explain(trial.case)
     except MalformedScores as fault:
         return Outcome.violated(str(fault))
     return Outcome.held()
@@ -21,7 +24,7 @@ def repeatable(trial: Trial) -> Outcome:
     """The same query gives the same scores, up to the order of a floating-point sum."""
     first = trial.scores
     try:
-        second = trial.subject.explain_afresh(trial.case, attempt=1)
+        second = trial.explainer.explain_afresh(trial.case, attempt=1)
     except MalformedScores as fault:
         return Outcome.violated(f"the same query gave scores, and then {fault}")
     gaps = np.abs(first - second) * trial.unit
@@ -33,3 +36,10 @@ def repeatable(trial: Trial) -> Outcome:
         f"{second[feature]:+.9g}. Draw all randomness from q.seed.",
         feature,
     )
+
+
+_SANITY: dict[str, Any] = {"faithfulness": False, "across_seeds": True}
+FINITE = Property("finite", finite, "finiteness", **_SANITY)
+REPEATABLE = Property(
+    "repeatable", repeatable, "repeatability", every=4, needs=Need.EXPLAINER, **_SANITY
+)

@@ -4,22 +4,24 @@ Each function states its claim, or raises `Unsupported` where the case does not 
 `premises.py` builds cases that do.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from faithprop.errors import Unsupported
-from faithprop.models import Generated, Mixture
+from faithprop.errors import ExplainerError, Unsupported
+from faithprop.judging.claims import Claim, rounding_allowance
+from faithprop.judging.comparison import NOT_FINITE
+from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.trial import Trial
+from faithprop.models import Mixture
 from faithprop.properties import premises
-from faithprop.properties.claims import Claim, rounding_allowance
-from faithprop.properties.comparison import NOT_FINITE
-from faithprop.properties.trial import Trial
-from faithprop.truth.coalitions import coalition_values, marginals, shapley_values
+from faithprop.truth.shapley.coalitions import coalition_values, marginals, shapley_values
 
 
 def completeness(trial: Trial) -> Claim:
     """The scores sum to the output's change from the background's mean output."""
-    change = premises.change_from_background(trial.case)
+    change = trial.case.change_from_background
     wording = (
         "the scores sum to {got:+.6g}, but the output is {expected:+.6g} from its background mean"
     )
@@ -48,7 +50,7 @@ def missingness(trial: Trial) -> Claim:
 def sensitivity(trial: Trial) -> Claim:
     """If one feature alone changes the output, its score is nonzero and has the change's sign."""
     differs = (trial.case.background != trial.case.x).any(axis=0)
-    change = premises.change_from_background(trial.case)
+    change = trial.case.change_from_background
     if differs.sum() != 1 or not premises.is_material(change, trial.case):
         raise Unsupported("no single feature accounts for a material change of the output")
     _require_our_background(trial)
@@ -158,7 +160,7 @@ def _common_sign(values: np.ndarray, rounding: float) -> float:
 
 def _mixture(trial: Trial) -> Mixture:
     model = premises.generated(trial.case)
-    if trial.case.output != "probability":
+    if not trial.case.quantity.linear:
         raise Unsupported("the log-odds of a mixture are not the mixture of the log-odds")
     if not isinstance(model, Mixture):
         raise Unsupported("the model is not a mixture")
@@ -166,6 +168,10 @@ def _mixture(trial: Trial) -> Mixture:
 
 
 def _require_our_background(trial: Trial) -> None:
-    trial.subject.explain(trial.case)
-    if "background" not in trial.subject.read and not isinstance(trial.case.model, Generated):
-        raise Unsupported("it needs a changed background, and the explainer has its own")
+    """On the user's model, an explainer whose scores ignore the background has one of its own."""
+    case, rows = trial.case, trial.case.background
+    if not case.generated:
+        other = np.broadcast_to(case.x if (rows == rows[0]).all() else rows[0], rows.shape)
+        with suppress(ExplainerError, MalformedScores):
+            if np.array_equal(trial.scores, trial.on(replace(case, background=other)).scores):
+                raise Unsupported("it needs a changed background, and the explainer has its own")

@@ -8,20 +8,18 @@ from math import ceil
 
 import numpy as np
 
-from faithprop.arrays import Floats
-from faithprop.cases import Case
-from faithprop.properties.claims import rounding_allowance
-from faithprop.properties.comparison import NOT_FINITE
-from faithprop.properties.outcome import Outcome
-from faithprop.properties.premises import change_from_background, is_material, output_size
-from faithprop.properties.trial import Suite, Trial
-from faithprop.truth.allowance import FLOOR
-from faithprop.truth.coalitions import mean_values
+from faithprop.judging.claims import rounding_allowance
+from faithprop.judging.comparison import NOT_FINITE
+from faithprop.judging.outcome import Outcome
+from faithprop.judging.trial import Trial
+from faithprop.properties.premises import is_material
+from faithprop.truth.shapley.coalitions import mean_values
+from faithprop.truth.slopes.allowance import FLOOR
 
-_TOP_SHARE = 0.25
-_CONTROLS, _MOST_ROTATIONS = 32, 128
-_CLEAR_SHARE = 0.1
-_STABILITY_SEEDS = 5
+_TOP_SHARE = 0.25  # few enough that the choice of features matters
+_CONTROLS, _MOST_ROTATIONS = 32, 128  # random rankings, and a limit to their cost
+_CLEAR_SHARE = 0.1  # as material as the search asks a violation to be
+_STABILITY_SEEDS = 5  # enough to know a deviation within a factor of two
 
 
 def necessity(trial: Trial) -> Outcome:
@@ -36,10 +34,10 @@ def sufficiency(trial: Trial) -> Outcome:
 
 def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
     case, count = trial.case, trial.case.n_features
-    change = change_from_background(case)
+    change = case.change_from_background
     if count < 2 or not is_material(change, case):
         return Outcome.skipped("there is no prediction to share among several features")
-    support = np.sign(change) * claimed_contributions(trial.scores, case, trial.standard.suite)
+    support = np.sign(change) * trial.standard.suite.contributions(trial)
     if np.ptp(support) == 0:
         return Outcome.undecided("the scores all tie, so they rank nothing")
     top = ceil(_TOP_SHARE * count)
@@ -81,7 +79,7 @@ def stability(trial: Trial) -> Outcome:
     runs = np.array([trial.reseeded(seed).scores for seed in range(_STABILITY_SEEDS)])
     scaled = runs * trial.unit
     deviations, largest = scaled.std(axis=0, ddof=1), np.abs(scaled).max()
-    rounding = FLOOR * output_size(trial.case)
+    rounding = FLOOR * trial.case.output_size
     if not largest > rounding:
         return Outcome.skipped("all scores are within rounding of zero")
     if deviations.max() <= rounding + max(_CLEAR_SHARE, trial.standard.tolerance) * largest:
@@ -93,8 +91,3 @@ def stability(trial: Trial) -> Outcome:
         worst,
         severity=deviations[worst] / largest,
     )
-
-
-def claimed_contributions(scores: Floats, case: Case, suite: Suite) -> Floats:
-    """Each feature's share of the prediction, according to the scores."""
-    return scores * (case.x - case.background.mean(axis=0)) if suite == "slope" else scores

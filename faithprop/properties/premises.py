@@ -5,24 +5,25 @@ With several background rows, exact Shapley values fail the obvious readings of 
 """
 
 from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
+from faithprop.judging.trial import SEED_STRIDE
 from faithprop.models import Generated, Mixture, Network
-from faithprop.models.outputs import size
-from faithprop.truth.ladder import along_axes
+from faithprop.truth.slopes.ladder import along_axes
 
 _MATERIAL, _ROUNDING = 1e-3, 1e-12  # shares of the output's size
 _PROBES, _FIRST_PROBES = 2048, 8
 
 
 def generated(case: Case) -> Generated:
-    if not isinstance(case.model, Generated):
+    if not case.generated:
         raise Unsupported("it needs a changed model, and this one is fixed")
-    return case.model
+    return case.generated
 
 
 def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
@@ -30,30 +31,20 @@ def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
     return Case(model, x, case.label, background, case.seed, case.output)
 
 
-@np.errstate(invalid="ignore")  # log-odds can be infinite
-def change_from_background(case: Case) -> float:
-    return case.value - float(case.values(case.background).mean())
-
-
-def output_size(case: Case) -> float:
-    """The output's size over the input and the background, which contributions share out."""
-    return float(size(case.values(np.vstack([case.x, case.background])), case.output).max())
-
-
 def is_material(change: float, case: Case) -> bool:
     """Whether a change of the output is finite, and large enough to ask who caused it."""
-    return bool(0 < _MATERIAL * output_size(case) <= abs(change) < np.inf)
+    return bool(0 < _MATERIAL * case.output_size <= abs(change) < np.inf)
 
 
 def exact_within(case: Case) -> float:
     """Outputs closer than this count as equal where a premise compares them."""
-    return _ROUNDING * output_size(case)
+    return _ROUNDING * case.output_size
 
 
 def chosen_features(case: Case) -> Ints:
     """All features, starting from one that varies from case to case."""
     # A generated case draws its seed, so the choice stays put while the rest shrinks.
-    start = case.seed if isinstance(case.model, Generated) else int(case.digest, 16)
+    start = case.seed % SEED_STRIDE if case.generated else crc32(case.x.tobytes())
     return np.roll(np.arange(case.n_features), -(start % case.n_features))
 
 
@@ -73,7 +64,7 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
     first = slice(_FIRST_PROBES)
     sides = np.stack(np.broadcast_arrays(case.x, rows[first]), axis=-1)
     labels = np.full(_FIRST_PROBES, case.label)
-    outputs = along_axes(case.model, points[first], labels, case.output, sides)
+    outputs = along_axes(case.model, points[first], labels, case.quantity, sides)
     ignored = (outputs[..., 0] == outputs[..., 1]).all(axis=0)
     unchanged = case.values(points) if ignored.any() else None
     for feature in np.flatnonzero(ignored):
@@ -98,7 +89,7 @@ def with_one_difference(case: Case) -> Case:
     for feature in chosen_features(case):
         differs = np.arange(case.n_features) == feature
         narrowed = replace(case, background=np.where(differs, case.background, case.x))
-        if is_material(change_from_background(narrowed), narrowed):
+        if is_material(narrowed.change_from_background, narrowed):
             return narrowed
     return case
 
@@ -120,7 +111,7 @@ def _model_is_symmetric(case: Case) -> bool:
     random = np.random.default_rng(0)
     rows = case.background[random.integers(len(case.background), size=256)]
     points = np.where(random.random(rows.shape) < 0.5, case.x, rows)
-    if isinstance(case.model, Generated):
+    if case.generated:
         points += case.domain.scale * random.standard_normal(rows.shape)
     return np.allclose(
         case.values(points), case.values(points[:, swap(case)]), rtol=0, atol=exact_within(case)

@@ -6,16 +6,14 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
-from faithprop.models import Generated
-from faithprop.models.outputs import most_rounding, size
+from faithprop.judging.by_slopes import INCONCLUSIVE, BySlopes
+from faithprop.judging.comparison import NOT_FINITE
+from faithprop.judging.outcome import Outcome
+from faithprop.judging.trial import Trial
 from faithprop.properties import slope
-from faithprop.properties.comparison import NOT_FINITE
-from faithprop.properties.deciding import INCONCLUSIVE, BySlopes
-from faithprop.properties.outcome import Outcome
-from faithprop.properties.trial import Trial
-from faithprop.truth.allowance import FLOOR
-from faithprop.truth.ladder import along_axes
 from faithprop.truth.prover import Unprovable
+from faithprop.truth.slopes.allowance import FLOOR
+from faithprop.truth.slopes.ladder import along_axes
 
 # Shares of the way out: finer near the input, and short of the neighbourhood's open edge.
 _SHARES = np.concatenate([2.0 ** np.arange(-10, -5), np.arange(1, 32) / 32, [1 - 2.0**-30]])
@@ -28,18 +26,18 @@ def _sweep(case: Case, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     low, high = np.maximum(low, domain.lower)[:, None], np.minimum(high, domain.upper)[:, None]
     positions = np.hstack([x + (low - x) * _SHARES[::-1], x, x + (high - x) * _SHARES])
     positions = np.where(domain.fixed[:, None], np.nan, np.clip(positions, low, high))
-    values = along_axes(case.model, x.T, np.array([case.label]), case.output, positions[None])
+    values = along_axes(case.model, x.T, np.array([case.label]), case.quantity, positions[None])
     return positions, values[0]
 
 
 def _rounding(case: Case, values: Floats) -> Floats:
-    share = FLOOR * size(values, case.output) + 4 * case.domain.epsilon
-    return share * most_rounding(values, case.output)
+    share = FLOOR * case.quantity.size(values) + 4 * case.domain.epsilon
+    return share * case.quantity.most_rounding(values)
 
 
 def _trends_over_domain(case: Case) -> tuple[Flags, Flags]:
     """Whether the output rises anywhere along each feature, and whether it falls anywhere."""
-    if isinstance(case.model, Generated):
+    if case.generated:
         reach = _GENERATED_REACH * case.domain.scale
         low, high = case.x - reach, case.x + reach
     else:
@@ -77,7 +75,7 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
     claims = trial.scores * case.domain.scale
     if not np.isfinite(case.value):
         return Outcome.skipped(NOT_FINITE)
-    claimed = np.abs(claims) > FLOOR * size(case.value, case.output)
+    claimed = np.abs(claims) > FLOOR * case.quantity.size(case.value)
     reach = radius * case.domain.scale
     positions, values = _sweep(case, case.x - reach, case.x + reach)
     rises = np.nan_to_num((values - case.value) * np.sign(positions - case.x[:, None]))
@@ -91,14 +89,14 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
         others = np.flatnonzero(against.max(axis=1) > 0)
         outcome = Outcome.violated(
             f"moving {case.domain.names[feature]} from {case.x[feature]:.10g} to "
-            f"{positions[feature, point]:.10g}, within the radius, takes {case.quantity} from "
+            f"{positions[feature, point]:.10g}, within the radius, takes {case.title} from "
             f"{case.value:.6g} to {values[feature, point]:.6g}",
             *dict.fromkeys([feature, *others]),
             severity=shares.max(),
         )
         return _confirmed(trial, outcome, positions[feature, point]) if trial.thorough else outcome
-    local = BySlopes(slope.qualitative)(trial)
-    if local.status != "skipped":
+    local = None if case.domain.stepwise else BySlopes(slope.qualitative)(trial)
+    if local is not None and local.status != "skipped":
         return local
     if not rises[claimed].any():
         return Outcome.skipped(

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faithprop.auditing.audit_report import AuditReport
-from faithprop.report import Counterexample
+from faithprop.results.audit import AuditRecord
+from faithprop.results.report import Counterexample
 
 _MOST = 10
 
@@ -27,7 +27,7 @@ class Bars:
     zero: float = 0.0
 
 
-def violation_bars(report: AuditReport) -> Bars | None:
+def violation_bars(report: AuditRecord) -> Bars | None:
     """The features that fail most often, as shares of all judged rows."""
     shares = sorted(report.by_feature.items(), key=lambda item: -item[1])
     rows = [Bar(name, f"{share:.1%}", 0, 100 * share) for name, share in shares if share]

@@ -1,18 +1,16 @@
-"""One pair of axes. It states its whole style, so it neither needs nor changes `rcParams`."""
+"""One pair of axes. It is drawn in Matplotlib's default style, whatever the user's is."""
 
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import get_data_path
+from matplotlib import get_data_path, style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from numpy.typing import ArrayLike
-
-from faithprop.render.rulers import Ruler
 
 INK, MUTED, GRID = "#1f2933", "#5b6673", "#e6e9ed"
 SIZE = 1000, 760  # pixels, shown at about half that so that they are sharp on dense screens
@@ -33,37 +31,35 @@ def drawable_name(name: str, feature: int) -> str:
 def _lettering(colour: str) -> dict[str, Any]:
     """Neither mathtext nor TeX may read a feature's name."""
     font = FontProperties(fname=_FONT, size=9.5)
-    return {"fontproperties": font, "color": colour, "parse_math": False, "usetex": False}
+    return {"fontproperties": font, "color": colour, "parse_math": False}
 
 
 class Chart:
-    """Takes values in their own units. Whatever has a label is listed in a legend on top."""
+    """Whatever has a label is listed in a legend on top."""
 
-    def __init__(self, across: Ruler, up: Ruler) -> None:
-        self.across, self.up = across, up
-        self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI, facecolor="white")
-        self.figure.set_layout_engine("none")
-        self.axes = axes = self.figure.add_axes((0.19, 0.135, 0.74, 0.66), facecolor="white")
-        if across.logarithmic:
-            axes.set(xscale="log", yscale="log")
-        for axis, ruler in ((axes.xaxis, across), (axes.yaxis, up)):
-            axis.set_ticks(list(ruler.ticks), list(ruler.ticks.values()), **_lettering(MUTED))
-            axis.set_ticks([], minor=True)
-            axis.set_label_text(ruler.title, **_lettering(INK))
-        axes.set(xlim=(across.low, across.high), ylim=(up.low, up.high), axisbelow=True)
-        axes.tick_params(length=0, pad=5)
-        axes.grid(color=GRID, linewidth=0.7, linestyle="-", alpha=1)
+    @style.context("default")
+    def __init__(self, across: str, up: str, **settings: Any) -> None:
+        """`across` and `up` are the axes' titles, and `settings` go to `Axes.set`."""
+        self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI)
+        self.axes = axes = self.figure.add_axes((0.19, 0.145, 0.74, 0.62), axisbelow=True)
+        axes.locator_params(nbins=5)
+        axes.set(**settings)
+        for axis, title in ((axes.xaxis, across), (axes.yaxis, up)):
+            axis.set_label_text(title, **_lettering(INK))
+            axis.offsetText.set(size=8, color=MUTED)
+        axes.tick_params(which="both", length=0, pad=5, labelsize=9, labelcolor=MUTED)
+        axes.grid(color=GRID, linewidth=0.7)
         axes.spines[:].set_visible(False)
 
-    def plot(self, xs: ArrayLike, ys: ArrayLike, label: str, colour: str, **style: Any) -> None:
-        shifted = np.subtract(xs, self.across.origin), np.subtract(ys, self.up.origin)
-        style = {"linewidth": 1.7, "linestyle": "-", "marker": "", "markersize": 6, **style}
-        self.axes.plot(*shifted, label=label, color=colour, **style)
+    @style.context("default")
+    def plot(self, xs: ArrayLike, ys: ArrayLike, label: str, colour: str, **looks: Any) -> None:
+        self.axes.plot(xs, ys, label=label, color=colour, **{"linewidth": 1.7, **looks})
 
+    @style.context("default")
     def shade(self, low: float, high: float, label: str, colour: str) -> None:
-        origin = self.across.origin
-        self.axes.axvspan(low - origin, high - origin, label=label, color=colour, alpha=0.13, lw=0)
+        self.axes.axvspan(low, high, label=label, color=colour, alpha=0.13, lw=0)
 
+    @style.context("default")
     def png(self) -> bytes:
         # The labels are set afterwards, because a legend drops those that start with `_`.
         marks = [*self.axes.lines, *self.axes.patches]

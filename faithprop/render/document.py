@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from faithprop.auditing.audit_report import AuditReport
-from faithprop.displayable import Displayable
-from faithprop.gate.comparing import GateReport
-from faithprop.render.stories import Line, Story, stories
-from faithprop.report import Coverage, Report, Result
+from faithprop.render.accounts import Account, Line, accounts
+from faithprop.results.audit import AuditRecord
+from faithprop.results.gate import GateRecord
+from faithprop.results.report import Coverage, Record, ReportRecord, Result
 
 Mood = Literal["good", "bad", "broken", "neutral"]
 
@@ -42,7 +41,7 @@ class Section:
 
     explainer: str
     entries: list[Entry]
-    stories: list[Story]
+    accounts: list[Account]
     remarks: list[str]
     details: list[Line]
 
@@ -56,10 +55,10 @@ class Document:
     ok: bool
 
 
-def document_of(report: Displayable) -> Document:
-    if isinstance(report, GateReport):
+def document_of(report: Record) -> Document:
+    if isinstance(report, GateRecord):
         return _of_gate(report)
-    assert isinstance(report, Report)
+    assert isinstance(report, ReportRecord)
     sections = []
     for explainer in report.explainers:
         results = [result for result in report.results if result.explainer == explainer]
@@ -71,18 +70,18 @@ def document_of(report: Displayable) -> Document:
         remarks = [
             remark for remark in (*_remarks(results, thin), _figures(report, explainer)) if remark
         ]
-        details = _audit_details(report) if isinstance(report, AuditReport) else []
-        sections.append(Section(explainer, entries, stories(tuple(results)), remarks, details))
-    title = "faithprop audit" if isinstance(report, AuditReport) else "faithprop check"
+        details = _audit_details(report) if isinstance(report, AuditRecord) else []
+        sections.append(Section(explainer, entries, accounts(tuple(results)), remarks, details))
+    title = "faithprop audit" if isinstance(report, AuditRecord) else "faithprop check"
     return Document(title, report.notes, sections, _conclusion(report), report.ok)
 
 
-def _of_gate(report: GateReport) -> Document:
+def _of_gate(report: GateRecord) -> Document:
     sections = [
         Section(
             name,
             [Entry(change.name, change.direction, change.summary) for change in changes],
-            stories(tuple(change.example for change in changes if change.example)),
+            accounts(tuple(change.example for change in changes if change.example)),
             [],
             [],
         )
@@ -98,7 +97,7 @@ def _of_gate(report: GateReport) -> Document:
     return Document("faithprop gate", (), sections, conclusion, report.ok)
 
 
-def _audit_details(report: AuditReport) -> list[Line]:
+def _audit_details(report: AuditRecord) -> list[Line]:
     shares = sorted(report.by_feature.items(), key=lambda item: -item[1])[:_LISTED]
     lines = [
         ("worst rows", ", ".join(map(str, report.worst_rows[:10]))),
@@ -128,7 +127,7 @@ def _remarks(results: list[Result], thin: bool) -> list[str]:
     return [f"{', '.join(names)}: {reason}." for reason, names in by_reason.items()]
 
 
-def _figures(report: Report, explainer: str) -> str:
+def _figures(report: ReportRecord, explainer: str) -> str:
     labels = {
         "spearman": "Spearman's ρ with the slopes",
         "local_r2": "local R²",
@@ -140,7 +139,7 @@ def _figures(report: Report, explainer: str) -> str:
     return ", ".join(f"{label} {shown[key]}" for key, label in labels.items() if key in shown)
 
 
-def _conclusion(report: Report) -> str:
+def _conclusion(report: ReportRecord) -> str:
     verdicts = [result.verdict for result in report.results if not result.tolerated]
     coverages = [basis.coverage for basis in report.bases.values()]
     thinnest = min(coverages, key=lambda each: (each.enough, each.decided / each.asked))

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from faithprop.render.document import Document, Entry, Section
-from faithprop.render.text import inert, of_story
+from faithprop.render.text import inert, of_account
 
 _TAGS = {"bad": "failure", "broken": "error", "neutral": "skipped"}
 _COUNTS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -36,7 +36,7 @@ def _add_case(suite: Element, section: Section, entry: Entry, details: str) -> N
 
 
 def _details(section: Section, entry: Entry) -> str:
-    for story in section.stories:
-        if entry.name in (result.property for result in (story.result, *story.others)):
-            return of_story(story).plain
+    for account in section.accounts:
+        if entry.name in (result.property for result in (account.result, *account.others)):
+            return of_account(account).plain
     return inert("\n".join(section.remarks))

@@ -3,7 +3,7 @@
 import re
 
 from faithprop.render.document import Document, Section
-from faithprop.render.text import inert, labelled, of_story, paragraph
+from faithprop.render.text import inert, labelled, of_account, paragraph
 
 _MARKS = {"good": "✅", "bad": "❌", "broken": "⚠️", "neutral": "➖"}
 
@@ -25,7 +25,7 @@ def _section(section: Section) -> list[str]:
     extras = "\n".join([*map(paragraph, section.remarks), labelled(section.details).plain]).strip(
         "\n"
     )
-    texts = [extras, *(of_story(story).plain for story in section.stories)]
+    texts = [extras, *(of_account(account).plain for account in section.accounts)]
     return [f"### {_span(section.explainer)}", table, *(_fenced(text) for text in texts if text)]
 
 

@@ -5,34 +5,33 @@ from functools import cache, partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from faithprop.auditing.audit_report import AuditReport
-from faithprop.displayable import Displayable
 from faithprop.render.bars import score_bars, violation_bars
 from faithprop.render.document import Document, Entry, document_of
 from faithprop.render.pictures import pictures_of
 from faithprop.render.text import inert
-from faithprop.report import Report
+from faithprop.results.audit import AuditRecord
+from faithprop.results.report import Record, ReportRecord
 
 _MOOD_BY_EXIT_CODE = ("good", "bad", "broken")
 
 
-def page_of(report: Displayable, *, fragment: bool = False) -> str:
+def page_of(report: Record, *, fragment: bool = False) -> str:
     """With `fragment`, one element for a notebook, which takes on the notebook's own colours."""
     document = document_of(report)
-    radius = report.settings["radius"] if isinstance(report, Report) else None
+    radius = report.settings["radius"] if isinstance(report, ReportRecord) else None
     template = _templates().get_template("report.html" if fragment else "page.html")
     return template.render(
         document=document,
         mood=_MOOD_BY_EXIT_CODE[report.exit_code],
-        settings=_settings(report) if isinstance(report, Report) else {},
+        settings=_settings(report) if isinstance(report, ReportRecord) else {},
         matrix=_side_by_side(document),
-        violations=violation_bars(report) if isinstance(report, AuditReport) else None,
+        violations=violation_bars(report) if isinstance(report, AuditRecord) else None,
         pictures_of=partial(pictures_of, radius=radius),
         score_bars=score_bars,
     )
 
 
-def _settings(report: Report) -> dict[str, object]:
+def _settings(report: ReportRecord) -> dict[str, object]:
     """A page travels without the command that made it."""
     shared = report.settings
     own = {

@@ -3,14 +3,13 @@
 from base64 import b64encode
 from dataclasses import dataclass
 
+from faithprop.render.accounts import Account
 from faithprop.render.chart import SIZE, Chart
 from faithprop.render.curves import curve_approaching, curve_around
 from faithprop.render.plots import curve_plot, error_plot, ranking_plot
-from faithprop.render.stories import Story
-from faithprop.report import Counterexample
+from faithprop.results.report import Counterexample
 
-_GATE_MEASURES = ("noise", "error", "size", "angle")
-_EPSILONS_SHOWN = 4
+_EPSILONS_SHOWN = 4  # enough to show where the neighbourhood ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +24,14 @@ class Picture:
         return f"data:image/png;base64,{b64encode(self.chart.png()).decode()}"
 
 
-def pictures_of(story: Story, radius: float | None = None) -> list[Picture]:
+def pictures_of(account: Account, radius: float | None = None) -> list[Picture]:
     """The key picture comes first. There is none unless the scores claim to be slopes."""
-    example, prop = story.example, story.result.property
-    by_radius = prop == "qualitative" and not example.about_slopes
-    by_gate = prop in _GATE_MEASURES and example.slopes is not None
-    if example.feature is None or not (example.about_slopes or by_radius or by_gate):
+    example, about = account.example, account.result.prop.about
+    if example.feature is None or about is None:
         return []
-    if prop == "ranking":
+    if about == "order":
         found = [_ranking(example), _error(example, _farther_off(example))]
-    elif by_radius:
+    elif about == "radius":
         found = [_over_radius(example, example.feature, radius)]
     else:
         found = [_near_input(example, example.feature), _error(example, example.feature)]
@@ -92,4 +89,4 @@ def _farther_off(example: Counterexample) -> int:
 
 def _along(example: Counterexample, *features: int) -> str:
     names = " and along ".join(example.case.domain.names[feature] for feature in features)
-    return f"{example.case.quantity} along {names}, with the line that the score claims."
+    return f"{example.case.title} along {names}, with the line that the score claims."

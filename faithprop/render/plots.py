@@ -5,8 +5,7 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.render.chart import INK, Chart, drawable_name
 from faithprop.render.curves import Curve
-from faithprop.render.rulers import Ruler, number
-from faithprop.truth.witness import Witness
+from faithprop.truth.slopes.witness import Witness
 
 # Distinct under the common kinds of colour blindness.
 _ORANGE, _BLUE = "#d55e00", "#0072b2"
@@ -15,7 +14,7 @@ _DASHED, _DOTTED = (0, (4, 2)), (0, (1, 1.4))
 
 def curve_plot(curve: Curve, witness: Witness | None, *, mark_contrary: bool = False) -> Chart:
     xs, claimed = curve.positions, curve.line(curve.score)
-    chart = Chart(Ruler.linear(_name(curve), xs[0], xs[-1]), _output_ruler([curve]))
+    chart = Chart(_name(curve), curve.case.title, xlim=xs[[0, -1]], ylim=_output_range([curve]))
     chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
     chart.plot(xs, claimed, f"score {number(curve.score)}", _ORANGE, linestyle=_DASHED)
     if curve.slope is not None:
@@ -36,8 +35,8 @@ def ranking_plot(curves: list[Curve]) -> Chart:
     """Features are ranked per feature scale, so that is the only axis that they can share."""
     moves = [(curve.positions - curve.x) / curve.scale for curve in curves]
     reached = np.concatenate(moves)
-    across = Ruler.linear("move from the input, in feature scales", reached.min(), reached.max())
-    chart = Chart(across, _output_ruler(curves))
+    limits = {"xlim": (reached.min(), reached.max()), "ylim": _output_range(curves)}
+    chart = Chart("move from the input, in feature scales", curves[0].case.title, **limits)
     for curve, move, colour in zip(curves, moves, (_ORANGE, _BLUE), strict=True):
         # Pale and wide, so that a score that is right still shows on top of it.
         chart.plot(move, curve.values, _name(curve), colour, linewidth=3.5, alpha=0.45)
@@ -56,8 +55,7 @@ def error_plot(curve: Curve) -> Chart | None:
     if np.isnan(errors).all():
         return None
     chart = Chart(
-        Ruler.decades(f"‖h‖, along {_name(curve)}", steps),
-        Ruler.decades("|C(x+h) − C(x) − h·s| / ‖h‖", errors),
+        f"‖h‖, along {_name(curve)}", "|C(x+h) − C(x) − h·s| / ‖h‖", xscale="log", yscale="log"
     )
     lines = ("s = the score", _ORANGE, _DASHED), ("s = the true slope", _BLUE, _DOTTED)
     for error, (label, colour, dashes) in zip(errors, lines, strict=True):
@@ -66,11 +64,15 @@ def error_plot(curve: Curve) -> Chart | None:
     return chart
 
 
+def number(value: float, style: str = "+.4g") -> str:
+    return f"{value + 0:{style}}".replace("-", "−")
+
+
 def _name(curve: Curve) -> str:
     return drawable_name(curve.case.domain.names[curve.feature], curve.feature)
 
 
-def _output_ruler(curves: list[Curve]) -> Ruler:
+def _output_range(curves: list[Curve]) -> tuple[float, float]:
     """Fits the model. A far steeper claim leaves the picture, and does not flatten the curve."""
     case = curves[0].case
     values: Floats = np.concatenate([[case.value], *(curve.values for curve in curves)])
@@ -80,4 +82,4 @@ def _output_ruler(curves: list[Curve]) -> Ruler:
     room = (high - low) / 2 if high - low > rounding else 1.0
     low, high = np.clip(claims.min(), low - room, low), np.clip(claims.max(), high, high + room)
     margin = 0.06 * (high - low) if high - low > rounding else 0.1 * max(abs(case.value), 1)
-    return Ruler.linear(case.quantity, low - margin, high + margin)
+    return low - margin, high + margin

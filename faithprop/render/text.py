@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
+from faithprop.render.accounts import Account, Line, accounts
 from faithprop.render.document import Document, Section
-from faithprop.render.stories import Line, Story, stories
-from faithprop.replaying import Replay
+from faithprop.results.report import ReplayRecord
 
 WIDTH = 100
 _UNBROKEN = "\0=\0"  # `inert` has removed every other NUL
@@ -54,13 +54,13 @@ def spaced(blocks: Iterable[Text]) -> Text:
     return Text("\n\n").join(block for block in blocks if block)
 
 
-def of_story(story: Story) -> Text:
-    headline = inert(story.headline)
+def of_account(account: Account) -> Text:
+    headline = inert(account.headline)
     title = Text.assemble(
         (f"{headline:70}  ", "bold"),
-        (story.badge, "green" if story.badge == "proved" else "yellow"),
+        (account.badge, "green" if account.badge == "proved" else "yellow"),
     )
-    return spaced([title, labelled(story.facts), labelled(story.next_steps)])
+    return spaced([title, labelled(account.facts), labelled(account.next_steps)])
 
 
 def of_section(section: Section) -> Text:
@@ -74,7 +74,7 @@ def of_section(section: Section) -> Text:
         lines[-1].rstrip()
     lines += [Text(paragraph(remark, "  "), "dim") for remark in section.remarks]
     table = Text("\n").join(lines)
-    return spaced([table, labelled(section.details), *map(of_story, section.stories)])
+    return spaced([table, labelled(section.details), *map(of_account, section.accounts)])
 
 
 def of_document(document: Document) -> Text:
@@ -83,10 +83,10 @@ def of_document(document: Document) -> Text:
     return spaced([*notes, *map(of_section, document.sections), conclusion])
 
 
-def of_replay(replay: Replay) -> Text:
+def of_replay(replay: ReplayRecord) -> Text:
     result = replay.result
     status = Text.assemble(
         (replay.status, "bold green" if replay.ok else "bold red"),
         inert(f": {result.explainer}, {result.property}."),
     )
-    return spaced([*map(of_story, stories((result,))), status])
+    return spaced([*map(of_account, accounts((result,))), status])

@@ -17,9 +17,9 @@ from hypothesis.strategies import SearchStrategy
 from faithprop.cases import Case
 from faithprop.errors import UsageError
 
-_ROUND = 10
-_BARREN_ROUNDS = 10
-_SHRINK_ATTEMPTS = 5_000
+_ROUND = 10  # Hypothesis starts to mutate its examples after about as many.
+_BARREN_ROUNDS = 10  # with no new case, after which a strategy counts as exhausted
+_SHRINK_ATTEMPTS = 5_000  # Attempts that cost no explainer call still cost a draw.
 
 
 @dataclass(frozen=True)

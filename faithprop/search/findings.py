@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from faithprop.cases import Case
 from faithprop.errors import ExplainerError, ModelError
-from faithprop.properties import Outcome, Property, Trial
-from faithprop.properties.deciding import INCONCLUSIVE
-from faithprop.properties.outcome import MATERIAL
+from faithprop.judging.by_slopes import INCONCLUSIVE
+from faithprop.judging.outcome import MATERIAL, Outcome
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Trial
 from faithprop.search.engine import Drawn
 
-_OTHER_SEEDS = 2
+_OTHER_SEEDS = 2  # A sign that is only noise repeats twice in one case of four.
 
 FAULTS = (ExplainerError, ModelError)
 
@@ -45,7 +46,7 @@ def confirm(prop: Property, trial: Trial) -> tuple[Outcome, Finding | None]:
 
 
 def is_steady(prop: Property, trial: Trial, outcome: Outcome) -> bool:
-    if prop.across_seeds or "seed" not in trial.subject.read:
+    if prop.across_seeds or not trial.explainer.callable_again:
         return True
     for attempt in range(1, _OTHER_SEEDS + 1):
         again = prop(trial.reseeded(attempt))

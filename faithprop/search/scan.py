@@ -5,11 +5,12 @@ from itertools import islice
 
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
-from faithprop.properties import Outcome, Trial
+from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.outcome import Outcome
+from faithprop.judging.trial import Trial
 from faithprop.search.engine import Drawn
 from faithprop.search.findings import FAULTS
 from faithprop.search.tally import Tally
-from faithprop.subject import MalformedScores
 
 LEAST_SHARE = 0.5
 """A pass needs a verdict on this share of the examples that were asked for."""
@@ -36,7 +37,7 @@ def scan(
         active = [tally for tally in tallies if not tally.settled]
         trial = trial_on(drawn.case)
         try:
-            trial.subject.explain(trial.case)
+            trial.explainer.explain(trial.case)
             explained.append(trial)
         except Unsupported as reason:
             for tally in active:

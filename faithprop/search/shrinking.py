@@ -13,19 +13,20 @@ from itertools import islice
 from hypothesis.strategies import SearchStrategy
 
 from faithprop.cases import Case
+from faithprop.judging.outcome import MATERIAL
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Trial
 from faithprop.models import Generated
-from faithprop.properties import Property, Trial
-from faithprop.properties.outcome import MATERIAL
 from faithprop.search.engine import Drawn, shrink
 from faithprop.search.findings import FAULTS, Fault, Finding, confirm, is_steady
 
 HAND_CHECKABLE = 2
 """The number of features that a reader can follow at a glance."""
 
-_CANDIDATES = 300
-_CONFIRMATIONS = 8
+_CANDIDATES = 300  # about a second of drawing
+_CONFIRMATIONS = 8  # steps back along the way, in case the prover refutes the last
 _LONGER_FORMULA = 12  # characters that a step may add, on its way to something simpler
-_VAIN_LEAPS = 20
+_VAIN_LEAPS = 20  # failed attempts to drop several features at once
 
 
 def complexity(case: Case) -> tuple[int, int]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +13,14 @@ from hypothesis.strategies import SearchStrategy
 
 from faithprop import strategies
 from faithprop.cases import Case
-from faithprop.dataset import Dataset, Table
+from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, Unsupported, UsageError, unknown
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Standard
 from faithprop.models import Generated
-from faithprop.properties import DEFAULT_CASES, Property, Standard
 from faithprop.search.engine import stream
-from faithprop.subject import Subject
-from faithprop.targets import load_object
+from faithprop.settings import Settings
 
 _RESOLVABLE_OFFSET = 10  # scales; float32 then places an input to a millionth of a scale
 _FLOAT32_ANSWERS = 3  # Each has one chance in 2²⁹ of fitting float32 by accident.
@@ -43,45 +43,33 @@ class Source:
     """Whether generated features lose the offsets that float32 cannot resolve."""
 
     @classmethod
-    def of(
-        cls,
-        standard: Standard,
-        seed: int,
-        *,
-        cases: SearchStrategy[Case] | str | None = None,
-        model: Any = None,
-        data: Table | None = None,
-        label: int | str | None = None,
-        **about_data: Any,
-    ) -> Self:
-        seed = checked_seed(seed)
+    def of(cls, standard: Standard, settings: Settings) -> Self:
+        model, cases, label, seed = settings.model, settings.cases, settings.label, settings.seed
         if model is not None and cases is not None:
             raise UsageError("give either cases= or model=, not both")
-        data = about_data.get("background") if data is None and model is not None else data
+        data = settings.background if settings.data is None else settings.data
         if model is not None and data is not None:
-            dataset = Dataset.load(
-                model, data, label=label, output=standard.output, seed=seed, **about_data
-            )
+            dataset = Dataset.load(settings.model_copy(update={"data": data}))
             return cls(standard, seed, strategies.cases_near(dataset), dataset)
         if isinstance(model, Generated):
             cases = strategies.cases(st.just(model))
         elif model is not None:
             raise UsageError("model= needs data= (--data): the rows to search at and around")
-        for name, value in {"data": data, **about_data}.items():
-            if value is not None:
+        for name in ("data", "background", "bounds", "categorical", "drop"):
+            if getattr(settings, name) is not None:
                 raise UsageError(f"{name}= describes your own model, so it needs model= and data=")
         if not (label is None or (isinstance(label, int) and label >= 0)):
             raise UsageError(f"label must be the index of a class, not {label!r}")
         return cls(standard, seed, None if cases is None else _strategy(cases), label=label)
 
-    def suited_to(self, subject: Subject) -> Self:
+    def suited_to(self, explainer: CheckedExplainer) -> Self:
         """This source, or for scores that arrive as float32, one with cases that it can resolve."""
         if self.given is not None:
             return self
         finer_than_half = answers = 0
         for drawn in islice(stream(self.default, self.seed), _MOST_PRECISION_DRAWS):
             try:
-                scores = subject.explain(drawn.case)
+                scores = explainer.explain(drawn.case)
             except Unsupported:
                 continue
             except FaithpropError:
@@ -111,18 +99,18 @@ class Source:
             return [(self.default, list(props))]
         shared: dict[Callable[[], SearchStrategy[Case]], list[Property]] = defaultdict(list)
         for prop in props:
-            shared[prop.cases or DEFAULT_CASES[self.standard.suite]].append(prop)
+            shared[prop.cases or self.standard.suite.cases].append(prop)
         return [(self._adjusted(build()), group) for build, group in shared.items()]
 
     @cached_property
     def default(self) -> SearchStrategy[Case]:
         given = self.given
-        return self._adjusted(DEFAULT_CASES[self.standard.suite]() if given is None else given)
+        return self._adjusted(self.standard.suite.cases() if given is None else given)
 
     def _adjusted(self, cases: SearchStrategy[Case]) -> SearchStrategy[Case]:
         label, output = self.label, self.standard.output
         if label is not None:
-            cases = cases.filter(lambda case: label < case.model.predict_proba(case.x).shape[1])
+            cases = cases.filter(lambda case: label < case.model.outputs(case.x).shape[1])
             cases = cases.map(lambda case: replace(case, label=label))
         if self.for_float32:
             cases = cases.map(_resolvable)
@@ -145,17 +133,11 @@ def _resolvable(case: Case) -> Case:
     return Case(moved, x, case.label, background, case.seed, case.output) if far.any() else case
 
 
-def checked_seed(seed: int) -> int:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise UsageError(f"seed must be a whole number from 0, not {seed!r}")
-    return int(seed)
-
-
 def _strategy(cases: Any) -> SearchStrategy[Case]:
     if isinstance(cases, str):
-        if ":" not in cases and cases not in strategies.NAMED:
+        if cases not in strategies.NAMED:
             raise unknown("strategy", cases, strategies.NAMED)
-        cases = load_object(cases) if ":" in cases else strategies.NAMED[cases]
+        cases = strategies.NAMED[cases]
     if callable(cases) and not isinstance(cases, SearchStrategy):
         try:
             cases = cases()

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from faithprop.properties import Outcome, Property, Trial
-from faithprop.properties.outcome import Status
+from faithprop.judging.outcome import Outcome, Status
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Trial
 from faithprop.search.engine import Drawn
 from faithprop.search.findings import FAULTS, Fault, Finding, confirm
 

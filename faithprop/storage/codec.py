@@ -8,11 +8,14 @@ from pydantic import NonNegativeInt
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.dataset import Dataset, Table, columns
-from faithprop.domain import Domain
+from faithprop.cases.domain import Domain
+from faithprop.data import columns
+from faithprop.data.columns import Table
+from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
-from faithprop.models.outputs import Output, checked_probabilities
+from faithprop.models.probabilities import checked_probabilities
+from faithprop.settings import Settings
 from faithprop.storage.files import Record
 from faithprop.storage.row_references import Changed, RowReference
 
@@ -45,7 +48,7 @@ class StoredCase(Record):
     x: list[float] = []  # noqa: RUF012
     label: NonNegativeInt
     seed: NonNegativeInt
-    output: Output
+    output: str
     domain: StoredDomain
     integer_background: bool
     background: list[list[float]] = []  # noqa: RUF012
@@ -55,7 +58,7 @@ class StoredCase(Record):
         """With `private`, the data that the case comes from, none of its values are stored."""
         model, domain = case.model, case.domain
         stored: dict[str, Any] = {"x": case.x.tolist(), "background": case.background.tolist()}
-        levels = getattr(model, "levels", {})
+        levels = domain.levels
         if private and case.origin:
             stored, levels = {"rows": RowReference.of(case, case.origin, private)}, {}
         if isinstance(model, Generated) and not case.origin:
@@ -63,7 +66,7 @@ class StoredCase(Record):
         else:
             users = UsersModel(
                 description=model.describe(case.label, domain.names)[0],
-                outputs=model.predict_proba(_fingerprint_rows(case)).tolist(),
+                outputs=model.outputs(_fingerprint_rows(case)).tolist(),
                 categories={at: list(names) for at, names in levels.items()},
             )
             stored["users_model"] = users
@@ -93,11 +96,10 @@ class StoredCase(Record):
         if data is None and background is None:
             raise UsageError("the case refers to rows of your data: pass it with --data")
         table = columns.opened(background if data is None else data)
+        features = columns.selected(table, self.domain.names, "the data")
+        fixed = np.flatnonzero(self.domain.fixed).tolist()
         return Dataset.load(
-            model,
-            columns.selected(table, self.domain.names, "the data"),
-            background=background,
-            categorical=np.flatnonzero(self.domain.fixed).tolist(),
+            Settings(model=model, data=features, background=background, categorical=fixed)
         )
 
     def restored(self, users_model: Model | None = None, dataset: Dataset | None = None) -> Case:
@@ -106,15 +108,13 @@ class StoredCase(Record):
             return self._on(None, None)
         if users_model is None:
             raise UsageError(f"the case needs its model: {self.users_model.description}")
-        if self.users_model.categories:
-            users_model = users_model.with_categories(self.users_model.categories)
         if self.rows and dataset:
             users_model = dataset.model
         stored, now = np.array(self.users_model.outputs), None
         if users_model.n_features in (None, len(self.domain.names)):
             case = self._on(users_model, dataset)
             try:
-                now = users_model.predict_proba(_fingerprint_rows(case))
+                now = case.model.outputs(_fingerprint_rows(case))
             except ModelError as error:
                 raise Changed(f"the model has changed since it was stored: {error}") from error
         if now is None or now.shape != stored.shape:
@@ -140,14 +140,18 @@ class StoredCase(Record):
                 np.array(stored.fixed),
                 stored.epsilon,
                 stored.stepwise,
+                levels=self.users_model.categories if self.users_model else {},
             )
             if self.rows and dataset:
-                case = self.rows.read_from(replace(dataset, domain=domain))
+                case = self.rows.read_from(
+                    replace(dataset, domain=replace(domain, levels=dataset.domain.levels))
+                )
                 return replace(case, label=self.label, seed=self.seed, output=self.output)
             if lengths != {len(self.x)}:
                 raise ValueError("its domain does not describe its input")
             background = np.array(self.background, dtype=int if self.integer_background else float)
             model = users_model or _decoded(self.generated_model)
+            model = model.fed_by(domain.frame) if domain.levels else model
             case = Case(model, self.x, self.label, background, self.seed, self.output, domain)
             if users_model is None:
                 checked_probabilities(model, case.x[None])[0, case.label]

@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case, Origin
-from faithprop.dataset import Dataset
+from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
 from faithprop.storage.files import Record
 

@@ -8,10 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
-from faithprop.properties import Standard
-from faithprop.properties.trial import Suite
+from faithprop.judging.trial import Standard
+from faithprop.settings import Settings
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.files import Record, read_versioned, write_atomically
+from faithprop.suites import standard_of
 
 FORMAT: Final = 2
 _FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
@@ -25,7 +26,7 @@ class SavedCase(Record):
     options: dict[str, Any]
     model_target: str | None
     property_name: str
-    suite: Suite
+    suite: str
     tolerance: float
     radius: float | None
     reason: str
@@ -41,7 +42,12 @@ class SavedCase(Record):
 
     @property
     def standard(self) -> Standard:
-        return Standard(self.suite, self.case.output, self.tolerance, self.radius)
+        return standard_of(
+            Settings.parse(
+                self.model_dump(include={"suite", "tolerance", "radius"})
+                | {"output": self.case.output}
+            )
+        )
 
     def to_json(self) -> str:
         """Indented, but with each row of numbers on one line."""

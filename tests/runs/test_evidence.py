@@ -89,7 +89,7 @@ def test_the_global_generator_does_not_depend_on_earlier_rows(monkeypatch):
         return gradient(q) * np.random.choice([-1, 1])  # noqa: NPY002
 
     rows = fp.audit(unseeded, MODEL, ROWS)["qualitative"].rows.tolist()
-    monkeypatch.setattr("faithprop.auditing.workers.ROWS_ONE_BY_ONE", 7)
+    monkeypatch.setattr("faithprop.runs.auditing.workers.ROWS_ONE_BY_ONE", 7)
     report = fp.audit(unseeded, MODEL, ROWS[::-1], background=ROWS)
     assert (5 < len(rows) < 35, sorted(39 - report["qualitative"].rows)) == (True, rows)
 

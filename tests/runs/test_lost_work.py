@@ -69,7 +69,7 @@ def test_an_interrupted_diagnosis_keeps_every_rows_verdict(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("faithprop.examining.diagnose", interrupt)
+    monkeypatch.setattr("faithprop.suites.slope.Slope.diagnose", interrupt)
     report = fp.audit(-SCORES, MODEL, ROWS)
     assert (report.exit_code, report["qualitative"].violated) == (1, 40)
 

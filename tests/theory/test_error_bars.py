@@ -8,14 +8,14 @@ import pytest
 import faithprop as fp
 from faithprop.models import Network
 from faithprop.strategies import cases
-from faithprop.truth.ladder import measure
-from faithprop.truth.proofs import Proofs
+from faithprop.truth.slopes.ladder import measure
+from faithprop.truth.slopes.proofs import Proofs
 from tests.theory.near_kinks import DISTANCES, near_kinks
 from tests.theory.quantifiers import always, often_fails, premise
 
 
 def ladder(case):
-    found = measure(case.model, case.x[None], np.array([case.label]), case.output, case.domain)
+    found = measure(case.model, case.x[None], np.array([case.label]), case.quantity, case.domain)
     return found.slope[0], found.error[0]
 
 

@@ -1,0 +1,134 @@
+"""A model's features, together with the precision that the model was measured to have."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints
+from faithprop.cases.noise import POSITIONS, REACH, Lines, roughness, step_heights
+from faithprop.cases.quantities import Probability, Quantity
+from faithprop.cases.schema import Schema
+from faithprop.models import Forest, Generated, Mixture, Model
+
+DOUBLE = float(np.finfo(np.float64).eps)
+SINGLE = float(np.finfo(np.float32).eps)
+
+_SAMPLED_ROWS, _PROBED_ROWS = 256, 16
+_STEPPED = 2.0**-40  # smaller steps are float64's own, and dense along any line
+_COARSE = 2.0**-28  # larger ones spoil short quotients as float32 does, even if it has a small part
+_NO_SLOPES = 0.01  # noise, as a share of the change over one scale, that no quotient can see past
+_SHORT_LINE = 2.0**-20  # scales; float64 resolves it, and no model bends within it
+_TREADS = 2**13  # a line this many epsilons long crosses many roundings between its points
+
+
+@dataclass(frozen=True, eq=False)
+class Domain(Schema):
+    """Shared by all cases on one model."""
+
+    epsilon: float = DOUBLE
+    """The size of the model's rounding errors, as a share of its output."""
+    stepwise: bool = False
+    """Whether the model is piecewise constant, as a tree ensemble is."""
+
+    @classmethod
+    def of(cls, model: Model, rows: Floats) -> Self:
+        """An unbounded domain: a generated model's own, or one learnt from typical rows."""
+        if isinstance(model, Generated):
+            parts = model.parts if isinstance(model, Mixture) else (model,)
+            stepwise = any(isinstance(part, Forest) for part in parts)
+            return replace(cls.unbounded(model.scale), stepwise=stepwise)
+        domain = cls.unbounded(spread(rows))
+        return replace(domain, names=model.feature_names or domain.names).probed(model, rows)
+
+    def probed(self, model: Model, rows: Floats) -> Self:
+        """This domain with the model's precision, as seen near `rows`.
+
+        The output's dtype cannot be trusted for this: a model may round inside and widen again.
+        """
+        rows = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
+        probabilities = model.outputs(rows)
+        # The runner-up class of the least certain rows is the farthest from saturation.
+        labels = np.argsort(probabilities, axis=1)[:, -2]
+        values = Probability().among(probabilities, labels)
+        ends = [self._lines(model, rows, labels, Probability(), side) for side in (1, -1)]
+        far = np.hstack([along(np.full((len(rows), 1), REACH)) for along in ends])
+        change = np.fmax.reduce(np.abs(far - values[:, None]), axis=1) / REACH
+        # Where a ReLU network's units are all off, it is as flat as a tree.
+        moving = np.flatnonzero(change > 0)
+        if not len(moving):
+            return replace(self, stepwise=True)
+        chosen = moving[np.argsort(-values[moving], kind="stable")[:_PROBED_ROWS]]
+        rows, labels, change = rows[chosen], labels[chosen], change[chosen]
+        level = np.fmax(values, np.fmax.reduce(far, axis=1))[chosen]
+
+        steps = np.nan_to_num(self._steps(model, rows, labels, Probability()))
+        epsilon = float(np.median(steps / level))
+        if not epsilon > _STEPPED:
+            return replace(self, epsilon=DOUBLE)
+        rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _COARSE else epsilon)
+        along = self._lines(model, rows, labels, Probability())
+        level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
+        noise = np.fmax(steps, roughness(along(rounded._table(len(rows)))))
+        if level_nearby.mean() > 0.5 and np.median(noise / change) > _NO_SLOPES:
+            return replace(self, stepwise=True)
+        return rounded
+
+    def values_and_noise(
+        self, model: Model, rows: Floats, labels: Ints, quantity: Quantity
+    ) -> tuple[Floats, Floats]:
+        """The output at each row, and a bound on its rounding error there."""
+        table = self._lines(model, rows, labels, quantity)(self._table(len(rows)))
+        values, noise = table[:, 0], roughness(table)
+        if self.epsilon > _STEPPED:
+            steps = self._steps(model, rows, labels, quantity)
+            noise, unseen = np.fmax(noise, 2 * steps), ~(steps > 0)
+        else:
+            unseen = (table[:, 1:] == table[:, :-1]).any(axis=1)
+        # An output that stands still shows none of its rounding, so assume the worst.
+        worst = self.epsilon * quantity.most_rounding(values)
+        least = self.input_epsilon * quantity.least_rounding(values)
+        return values, noise + 2 * np.where(unseen, worst, least)
+
+    def _table(self, count: int) -> Floats:
+        """The distances at which a table of differences sees this domain's noise."""
+        return np.tile(np.clip(_TREADS * self.epsilon, _SHORT_LINE, REACH) * POSITIONS, (count, 1))
+
+    def _steps(self, model: Model, rows: Floats, labels: Ints, quantity: Quantity) -> Floats:
+        """Rounding leaves steps on both sides of a row, and a threshold on only one."""
+        lines = (self._lines(model, rows, labels, quantity, side) for side in (1, -1))
+        return np.asarray(np.fmin(*(step_heights(along, len(rows)) for along in lines)))
+
+    def _lines(
+        self, model: Model, rows: Floats, labels: Ints, quantity: Quantity, side: int = 1
+    ) -> Lines:
+        """A line from each row that moves every free feature to `side`, or away from a bound."""
+        # The two sides slant differently, so that slopes cannot cancel along both.
+        slant = np.random.default_rng(1 + side).uniform(0.5, 1, len(self.scale)) * ~self.fixed
+        above, below = self.upper - rows, rows - self.lower
+        cramped = np.minimum(above, below) < REACH * self.scale
+        direction = np.where(cramped, np.where(above >= below, 1, -1), side) * slant * self.scale
+
+        def along(distances: Floats) -> Floats:
+            points = rows[:, None] + distances[..., None] * direction[:, None]
+            points = points.clip(self.lower, self.upper).reshape(-1, rows.shape[1])
+            values = quantity.values(model, points, labels.repeat(distances.shape[1]))
+            return values.reshape(distances.shape)
+
+        return along
+
+    @property
+    def single_precision(self) -> bool:
+        return self.epsilon >= SINGLE
+
+    @property
+    def input_epsilon(self) -> float:
+        """The share of an input's size that the model may lose on reading it."""
+        return SINGLE if self.single_precision else DOUBLE
+
+
+def spread(rows: Floats) -> Floats:
+    """Each column's standard deviation. A constant column gets its size instead, or 1 if zero."""
+    deviation, size = rows.std(axis=0), np.abs(rows[0])
+    varies = (rows != rows[0]).any(axis=0)
+    return np.asarray(np.where(varies, deviation, np.where(size > 0, size, 1.0)))

@@ -1,0 +1,125 @@
+"""What is explained. A quantity gives its values, their size and their rounding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+
+from faithprop.arrays import Floats, Ints
+from faithprop.models import Model
+
+Labels = int | Ints
+
+_RARE = 1 / 64  # the slopes of a likelier class can be made of terms as large as any class's
+_VISIBLE = 0.01  # a change that shows in the second decimal
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """One of the model's outputs as it is, of about the size `scale` and without bounds."""
+
+    scale: float = 1.0
+    symbol: ClassVar[str] = "the output"
+    bounded: ClassVar[bool] = False
+    """Whether it lies in [0, 1], and may have been computed as 1 minus the other outputs."""
+    linear: ClassVar[bool] = True
+    """Whether the mean of several models has the mean of their values."""
+
+    def title(self, label: int) -> str:
+        return self.symbol
+
+    def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
+        return self.among(model.outputs(rows), labels)
+
+    def among(self, outputs: Floats, labels: Labels) -> Floats:
+        return np.asarray(outputs[np.arange(len(outputs)), labels])
+
+    def gradients(self, model: Model, rows: Floats, label: int) -> Floats:
+        """At each row, as autodiff has them."""
+        chosen = np.arange(model.outputs(rows[:1]).shape[1]) == label
+        return model.pullback(rows, np.tile(chosen * 1.0, (len(rows), 1)))
+
+    def traced(self, model: Model, label: int) -> tuple[Callable[..., Any], int, bool]:
+        """For the prover: a JAX function, which of its outputs, and whether as log-odds."""
+        return model.fn, label, False
+
+    def size(self, values: ArrayLike) -> Floats:
+        """Of the terms that make up these values and their slopes. Allowances follow it."""
+        return np.full(np.shape(values), self.scale)
+
+    def visible_change(self, values: ArrayLike) -> Floats:
+        return _VISIBLE * self.size(values)
+
+    def headroom(self, values: Floats) -> Floats:
+        """How far the output can move before it saturates."""
+        return self.size(values)
+
+    def least_rounding(self, values: Floats) -> Floats:
+        """The error in `values`, in epsilons, if the model's outputs have every digit right."""
+        return np.abs(values) + self.scale
+
+    def most_rounding(self, values: Floats) -> Floats:
+        """The same, if a probability on the way was taken as 1 minus the others."""
+        return self.least_rounding(values)
+
+
+class Probability(Quantity):
+    symbol, bounded = "P", True
+
+    def title(self, label: int) -> str:
+        return f"P(class {label})"
+
+    def size(self, values: ArrayLike) -> Floats:
+        return np.clip(np.asarray(values, dtype=np.float64) / _RARE, 0, 1)
+
+    def visible_change(self, values: ArrayLike) -> Floats:
+        """For a rare class, a tenth of it."""
+        return np.fmin(_VISIBLE, np.maximum(np.divide(values, 10), np.finfo(np.float64).tiny))
+
+    def headroom(self, values: Floats) -> Floats:
+        return values * (1 - values)
+
+    def least_rounding(self, values: Floats) -> Floats:
+        return np.abs(values)
+
+    def most_rounding(self, values: Floats) -> Floats:
+        return np.ones_like(values)
+
+
+class LogOdds(Quantity):
+    """log(p / (1 − p)). From logits it stays finite where p has rounded to 0 or 1."""
+
+    symbol, linear = "the logit", False
+
+    def title(self, label: int) -> str:
+        return f"logit P(class {label})"
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
+        logs = model.logits(rows)
+        own = np.arange(logs.shape[1]) == np.reshape(labels, (-1, 1))
+        if logs.shape[1] == 2:
+            return np.asarray(np.where(own[:, 1], 1, -1) * (logs[:, 1] - logs[:, 0]))
+        return np.asarray(
+            self.among(logs, labels) - logsumexp(np.where(own, -np.inf, logs), axis=1)
+        )
+
+    def gradients(self, model: Model, rows: Floats, label: int) -> Floats:
+        chances = model.outputs(rows)
+        own = np.arange(chances.shape[1]) == label
+        # Summing the rest keeps digits that 1 − p loses.
+        shares = np.where(own, chances, -(chances @ ~own)[:, None])
+        return model.pullback(rows, np.copysign(1 / np.maximum(np.abs(shares), 1e-300), shares))
+
+    def traced(self, model: Model, label: int) -> tuple[Callable[..., Any], int, bool]:
+        return model.fn, label, True
+
+    def most_rounding(self, values: Floats) -> Floats:
+        return np.asarray(2 + 2 * np.cosh(np.clip(values, -300, 300)))  # 1 / (p (1 − p))
+
+
+QUANTITIES: dict[str, type[Quantity]] = {"probability": Probability, "logit": LogOdds}
+"""By the name that `output=` gives them."""

@@ -1,0 +1,116 @@
+"""Lining up the columns of the data, the background and the scores with the model's features."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.errors import UsageError, unknown
+from faithprop.models.names import loosely
+
+Table = Any
+"""A pandas or polars DataFrame, an array of rows, or the path of a CSV or Parquet file."""
+Column = str | int
+"""A feature, by name or by position."""
+Levels = Mapping[int, Sequence[Any]]
+"""For each text column, its categories in the order of their codes."""
+
+
+def opened(table: Table) -> Table:
+    """A file or another library's frame as a pandas DataFrame; anything else as it is."""
+    if hasattr(table, "to_pandas") and hasattr(table, "columns"):
+        return table.to_pandas()
+    if not isinstance(table, str | PathLike):
+        return table
+    from faithprop.data.tables.reading import read_table
+
+    return read_table(Path(table))
+
+
+def header(table: Table) -> list[str] | None:
+    """The column names, if the table has any of its own."""
+    columns = list(getattr(table, "columns", ()))
+    if columns == list(range(len(columns))):
+        return None
+    names = [str(column).strip() for column in columns]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise UsageError(f"two columns are named {repeated!r}")
+    return names
+
+
+def listed(columns: Column | Sequence[Column] | None) -> list[Column]:
+    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
+
+
+def matches(wanted: Sequence[str], own: Sequence[str]) -> dict[str, int]:
+    """Where those of `wanted` stand that are in `own`: as spelt, or else under a like name."""
+    positions = {name: index for index, name in enumerate(own)}
+    found = {name: positions.pop(name) for name in wanted if name in positions}
+    missing = {name: loosely(name) for name in wanted if name not in found}
+    spare = {loosely(name): index for name, index in positions.items()}
+    rivals = Counter([*missing.values(), *map(loosely, positions)])
+    for name, key in missing.items():
+        if key in spare:
+            if rivals[key] > 2:
+                alike = [each for each in (*missing, *positions) if loosely(each) == key]
+                raise UsageError(
+                    f"the column names {', '.join(map(repr, alike))} differ only in case or "
+                    "spacing, so they cannot be paired; spell them exactly"
+                )
+            found[name] = spare[key]
+    return found
+
+
+def position(column: Column, names: Sequence[str]) -> int:
+    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+        return int(column)
+    if isinstance(column, str) and (found := matches([column.strip()], names)):
+        return found[column.strip()]
+    raise unknown("column", column, names)
+
+
+def selected(table: Table, names: Sequence[str], source: str) -> Table:
+    """The columns called `names`, in that order. A table without names is taken as it is."""
+    own = header(table)
+    if own is None or own == list(names):
+        return table
+    found = matches(names, own)
+    if absent := [name for name in names if name not in found]:
+        raise UsageError(
+            f"{source} lacks a feature of the model: {unknown('column', absent[0], own)}"
+        )
+    return table.iloc[:, [found[name] for name in names]]
+
+
+def text_levels(table: Table, columns: Sequence[int]) -> Levels:
+    """The categories of those `columns` that are not numeric."""
+    if not hasattr(table, "iloc"):
+        return {}
+    text = [column for column in columns if table.dtypes.iloc[column].kind not in "biuf"]
+    return {column: sorted(table.iloc[:, column].dropna().unique(), key=str) for column in text}
+
+
+def values(table: Table, source: str, width: int | None) -> Floats:
+    """The table as read-only float64 rows, with categories as codes and missing values as NaN."""
+    if hasattr(table, "iloc") and table.ndim == 2:
+        from faithprop.data.tables.cells import numeric_values
+
+        table = numeric_values(table, source)
+    try:
+        rows = np.ascontiguousarray(table, dtype=np.float64).view()
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{source} must be a dense table of numbers: {error}") from error
+    if rows.ndim != 2 or not rows.size:
+        raise UsageError(f"{source} must have shape (rows, features), not {rows.shape}")
+    if width is not None and rows.shape[1] != width:
+        raise UsageError(
+            f"{source} has {rows.shape[1]} columns, but the model takes {width} features. "
+            "Leave out a label or id column with --drop."
+        )
+    rows.flags.writeable = False
+    return rows

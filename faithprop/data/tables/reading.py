@@ -1,0 +1,120 @@
+"""Reading a CSV or Parquet file. Arrow parses it, and what is ambiguous is refused."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+from pyarrow import parquet
+
+from faithprop.data.tables.cells import is_number
+from faithprop.data.tables.header import BLANK, Header, find_header
+from faithprop.data.tables.numbers import MISSING, OTHER_MARK, TextColumns
+from faithprop.errors import UsageError
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_COLUMNS = 10_000
+
+_TOTALS = re.compile(r"\s*((grand )?totals?|sum|average):?\s*", re.IGNORECASE)
+_ONE_TABLE = "It must be one table: a header, then rows of equal length, with no notes below."
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """The file as a frame with unique text names and the index 0..n-1."""
+    readers = {".csv": _read_csv, ".tsv": _read_csv, ".txt": _read_csv, ".parquet": _read_parquet}
+    if path.suffix.lower() not in readers:
+        raise UsageError(f"{path}: unknown file type; save it as one of {', '.join(readers)}")
+    try:
+        _check_size(path.stat().st_size)
+        frame = readers[path.suffix.lower()](path)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
+    except UsageError as error:
+        raise UsageError(f"{path} cannot be read: {error}") from error
+    except pa.ArrowException as error:
+        raise UsageError(f"{path} cannot be read: {error}\n{_ONE_TABLE}") from error
+    if frame.empty:
+        raise UsageError(f"{path} has no rows of data")
+    return frame
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UsageError(f"it exceeds the limit of {MAX_FILE_BYTES:,} bytes; take a sample")
+
+
+def _checked_names(padded: Sequence[object]) -> list[str]:
+    names = [str(name).strip() for name in padded]
+    if len(names) > MAX_COLUMNS:
+        raise UsageError(f"it exceeds the limit of {MAX_COLUMNS:,} columns; keep only the features")
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise UsageError(f"{count} columns are named {name!r}; give each its own name")
+    return names
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    layout = parquet.read_metadata(path)
+    # Repeated values take almost no room in the file, but eight bytes each in memory.
+    _check_size(8 * layout.num_rows * len(_checked_names(layout.schema.names)))
+    frame = pd.read_parquet(path)
+    # A named index holds data, such as ids. An unnamed one only numbers the rows.
+    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    return frame.set_axis(_checked_names(frame.columns), axis=1)
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    header = find_header(path)
+    numeric = [is_number(name.strip()) or name in MISSING for name in header.names]
+    # Below a title, one number is enough to suspect a row of data below a header that is too short.
+    if all(numeric[:-1] or numeric) or (header.titled and any(numeric)):
+        raise UsageError(
+            f"line {header.last_line} holds numbers; add a header row that names every column"
+        )
+    # Spreadsheets separate with semicolons where the comma is the decimal mark.
+    mark = "," if header.separator == ";" else "."
+    text = TextColumns(_parsed(path, header, mark), mark)
+    if OTHER_MARK[mark] in text.marks_shown:
+        # Then 1.234 may have been misread. Under a mark that no number has, it stays text.
+        text = TextColumns(_parsed(path, header, "~"), mark)
+    return text.as_numbers()
+
+
+def _parsed(path: Path, header: Header, decimal_mark: str) -> pd.DataFrame:
+    names = _checked_names(header.names)
+    table = arrow_csv.read_csv(
+        path,
+        arrow_csv.ReadOptions(skip_rows=header.last_line, column_names=names, block_size=2**23),
+        arrow_csv.ParseOptions(
+            delimiter=header.separator,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip(BLANK) else "skip",
+        ),
+        arrow_csv.ConvertOptions(
+            null_values=[""], strings_can_be_null=True, decimal_point=decimal_mark
+        ),
+    )
+    if pa.binary() in table.schema.types:
+        raise UnicodeError
+    frame = _without_blanks(table.to_pandas(self_destruct=True, split_blocks=True))
+    totals = [
+        _TOTALS.fullmatch(str(cell)) is not None for cell in frame.iloc[-2:, :1].to_numpy().flat
+    ]
+    if totals == [False, True]:
+        raise UsageError(f"its last row, {frame.iloc[-1, 0]!r}, looks like a summary; remove it")
+    return frame
+
+
+def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blank rows and unnamed blank columns go. An unnamed first column is a saved index."""
+    filled = frame.notna()
+    unnamed = frame.columns == ""
+    if (unnamed & filled.any().to_numpy())[1:].any():
+        raise UsageError("a column with values has no name; name it")
+    kept = frame.loc[filled.any(axis=1) | (frame.shape[1] == 1), ~unnamed | filled.any().to_numpy()]
+    return kept.rename(columns={"": "Unnamed: 0"}).reset_index(drop=True)

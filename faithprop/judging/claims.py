@@ -1,0 +1,118 @@
+"""Judging an equation between scores, allowing for rounding and for a sampler's own noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.errors import Unsupported
+from faithprop.judging.comparison import NOT_FINITE
+from faithprop.judging.outcome import Outcome
+from faithprop.judging.trial import Trial
+from faithprop.truth.slopes.allowance import CLEARANCE, FLOOR
+
+_FEWEST_SEEDS, _ENOUGH_SEEDS, _MOST_SEEDS = 4, 20, 60  # for a deviation, a sure one, and patience
+_STEADY_SEEDS = 12  # A method that tosses one coin repeats itself so often once in 2,048 times.
+_PLAUSIBLE, _IMPLAUSIBLE = 3, 7  # standard errors of the mean over seeds
+_GLARING = 3  # deviations of a single run
+_VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
+_COARSEST = 2.0**-9  # beyond float16's rounding, steps are the model's own and part of the truth
+_SATURATED = "the model is saturated: nothing stands clear of rounding"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`got` should equal `expected`. Both have an entry for each feature, or one for the case."""
+
+    got: Floats
+    expected: Floats
+    wording: str
+    """Says what went wrong, with the fields `name`, `got` and `expected`."""
+    direction: Floats | None = None
+    """Where given, +1 asks only for at least `expected`, −1 for at most, and 0 for nothing."""
+    slack: float = 0.0
+    """A miss that is forgiven, because `expected` is not known more exactly."""
+    about_signs: bool = False
+    """If so, the user's tolerance does not apply."""
+
+    def __post_init__(self) -> None:
+        # NaN fails every comparison, and so would miss nothing.
+        if not (np.isfinite(self.expected).all() and np.isfinite(self.slack)):
+            raise Unsupported(NOT_FINITE)
+
+    def misses(self, got: Floats, expected: Floats) -> Floats:
+        if self.direction is None:
+            return np.abs(got - expected)
+        return self.direction * (expected - got)
+
+
+@dataclass(frozen=True)
+class ByClaim:
+    """The judge for a function that states a claim, or raises `Unsupported` without its premise."""
+
+    state: Callable[[Trial], Claim]
+
+    def __call__(self, trial: Trial) -> Outcome:
+        claim = self.state(trial)
+        size = max(np.abs(trial.scores).max(), np.abs(claim.expected).max())
+        allowance = rounding_allowance(trial)
+        if not np.isfinite(allowance):
+            return Outcome.skipped(NOT_FINITE)
+        relative = 0 if claim.about_signs else trial.standard.tolerance
+        margin = allowance + claim.slack + relative * size
+        met = Outcome.held() if size > CLEARANCE * allowance else Outcome.skipped(_SATURATED)
+        if not claim.misses(claim.got, claim.expected).max() > margin:
+            return met
+
+        got, expected, deviation, seeds = self._over_seeds(trial, claim, margin, allowance)
+        misses = claim.misses(got, expected)
+        excess, error = misses - margin, deviation / np.sqrt(seeds)
+        wrong = np.flatnonzero(excess > np.minimum(_IMPLAUSIBLE * error, _GLARING * deviation))
+        if not len(wrong):
+            blurred = (excess > _PLAUSIBLE * error).any() or _GLARING * deviation.max() > size
+            return (
+                Outcome.undecided("the scores vary too much from seed to seed") if blurred else met
+            )
+        wrong = wrong[np.argsort(-misses[wrong], kind="stable")]
+        worst, per_feature = wrong[0], "{name}" in claim.wording
+        name = trial.case.domain.names[worst]
+        reason = claim.wording.format(name=name, got=got[worst], expected=expected[worst])
+        if deviation[worst] > allowance:
+            reason += f" (the mean of {seeds} seeds)"
+        severity = misses[worst] / max(size, _VISIBLE * trial.case.output_size)
+        return Outcome.violated(reason, *(wrong if per_feature else ()), severity=severity)
+
+    def _over_seeds(
+        self, trial: Trial, first: Claim, margin: float, allowance: float
+    ) -> tuple[Floats, Floats, Floats, int]:
+        """The means of both sides, and their gap's deviation, over as many seeds as it takes."""
+        claims = [first]
+        got, expected, deviation = first.got, first.expected, np.zeros_like(first.got)
+        while len(claims) < _MOST_SEEDS and trial.explainer.callable_again:
+            claims.append(self.state(trial.reseeded(len(claims))))
+            got, expected = np.mean([(each.got, each.expected) for each in claims], axis=0)
+            deviation = np.std([each.got - each.expected for each in claims], axis=0, ddof=1)
+            excess, seeds = first.misses(got, expected) - margin, len(claims)
+            steady = deviation.max() <= allowance and (not trial.thorough or seeds >= _STEADY_SEEDS)
+            plausible = (excess <= _PLAUSIBLE * deviation / np.sqrt(seeds)).all()
+            enough = seeds >= (_ENOUGH_SEEDS if trial.thorough else _FEWEST_SEEDS)
+            glaring = enough and (excess > _GLARING * deviation).any()
+            if steady or glaring or (plausible and seeds >= _FEWEST_SEEDS):
+                break
+        return got, expected, deviation, len(claims)
+
+
+def rounding_allowance(trial: Trial) -> float:
+    """What rounding in the scores or in the model may cost a correct contribution."""
+    case, domain = trial.case, trial.case.domain
+    rows = np.vstack([case.x, case.background])
+    values, terms = np.append(case.value, case.background_values), case.output_size
+    epsilon = domain.epsilon if domain.epsilon <= _COARSEST else domain.input_epsilon
+    # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
+    errors = np.minimum(2 * epsilon * case.quantity.most_rounding(values), 1)
+    if terms < 1 and domain.single_precision:
+        # Only measuring shows whether the model keeps the digits of a rare class.
+        peak = rows[None, values.argmax()], np.array([case.label])
+        errors = np.fmin(errors, domain.values_and_noise(case.model, *peak, case.quantity)[1])
+    return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean())

@@ -1,0 +1,154 @@
+"""Scores beside the true slopes, in the terms that the slope properties are written in.
+
+Everything is in output per feature scale. Arrays end in an axis of features and may start with
+one of rows, so that a search judges one case and an audit thousands with the same rule.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.cases.domain import Domain
+from faithprop.cases.quantities import Quantity
+from faithprop.judging.outcome import STATUSES
+from faithprop.truth.slopes.allowance import slope_allowance
+from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.proofs import ProvedSlope
+
+HELD, VIOLATED, UNDECIDED, SKIPPED = range(len(STATUSES))
+
+KINKED = "the model has a kink at the input"
+SATURATED = "the model is saturated: all scores and slopes are within rounding of zero"
+NOT_FINITE = "the explained output is not finite, so there is no truth to compare with"
+BLURRED = "the slope's error bar is too wide"
+
+_FINEST_STEP = 2.0**-10  # scales; no model is asked for slopes finer than its noise over this
+
+
+@dataclass(frozen=True)
+class FeatureVerdicts:
+    """A rule's findings, feature by feature."""
+
+    wrong: Flags
+    unsure: Flags
+    size: Floats
+    """How far wrong, where `wrong`."""
+    unmet: Flags | np.bool_ = np.False_
+    """Where the rule's own premise fails."""
+    unmet_reason: str = ""
+    rival: Ints | None = None
+    """For a rule about pairs, the other feature."""
+
+    def wherever(self, condition: Flags) -> Self:
+        """The claim for those features only."""
+        wrong, unsure, unmet = (each & condition for each in (self.wrong, self.unsure, self.unmet))
+        return replace(self, wrong=wrong, unsure=unsure, unmet=unmet)
+
+    def unless(self, unmet: Flags, reason: str) -> Self:
+        """The claim, which says nothing where a premise is `unmet`."""
+        reason = reason if unmet.any() else self.unmet_reason
+        return replace(
+            self, wrong=self.wrong & ~unmet, unmet=self.unmet | unmet, unmet_reason=reason
+        )
+
+    def __and__(self, other: Self) -> Self:
+        size = np.where(other.wrong, other.size, self.size)
+        unmet = self.unmet | other.unmet, self.unmet_reason or other.unmet_reason
+        return type(self)(self.wrong | other.wrong, self.unsure | other.unsure, size, *unmet)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scores: Floats
+    truth: Slopes
+    free: Flags
+    allowance: Floats
+    """What rounding may cost a correct score."""
+    tolerance: float
+    visible: Floats
+    """A change in the output that a reader would notice."""
+
+    @classmethod
+    def of(
+        cls, scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain, tolerance: float
+    ) -> Self:
+        allowance = slope_allowance(scores, truth, quantity, domain)
+        # A categorical feature has no slope, so its score claims nothing here.
+        claimed, visible = (
+            scores * domain.scale * ~domain.fixed,
+            quantity.visible_change(truth.value[..., :1]),
+        )
+        return cls(claimed, truth, ~domain.fixed, allowance, tolerance, visible)
+
+    @cached_property
+    def excess(self) -> Floats:
+        """By how much each score misses its slope, beyond the error bar and the allowance."""
+        return np.abs(self.scores - self.truth.slope) - self.truth.error - self.allowance
+
+    @cached_property
+    def steepest(self) -> Floats:
+        return np.asarray(np.abs(self.truth.slope).max(axis=-1, keepdims=True))
+
+    @cached_property
+    def largest(self) -> Floats:
+        return np.asarray(np.fmax(self.steepest, np.abs(self.scores).max(axis=-1, keepdims=True)))
+
+    @cached_property
+    def resolution(self) -> Floats:
+        """The finest slope that this model's precision can show."""
+        return self.allowance + np.fmin(self.truth.noise[..., :1] / _FINEST_STEP, self.visible)
+
+    @property
+    def kinked(self) -> Flags:
+        return np.asarray((self.truth.jump > self.allowance).any(axis=-1))
+
+    @property
+    def saturated(self) -> Flags:
+        blurred = (self.truth.error > self.resolution) & self.free
+        negligible = (self.largest <= self.resolution)[..., 0] & ~blurred.any(axis=-1)
+        return np.asarray(negligible | ~np.isfinite(self.truth.value[..., 0]))
+
+    def severity(self, found: FeatureVerdicts) -> Floats:
+        """Sizes as shares of the largest score or slope, or of a visible change if that is more."""
+        share = found.size / np.maximum(self.largest, self.visible)
+        return np.where(found.wrong & self.free, share, 0)
+
+    def statuses(self, found: FeatureVerdicts) -> Ints:
+        """Each row's status, as an index into `STATUSES`."""
+        wrong, unsure, unmet = (
+            (flags & self.free).any(axis=-1) for flags in (found.wrong, found.unsure, found.unmet)
+        )
+        return np.select(
+            [self.kinked, wrong, self.saturated | unmet, unsure],
+            [SKIPPED, VIOLATED, SKIPPED, UNDECIDED],
+            HELD,
+        )
+
+    def skip_reasons(self, found: FeatureVerdicts) -> NDArray[np.str_]:
+        """Why each row would be skipped."""
+        infinite = ~np.isfinite(self.truth.value[..., 0])
+        return np.select(
+            [infinite, self.kinked, self.saturated],
+            [NOT_FINITE, KINKED, SATURATED],
+            found.unmet_reason,
+        )
+
+    def with_proofs(self, proved: Mapping[int, ProvedSlope], *, alone: bool = False) -> Self:
+        """A single row with what the prover found, and with `alone`, nothing that it did not."""
+        truth = self.truth
+        slope, moves, jump = truth.slope.copy(), truth.moves.copy(), truth.jump.copy()
+        error = np.full_like(slope, np.inf) if alone else truth.error.copy()
+        trend = np.full_like(slope, np.nan) if alone else truth.trend.copy()
+        for feature, proof in proved.items():
+            if np.isfinite(proof.error):
+                slope[feature], error[feature], jump[feature] = proof.slope, proof.error, proof.jump
+            if not np.isnan(proof.trend):
+                trend[feature] = proof.trend
+            moves[feature] &= not proof.ignored
+        known = replace(truth, slope=slope, error=error, trend=trend, moves=moves, jump=jump)
+        return replace(self, truth=known)

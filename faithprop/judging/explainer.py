@@ -1,0 +1,138 @@
+"""The explainer under test. Every call to it goes through here, and is made once."""
+
+import traceback
+from functools import partial
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats, frozen
+from faithprop.cases import Case
+from faithprop.cases.query import Explainer, Query
+from faithprop.errors import ExplainerError, FaithpropError, ModelError, Unsupported, UsageError
+from faithprop.models.wrappers import black_box
+from faithprop.randomness import global_generators_seeded
+
+_INFINITY_PROBES = 4096  # as many as the coalitions of the widest generated model
+_GLOBAL_GENERATORS = RLock()  # A cluster's threads would otherwise draw each other's numbers.
+
+
+class MalformedScores(FaithpropError):
+    """The explainer returned something other than `k` finite numbers."""
+
+
+class CheckedExplainer:
+    """Calls the explainer, checks what comes back, and remembers it."""
+
+    def __init__(self, explainer: Explainer | None) -> None:
+        """None stands for scores that were given, and are only remembered."""
+        if explainer is not None and not callable(explainer):
+            kind = type(explainer).__name__
+            raise UsageError(f"an explainer is a function from a Query to scores, not a {kind}")
+        self._explainer = explainer
+        self._answers: dict[object, Floats | FaithpropError] = {}
+        self.callable_again = explainer is not None
+        self.read: set[str] = set()
+        """The fields of its queries that the explainer has looked at. They decide no verdict."""
+        self.malformed: list[Case] = []
+        """The cases whose scores were not `k` finite numbers."""
+
+    def explain(self, case: Case) -> Floats:
+        """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
+        if case.key not in self._answers:
+            try:
+                self._answers[case.key] = self.explain_afresh(case)
+            except FaithpropError as error:
+                self._answers[case.key] = error
+        answer = self._answers[case.key]
+        if isinstance(answer, MalformedScores):
+            self.malformed.append(case)
+        if isinstance(answer, FaithpropError):
+            raise answer.with_traceback(None)
+        return answer
+
+    def remember(self, case: Case, answer: Floats | FaithpropError) -> None:
+        """Take an answer that was obtained elsewhere."""
+        self._answers[case.key] = answer
+
+    def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
+        """The global generators depend on the case and on `attempt`, and on no earlier call."""
+        try:
+            with _GLOBAL_GENERATORS, global_generators_seeded(int(case.digest, 16) + attempt):
+                return self._call(case)
+        except (ExplainerError, MalformedScores) as error:
+            if _meets_infinity(case):
+                raise Unsupported(f"{case.title} is infinite at or around the input") from error
+            raise
+
+    def _call(self, case: Case) -> Floats:
+        import jax
+
+        if self._explainer is None:
+            raise Unsupported("it needs the explainer, and only its scores were given")
+        query = Query.of(case)
+        fields = dict(vars(query))
+        try:
+            with jax.enable_x64(True):
+                returned = self._explainer(query)
+        except (Unsupported, ModelError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise ExplainerError(_describe(error)) from error
+        finally:
+            self.read |= {"x", *fields["_read"]}
+        for name in ("x", "background"):
+            if not np.array_equal(fields[name], getattr(case, name)):
+                raise ExplainerError(
+                    f"the explainer changed q.{name} in place, which would corrupt its caller's "
+                    f"data. Work on q.{name}.copy()."
+                )
+        return _as_scores(returned, case)
+
+
+def _meets_infinity(case: Case) -> bool:
+    """Whether a certain prediction has infinite log-odds where an explainer is likely to look."""
+    if case.quantity.linear:
+        return False
+    random = np.random.default_rng(0)
+    rows = case.background[random.integers(len(case.background), size=_INFINITY_PROBES)]
+    mixtures = np.where(random.random(rows.shape) < random.random((len(rows), 1)), case.x, rows)
+    return bool(np.isinf(case.values(np.vstack([case.x, case.background, mixtures]))).any())
+
+
+def _describe(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"in {frame.name}, {Path(frame.filename).name} line {frame.lineno}"
+    return f"the explainer raised {type(error).__name__}: {error} ({where})"
+
+
+def _as_scores(returned: Any, case: Case) -> Floats:
+    names, wanted = list(case.domain.names), f"({case.n_features},)"
+    if hasattr(returned, "detach"):
+        returned = returned.detach()
+    elif hasattr(returned, "loc") and set(returned.index) == set(names):
+        returned = returned.loc[names]
+    try:
+        scores = np.asarray(returned)
+    except (TypeError, ValueError) as error:
+        raise MalformedScores(f"the explainer's result is not an array: {error}") from error
+    if not np.can_cast(scores.dtype, np.float64):
+        kind = type(returned).__name__
+        raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
+    if scores.shape != case.x.shape:
+        raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
+    if not np.isfinite(scores).all():
+        first = int(np.argmin(np.isfinite(scores)))
+        raise MalformedScores(f"the score of {names[first]} is {scores[first]}, not finite")
+    return frozen(np.array(scores))
+
+
+def name_of(explainer: Explainer, called: str | None = None) -> str:
+    """The function's name, or `called`, with the options that `functools.partial` gave it."""
+    if isinstance(explainer, partial):
+        simple = (str, int, float, type(None))
+        options = [f"{k}={v!r}" for k, v in explainer.keywords.items() if isinstance(v, simple)]
+        return name_of(explainer.func, called) + (f"({', '.join(options)})" if options else "")
+    return called or black_box.name_of(explainer)

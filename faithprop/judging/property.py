@@ -1,0 +1,95 @@
+"""A property: a function from a trial to an outcome, with a name and its default cases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Literal
+
+import numpy as np
+from hypothesis.strategies import SearchStrategy
+
+from faithprop.cases import Case
+from faithprop.cases.domain import Domain
+from faithprop.errors import Unsupported, UsageError
+from faithprop.judging.by_slopes import Rule
+from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.outcome import Outcome
+from faithprop.judging.trial import Trial
+from faithprop.models import Generated, Model
+
+Judge = Callable[[Trial], Outcome | bool | None]
+About = Literal["signs", "sizes", "order", "radius"]
+
+
+class Need(Flag):
+    NOTHING = 0
+    SLOPES = auto()
+    NEW_MODEL = auto()
+    """A generated model, since the premise changes it."""
+    WHOLE_DOMAIN = auto()
+    """It is about the model and not about a row, so an audit leaves it out by default."""
+    EXPLAINER = auto()
+    """It is about calling the explainer again, so given scores are not held to it by default."""
+
+
+_STEPWISE = (
+    "the model is piecewise constant (a tree ensemble, or rounded outputs), so it has no slopes "
+    "to be faithful to. Check signs over a neighbourhood with --radius, or use --suite contribution"
+)
+
+
+@dataclass(frozen=True)
+class Property:
+    name: str
+    judge: Judge
+    """Returns an `Outcome`, or a bool, or asserts and returns nothing."""
+    title: str = ""
+    cases: Callable[[], SearchStrategy[Case]] | None = None
+    """Where its premise needs other cases than the suite's default."""
+    prepare: Callable[[Case], Case] | None = None
+    """Changes a drawn case so that it meets the premise, or raises `Unsupported`."""
+    faithfulness: bool = True
+    """False if holding says nothing about the model, so that it cannot make a check pass."""
+    across_seeds: bool = False
+    """Whether `judge` already looks at several explainer seeds."""
+    every: int = 1
+    """Judge one case in so many, for a property that costs calls and needs few."""
+    needs: Need = Need.NOTHING
+    about: About | None = None
+    """Which aspect of the slopes a report should show."""
+    rule: Rule | None = None
+    """Judges many rows at once, as `judge` would one by one."""
+
+    def lacks(self, model: Model, domain: Domain) -> str:
+        """Why the property cannot apply to this model, if it cannot."""
+        if Need.NEW_MODEL in self.needs and not isinstance(model, Generated):
+            return "it needs a changed model, and this one is fixed"
+        return _STEPWISE if Need.SLOPES in self.needs and domain.stepwise else ""
+
+    def __call__(self, trial: Trial) -> Outcome:
+        """Judge the trial's case as it is."""
+        if lacking := self.lacks(trial.case.model, trial.case.domain):
+            return Outcome.skipped(lacking)
+        try:
+            answer = self.judge(trial)
+        except Unsupported as reason:
+            return Outcome.skipped(str(reason) or "the explainer does not support the case")
+        except MalformedScores:
+            return Outcome.skipped("the scores are malformed; see `finite`")
+        except AssertionError as failure:
+            return Outcome.violated(str(failure) or "an assertion failed")
+        if isinstance(answer, Outcome):
+            return answer
+        if not isinstance(answer, bool | np.bool_ | None):
+            kind = type(answer).__name__
+            raise UsageError(f"property {self.name!r} returned {kind}, not an Outcome or a bool")
+        if answer is None or answer:
+            return Outcome.held()
+        return Outcome.violated("the property returned False")
+
+    def prepared(self, trial: Trial) -> Trial:
+        """The trial with the premise built in. Where it cannot be, judging will skip the case."""
+        try:
+            return trial.on(self.prepare(trial.case)) if self.prepare else trial
+        except Unsupported:
+            return trial

@@ -1,0 +1,74 @@
+"""What can be said of a model near an input, given error bars and rounding.
+
+The definitions are written with these. Each also says how badly it fails, and when a match would
+be no evidence.
+"""
+
+import numpy as np
+
+from faithprop.judging.comparison import Comparison, FeatureVerdicts
+from faithprop.judging.pairs import Outscored
+from faithprop.truth.slopes.allowance import CLEARANCE
+
+_LOPSIDED = 0.05  # what is left of a wrong sign's size where the score or the slope is near zero
+
+
+def rises(c: Comparison) -> FeatureVerdicts:
+    return _has_trend(c, +1)
+
+
+def falls(c: Comparison) -> FeatureVerdicts:
+    return _has_trend(c, -1)
+
+
+def _has_trend(c: Comparison, trend: int) -> FeatureVerdicts:
+    known, sizes = ~np.isnan(c.truth.trend), (np.abs(c.scores), np.abs(c.truth.slope))
+    return FeatureVerdicts(
+        wrong=known & (c.truth.trend != trend) & (c.excess > 0),
+        unsure=~known & (np.maximum(sizes[0], c.truth.error) > c.resolution),
+        size=np.maximum(np.minimum(*sizes), _LOPSIDED * np.maximum(*sizes)),
+    )
+
+
+def is_ignored(c: Comparison) -> FeatureVerdicts:
+    blurred = c.truth.error > c.resolution
+    level = c.truth.moves & ~blurred, "a feature has a zero slope and yet is not ignored"
+    return FeatureVerdicts(c.excess > 0, blurred, np.abs(c.truth.slope), *level)
+
+
+def slope_is_the_score(c: Comparison) -> FeatureVerdicts:
+    margin = c.tolerance * c.steepest
+    unsure = c.truth.error > margin + c.resolution
+    hidden = CLEARANCE * (c.allowance + np.where(unsure, 0, c.truth.error)) > c.largest
+    reason = "rounding could hide an error of a tenth in these scores"
+    return FeatureVerdicts(
+        c.excess > margin, unsure, np.abs(c.scores - c.truth.slope), hidden, reason
+    )
+
+
+@np.errstate(invalid="ignore")  # error bars can be infinite
+def is_as_steep_as_those_it_outscores(c: Comparison) -> FeatureVerdicts:
+    slope, error = c.truth.slope, c.truth.error
+    low, high = slope - error, slope + error
+    margin = c.allowance + 2 * c.tolerance * c.steepest
+    below, above = (Outscored(sign * c.scores, c.allowance, c.free) for sign in (1, -1))
+    wrong = c.free & (below.largest(low) - high > margin)
+    rival = below.clearest_rival(low, high, margin)
+    lead, lag = (
+        c.scores - np.take_along_axis(c.scores, rival, -1),
+        np.take_along_axis(slope, rival, -1) - slope,
+    )
+    may_be_wrong = (below.largest(high) - low > margin) | (above.largest(-low) + high > margin)
+    # Scores that all tie, beside slopes that do not, claim no order that could be right.
+    spread = np.where(c.free, low, -np.inf).max(axis=-1) - np.where(c.free, high, np.inf).min(
+        axis=-1
+    )
+    ordered = (spread[..., None] > margin) | (c.free.sum() < 2)
+    return FeatureVerdicts(
+        wrong=wrong,
+        unsure=may_be_wrong & (error > margin / 2 + c.resolution),
+        size=np.where(wrong, np.minimum(lead, lag), 0),
+        unmet=ordered & ~(below.count * c.free).any(axis=-1, keepdims=True),
+        unmet_reason="there are not two different scores to rank",
+        rival=rival,
+    )

@@ -1,0 +1,116 @@
+"""One explainer on one case: what a property is given to judge."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from hypothesis.strategies import SearchStrategy
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.outcome import Cause
+from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.proofs import Proofs
+
+SEED_STRIDE = 1_000_003  # a prime, so that no two cases' seeds meet when reseeded
+
+
+class Reference(NamedTuple):
+    """The truth that a gate measures scores against. NaN stands for what is not known."""
+
+    unit: Floats
+    owed: Floats
+    """What must be met: a value for each feature, or only their sum."""
+    scores: Floats
+    rounding: float
+
+
+class Suite(ABC):
+    """What scores claim to be: the properties that follow, their truth and their diagnoses."""
+
+    name: str
+    properties: Sequence[Any]
+    cases: Callable[..., SearchStrategy[Case]]
+    diagnose: Callable[[Trial, Iterable[Trial]], Cause | None]
+    against_background = False
+
+    @abstractmethod
+    def unit(self, trial: Trial) -> Floats:
+        """Multiplied by this, scores can be compared across features."""
+
+    @abstractmethod
+    def contributions(self, trial: Trial) -> Floats:
+        """Each feature's share of the prediction, according to the scores."""
+
+    @abstractmethod
+    def linear_model(self, trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
+        """The real and the claimed output, at points made from uniform `draws` `(n, k)`."""
+
+    @abstractmethod
+    def reference(self, trial: Trial) -> Reference | None: ...
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What the explainer claims, and how closely it is held to that."""
+
+    suite: Suite
+    output: str
+    tolerance: float
+    radius: float | None
+
+
+@dataclass(eq=False)
+class Trial:
+    """Scores and slopes are computed when first read, and shared by all properties."""
+
+    case: Case
+    explainer: CheckedExplainer
+    standard: Standard
+    proofs: Proofs = field(default_factory=Proofs)
+    thorough: bool = False
+    """Whether a violation must be confirmed, by the prover or by many seeds, before it counts."""
+
+    @property
+    def scores(self) -> Floats:
+        return self.explainer.explain(self.case)
+
+    @cached_property
+    def truth(self) -> Slopes:
+        """The measured slopes, in output per feature scale."""
+        return self.proofs.measured(self.case)
+
+    @property
+    def slopes(self) -> Floats:
+        """The measured slopes in the features' own units; NaN where there is none to measure."""
+        measured = np.isfinite(self.truth.error)
+        return np.where(measured, self.truth.slope / self.case.domain.scale, np.nan)
+
+    @property
+    def unit(self) -> Floats:
+        return self.standard.suite.unit(self)
+
+    def on(self, case: Case) -> Self:
+        """The same explainer and standard on another case."""
+        return self if case is self.case else replace(self, case=case)
+
+    def reseeded(self, attempt: int) -> Self:
+        """The same case under another explainer seed; attempt 0 is this one."""
+        if attempt == 0:
+            return self
+        seed = self.case.seed + attempt * SEED_STRIDE
+        return self._sharing_truth(self.on(replace(self.case, seed=seed)))
+
+    def confirming(self) -> Self:
+        return self._sharing_truth(replace(self, thorough=True))
+
+    def _sharing_truth(self, other: Self) -> Self:
+        if "truth" in vars(self):
+            other.truth = self.truth
+        return other

@@ -1,0 +1,1 @@
+"""Generated models as objects of other libraries, for explainers that read their parts."""

@@ -1,0 +1,75 @@
+"""The average of several classifiers, which is the premise of linearity."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.errors import Unsupported
+from faithprop.models.generated.base import Generated
+from faithprop.models.generated.forest import Forest
+
+if TYPE_CHECKING:
+    from jax import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Mixture(Generated):
+    """The mean of the parts' probabilities. All parts have the mixture's units and classes."""
+
+    parts: tuple[Generated, ...]
+
+    @classmethod
+    def of(cls, first: Generated, *others: Generated) -> Self:
+        """The mixture of the models as functions of `z`, in the units of the first."""
+        mixture = cls(offset=first.offset, scale=first.scale, parts=(first, *others))
+        return mixture.in_units(first.offset, first.scale)
+
+    @property
+    def n_classes(self) -> int:
+        return self.parts[0].n_classes
+
+    @property
+    def ignored(self) -> Flags:
+        return np.asarray(np.all([np.asarray(part.ignored) for part in self.parts], axis=0))
+
+    def outputs(self, rows: ArrayLike) -> Floats:
+        return np.asarray(np.mean([part.outputs(rows) for part in self.parts], axis=0))
+
+    def pullback(self, rows: Floats, weights: Floats) -> Floats:
+        return np.asarray(np.mean([part.pullback(rows, weights) for part in self.parts], axis=0))
+
+    @property
+    def fn(self) -> Callable[[Array], Array]:
+        first, *others = (part.fn for part in self.parts)
+        return lambda x: sum((fn(x) for fn in others), first(x)) / len(self.parts)
+
+    @property
+    def estimator(self) -> Any:
+        forests = [part for part in self.parts if isinstance(part, Forest)]
+        if len(forests) < len(self.parts) or len({len(forest.trees) for forest in forests}) > 1:
+            raise Unsupported("only a mixture of equally large forests has a scikit-learn form")
+        trees = tuple(tree for forest in forests for tree in forest.trees)
+        return replace(forests[0], trees=trees).estimator
+
+    def in_units(self, offset: ArrayLike, scale: ArrayLike) -> Self:
+        parts = tuple(part.in_units(offset, scale) for part in self.parts)
+        return replace(super().in_units(offset, scale), parts=parts)
+
+    def permuted(self, order: Ints) -> Self:
+        return self.of(*(part.permuted(order) for part in self.parts))
+
+    def kink_distance(self, x: Floats) -> float:
+        return min(part.kink_distance(x) for part in self.parts)
+
+    def describe(self, label: int, names: Sequence[str]) -> list[str]:
+        lines = [f"the mean of {len(self.parts)} models:"]
+        for part in self.parts:
+            first, *rest = part.describe(label, names)
+            lines += [f"• {first}", *(f"  {line}" for line in rest)]
+        return lines

@@ -1,0 +1,141 @@
+"""Dense networks. With no hidden layer, that is logistic or softmax regression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Flags, Floats, Ints, frozen
+from faithprop.errors import UsageError, unknown
+from faithprop.models.generated import formula
+from faithprop.models.generated.base import Generated, standardised_names
+from faithprop.models.probabilities import softmax
+
+if TYPE_CHECKING:
+    from faithprop.models.generated.kernels import Kernel
+
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": lambda values: values,
+    "logistic": lambda values: 0.5 + 0.5 * np.tanh(values / 2),
+    "relu": lambda values: np.maximum(values, 0),
+    "softplus": lambda values: np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))),
+    "tanh": np.tanh,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Network(Generated):
+    """The last layer gives the logits of classes 1, 2, … against class 0, whose logit is 0."""
+
+    weights: tuple[Floats, ...]
+    """One `(inputs, outputs)` matrix a layer."""
+    biases: tuple[Floats, ...]
+    activation: str = "identity"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "weights", tuple(map(frozen, self.weights)))
+        object.__setattr__(self, "biases", tuple(map(frozen, self.biases)))
+        if self.activation not in ACTIVATIONS:
+            raise unknown("activation", self.activation, ACTIVATIONS)
+        if [matrix.shape[1:] for matrix in self.weights] != [each.shape for each in self.biases]:
+            raise UsageError("each layer needs a matrix of weights, and a bias for each column")
+
+    @classmethod
+    def linear(cls, weights: ArrayLike, biases: ArrayLike = 0.0) -> Self:
+        """`σ(weights · x + bias)`, or a softmax if `weights` has shape `(k, classes − 1)`."""
+        matrix = np.asarray(weights, dtype=np.float64)
+        matrix = matrix.reshape(len(matrix), -1)
+        return cls(
+            offset=np.zeros(len(matrix)),
+            scale=np.ones(len(matrix)),
+            weights=(matrix,),
+            biases=(np.broadcast_to(np.asarray(biases, dtype=np.float64), matrix.shape[1]),),
+        )
+
+    @property
+    def layers(self) -> list[tuple[Floats, Floats]]:
+        return list(zip(self.weights, self.biases, strict=True))
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.biases[-1]) + 1
+
+    @property
+    def ignored(self) -> Flags:
+        return np.asarray(~self.weights[0].any(axis=1))
+
+    def outputs(self, rows: ArrayLike) -> Floats:
+        return softmax(self.logits(rows))
+
+    def logits(self, rows: ArrayLike) -> Floats:
+        hidden = np.atleast_2d(self.standardised(rows))
+        for weights, biases in self.layers[:-1]:
+            hidden = ACTIVATIONS[self.activation](hidden @ weights + biases)
+        logits = hidden @ self.weights[-1] + self.biases[-1]
+        return np.column_stack([np.zeros(len(logits)), logits])
+
+    @cached_property
+    def fn(self) -> Kernel:
+        from faithprop.models.generated.kernels import Kernel
+
+        return Kernel(self.offset, self.scale, self.layers, self.activation)
+
+    def pullback(self, rows: Floats, weights: Floats) -> Floats:
+        return self.fn.pullback(rows, weights)
+
+    @property
+    def estimator(self) -> Any:
+        from faithprop.models.exports.scikit import estimator_of
+
+        return estimator_of(self.unit_free_layers(all_classes=self.n_classes > 2), self.activation)
+
+    @property
+    def torch_module(self) -> Any:
+        from faithprop.models.exports.torch_module import module_of
+
+        return module_of(self.unit_free_layers(all_classes=True), self.activation)
+
+    def unit_free_layers(self, *, all_classes: bool) -> list[tuple[Floats, Floats]]:
+        """The layers as a function of `x`, optionally with class 0's zero logit written out."""
+        layers = self.layers
+        first = self.weights[0] / self.scale[:, None]
+        layers[0] = first, self.biases[0] - self.offset @ first
+        if all_classes:
+            weights, biases = layers[-1]
+            layers[-1] = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
+        return layers
+
+    def permuted(self, order: Ints) -> Self:
+        moved = replace(self, weights=(self.weights[0][order], *self.weights[1:]))
+        return moved.in_units(self.offset[order], self.scale[order])
+
+    def kink_distance(self, x: Floats) -> float:
+        if self.activation != "relu":
+            return np.inf
+        nearest, hidden, jacobian = np.inf, self.standardised(x), np.eye(self.n_features)
+        for weights, biases in self.layers[:-1]:
+            hidden, jacobian = hidden @ weights + biases, jacobian @ weights
+            speeds = np.abs(jacobian).max(axis=0)
+            distances = np.abs(hidden[speeds > 0]) / speeds[speeds > 0]
+            nearest = min(nearest, distances.min(initial=np.inf))
+            hidden, jacobian = np.maximum(hidden, 0), jacobian * (hidden > 0)
+        return float(nearest)
+
+    def describe(self, label: int, names: Sequence[str]) -> list[str]:
+        inputs, definitions = standardised_names(self, names), list[str]()
+        for depth, (weights, biases) in enumerate(self.layers):
+            sums = [
+                formula.weighted_sum(zip(column, inputs, strict=True), bias)
+                for column, bias in zip(weights.T, biases, strict=True)
+            ]
+            if depth < len(self.weights) - 1:
+                inputs = [f"h{len(definitions) + unit}" for unit in range(len(sums))]
+                for unit, total in zip(inputs, sums, strict=True):
+                    definitions.append(f"{unit} = {formula.applied(self.activation, total)}")
+        return [formula.probability(label, sums), *definitions]

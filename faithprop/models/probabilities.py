@@ -1,0 +1,38 @@
+"""Making class probabilities, and making sure that outputs are such."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Floats
+from faithprop.errors import ModelError
+from faithprop.models.base import Model
+
+_SUM_TOLERANCE = 1e-2  # wide enough for half precision, far too narrow for logits
+
+
+def softmax(logits: Floats) -> Floats:
+    """Row-wise softmax."""
+    # Classes go first, because NumPy reduces slowly over a short last axis.
+    columns = np.ascontiguousarray(logits.T)
+    weights = np.exp(columns - columns.max(axis=0))
+    return np.ascontiguousarray((weights / weights.sum(axis=0)).T)
+
+
+def checked_probabilities(model: Model, rows: ArrayLike) -> Floats:
+    """`outputs`, for rows at which the model has to be a classifier."""
+    probabilities = model.outputs(rows)
+    with np.errstate(invalid="ignore"):
+        totals = probabilities @ np.ones(probabilities.shape[1])
+        valid = np.abs(totals - 1) <= _SUM_TOLERANCE
+    if not probabilities.min(initial=0) >= -1e-6:
+        valid &= probabilities.min(axis=1) >= -1e-6
+    if valid.all():
+        return probabilities
+    first = int(np.argmin(valid))
+    shown = np.array2string(probabilities[first], precision=4, separator=", ", threshold=8)
+    cause = (
+        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with logits=True."
+        if np.isfinite(probabilities[first]).all()
+        else "They must be finite."
+    )
+    raise ModelError(f"the model's outputs are not probabilities: one row gave {shown}. {cause}")

@@ -1,0 +1,1 @@
+"""The user's own models, behind the one interface."""

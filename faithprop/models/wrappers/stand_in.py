@@ -1,0 +1,107 @@
+"""A more useful form of a user's model, which is used only if it gives the model's own values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Flags, Floats
+from faithprop.errors import ModelError
+from faithprop.models.base import Model
+
+if TYPE_CHECKING:
+    from jax import Array
+
+AGREEMENT = 1e-4
+"""The share by which two forms of one model may differ: a tenth of the default tolerance."""
+# Eight roundings in float32, which are all that is left of a small 1 − p.
+_ROUNDING = 8 * float(np.finfo(np.float32).eps)
+
+
+class WithStandIn(Model):
+    """The model as its user calls it, and a conversion or a 64-bit copy that may replace it.
+
+    A run chooses between them on its data. Used on its own, it chooses on the first rows it gets.
+    """
+
+    def __init__(self, original: Model, stand_in: Model, *, guessed: bool = False) -> None:
+        """With `guessed`, the original's precision is a guess, which is wrong if it cannot run."""
+        self._original, self._stand_in, self._guessed = original, stand_in, guessed
+        self._chosen: Model | None = None
+
+    def confirmed_on(self, rows: Floats) -> Model:
+        try:
+            theirs = self._original.outputs(rows)
+        except ModelError as error:
+            if not self._guessed or isinstance(error.__cause__, SystemExit):
+                raise
+            self._stand_in.outputs(rows)  # rows that suit neither form decide nothing
+            return self._stand_in
+        with suppress(ModelError):
+            if agree(self._stand_in.outputs(rows), theirs):
+                return self._stand_in
+        return self._original
+
+    def _for(self, rows: ArrayLike) -> Model:
+        if self._chosen is None and np.size(rows):
+            self._chosen = self.confirmed_on(np.array(rows, dtype=np.float64, ndmin=2))
+        return self._current
+
+    @property
+    def _current(self) -> Model:
+        return self._chosen or self._original
+
+    def outputs(self, rows: ArrayLike) -> Floats:
+        return self._for(rows).outputs(rows)
+
+    def logits(self, rows: ArrayLike) -> Floats:
+        return self._for(rows).logits(rows)
+
+    def pullback(self, rows: Floats, weights: Floats) -> Floats:
+        return self._for(rows).pullback(rows, weights)
+
+    def describe(self, label: int, names: Sequence[str]) -> list[str]:
+        return self._original.describe(label, names)
+
+    def fed_by(self, frame_of: Callable[[Floats], Any]) -> Model:
+        return self._original.fed_by(frame_of)
+
+    @property
+    def fn(self) -> Callable[[Array], Array]:
+        return self._current.fn
+
+    @property
+    def estimator(self) -> Any:
+        return self._current.estimator
+
+    @property
+    def torch_module(self) -> Any:
+        return self._current.torch_module
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._original.feature_names
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self._original.class_names
+
+    @property
+    def n_features(self) -> int | None:
+        return self._current.n_features
+
+    @property
+    def ignored(self) -> Flags | None:
+        return self._current.ignored
+
+
+def agree(ours: Floats, theirs: Floats) -> bool:
+    """Whether two tables of probabilities are equal, each class on its own scale."""
+    if ours.shape != theirs.shape:
+        return False
+    size = np.abs(theirs).max(axis=0, where=np.isfinite(theirs), initial=0)
+    return bool(np.allclose(ours, theirs, rtol=AGREEMENT, atol=_ROUNDING * size, equal_nan=True))

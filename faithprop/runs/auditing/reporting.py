@@ -1,0 +1,146 @@
+"""From the rows' verdicts to a report: settle open rows, and confirm the worst ones."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from faithprop.arrays import Ints
+from faithprop.data.dataset import Dataset, listed_rows
+from faithprop.diagnosis import FRESH_CASES
+from faithprop.errors import ModelError
+from faithprop.judging import metrics
+from faithprop.judging.comparison import HELD, UNDECIDED, VIOLATED
+from faithprop.judging.outcome import STATUSES
+from faithprop.judging.property import Need, Property
+from faithprop.judging.trial import Trial
+from faithprop.properties.basic import FINITE
+from faithprop.results.report import Basis, Coverage, Result
+from faithprop.results.row_verdicts import Verdicts
+from faithprop.runs.auditing.rows import Task
+from faithprop.runs.examiner import Examiner
+from faithprop.runs.reports import AuditReport
+from faithprop.search.findings import FAULTS, Fault
+from faithprop.search.tally import Tally
+from faithprop.settings import Settings
+
+_CONFIRMATIONS = 20
+"""If so many of the worst rows are all refuted, the milder ones are not worth the prover's time."""
+
+
+@dataclass(frozen=True)
+class Reporting:
+    task: Task
+    dataset: Dataset
+    verdicts: Verdicts
+    examiner: Examiner
+    settings: Settings
+
+    def report(self, chosen: Sequence[Property], notes: list[str]) -> AuditReport:
+        dataset, verdicts, examiner = self.dataset, self.verdicts, self.examiner
+        results: dict[Property, Result] = {}
+        figures = {}
+        # Every row has its verdict by now, so an interruption costs only the counterexamples.
+        with suppress(KeyboardInterrupt):
+            tallies = examiner.reportable([*map(self.confirmed, range(len(self.task.props)))])
+            for index, tally in enumerate(tallies):
+                results[tally.prop] = self.result(index, tally)
+            figures = metrics.metrics_of(self.spread_trials(metrics.CASES))
+        for index, prop in enumerate(self.task.props):
+            results[prop] = results.get(prop) or self.result(index, Tally(prop))
+        if errors := [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]:
+            results[FINITE] = self.failed(results[FINITE], sorted(errors))
+        if FINITE not in chosen and results[FINITE].verdict not in ("violated", "error"):
+            del results[FINITE]
+        if any(result.violated for result in results.values()):
+            notes += examiner.hints(on_own_model=True)
+        if np.isfinite(verdicts.spearman).any():
+            figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
+        statuses = verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
+        decided = int(np.isin(statuses, (HELD, VIOLATED)).sum())
+        total = len(dataset.rows) + len(dataset.missing)
+        coverage = Coverage(decided, total, self.settings.min_coverage, "rows")
+        return AuditReport(
+            tuple(results.values()),
+            {examiner.name: Basis(examiner.standard, dataset.seed, coverage, figures)},
+            (*dataset.notes, *notes, *dataset.missing_note),
+            bool(verdicts.interrupted),
+            dataset=dataset,
+            verdicts=verdicts,
+            row_statuses=statuses,
+        )
+
+    def trial(self, row: int) -> Trial:
+        explainer, proofs = self.examiner.explainer, self.examiner.proofs
+        return self.task.trial(self.dataset, self.verdicts, row, explainer, proofs)
+
+    def spread_trials(self, count: int) -> Iterator[Trial]:
+        """Rows with valid scores, from all over the data."""
+        done = len(self.verdicts.labels)
+        rows = np.random.default_rng(0).choice(done, min(count, done), replace=False).tolist()
+        return (self.trial(row) for row in rows if row not in self.verdicts.failures)
+
+    def rows_with(self, index: int, status: int) -> Ints:
+        return np.flatnonzero(self.verdicts.status[index] == status)
+
+    def worst_first(self, index: int) -> list[int]:
+        violating = self.rows_with(index, VIOLATED)
+        order = np.argsort(-self.verdicts.severity[index, violating], kind="stable")
+        return [int(row) for row in violating[order[:_CONFIRMATIONS]]]
+
+    def confirmed(self, index: int) -> Tally:
+        """With the worst row that the prover does not refute. Those that it does are corrected."""
+        with suppress(ModelError):
+            self.settle(index)
+        tally = Tally(self.task.props[index])
+        for row in self.worst_first(index):
+            outcome = tally.judge(self.trial(row))
+            if tally.best:
+                break
+            if outcome is not None and not tally.prop.across_seeds:
+                self.verdicts.record(index, row, outcome)
+        return Tally(tally.prop, best=tally.best)
+
+    def settle(self, index: int) -> None:
+        prop = self.task.props[index]
+        if Need.SLOPES not in prop.needs or self.verdicts.interrupted:
+            return
+        unsettled = (self.verdicts.status[index] == UNDECIDED) | self.verdicts.kinked
+        for row in np.flatnonzero(unsettled).tolist():
+            outcome = prop(self.trial(row))
+            if outcome.unproved:
+                return  # The prover cannot read this model, or has no budget left.
+            self.verdicts.record(index, row, outcome)
+
+    def result(self, index: int, tally: Tally) -> Result:
+        verdicts, dataset = self.verdicts, self.dataset
+        totals = np.bincount(verdicts.status[index], minlength=len(STATUSES)).tolist()
+        counts = Counter(dict(zip(STATUSES, totals, strict=True)))
+        counts["skipped"] += len(dataset.missing)
+        counts["violated"] = counts["violated"] or int(tally.best is not None)
+        reasons = Counter({key: n for key, n in verdicts.reasons[index].items() if counts[key[0]]})
+        others = chain(
+            map(self.trial, self.worst_first(index)[:4]), self.spread_trials(FRESH_CASES)
+        )
+        result = self.examiner.result(replace(tally, counts=counts, reasons=reasons), others)
+        violating = self.rows_with(index, VIOLATED)
+        at_fault = verdicts.features_at_fault(verdicts.wrong[index, violating]).sum(axis=0)
+        shares = at_fault / max(counts.total() - counts["skipped"], 1)
+        return replace(
+            result,
+            rows=dataset.positions[violating],
+            by_feature=dict(zip(dataset.domain.names, shares.tolist(), strict=True)),
+            allowed_share=self.settings.max_violations,
+        )
+
+    def failed(self, finite: Result, errors: list[int]) -> Result:
+        """One result carries the errors, and the others keep their verdicts on the other rows."""
+        fault = Fault(self.trial(errors[0]).case, str(self.verdicts.failures[errors[0]]))
+        example = self.examiner.result(Tally(FINITE, fault=fault), ()).counterexample
+        assert example is not None
+        cost = f"This cost {listed_rows(self.dataset.positions[errors])}. The others were judged."
+        example = replace(example, caveats=(cost,))
+        return replace(finite, failed=True, reason=fault.message, counterexample=example)

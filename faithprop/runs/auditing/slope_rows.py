@@ -1,0 +1,74 @@
+"""Judging many rows by their slopes at once: a cheap screen, then the ladder for the rest."""
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints
+from faithprop.data.dataset import Dataset
+from faithprop.judging.by_slopes import Rule
+from faithprop.judging.comparison import (
+    BLURRED,
+    HELD,
+    SATURATED,
+    SKIPPED,
+    UNDECIDED,
+    VIOLATED,
+    Comparison,
+)
+from faithprop.results.row_verdicts import Verdicts
+from faithprop.truth.slopes.ladder import measure
+from faithprop.truth.slopes.screen import screen
+
+_LADDER_VALUES = 2**14  # rows × features; the ladder holds a few hundred numbers for each
+
+
+def judge_slopes(
+    rules: dict[int, Rule],
+    dataset: Dataset,
+    verdicts: Verdicts,
+    rows: Ints,
+    values: Floats,
+    tolerance: float,
+) -> None:
+    model, domain, quantity = dataset.model, dataset.domain, dataset.quantity
+    wanted = rows if len(rows) < len(dataset.rows) else slice(None)
+    inputs = dataset.rows[wanted], verdicts.labels[wanted], values[wanted], verdicts.scores[wanted]
+    cleared, saturated = screen(model, *inputs, quantity, domain)
+    held = rows[cleared & ~saturated]
+    verdicts.spearman[held] = 1
+    for index in rules:
+        verdicts.status[index, held] = HELD
+        verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
+
+    rest, step = rows[~cleared], max(1, _LADDER_VALUES // len(domain.scale))
+    for block in (rest[start : start + step] for start in range(0, len(rest), step)):
+        truth = measure(model, dataset.rows[block], verdicts.labels[block], quantity, domain)
+        c = Comparison.of(verdicts.scores[block], truth, quantity, domain, tolerance)
+        verdicts.spearman[block] = _spearman(c, domain.scale)
+        verdicts.kinked[block] = c.kinked
+        for index, rule in rules.items():
+            found = rule(c)
+            status = c.statuses(found)
+            severity = c.severity(found) * (status == VIOLATED)[:, None]
+            verdicts.status[index, block] = status
+            verdicts.severity[index, block] = severity.max(axis=1)
+            verdicts.wrong[index, block] = np.packbits(severity > 0, axis=1)
+            verdicts.worst_feature[index, block] = np.where(
+                status == VIOLATED, severity.argmax(axis=1), -1
+            )
+            skips = c.skip_reasons(found)[status == SKIPPED]
+            verdicts.reasons[index].update(("skipped", str(reason)) for reason in skips)
+            verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+
+
+@np.errstate(all="ignore")
+def _spearman(c: Comparison, scale: Floats) -> Floats:
+    """Spearman's ρ between each row's scores and slopes, in the features' own units."""
+    from scipy.stats import rankdata
+
+    # Measuring breaks ties at random, so a slope that matches its score is taken to equal it.
+    slopes = np.where(c.excess > 0, c.truth.slope, c.scores)
+    first, second = (rankdata((each / scale)[:, c.free], axis=1) for each in (c.scores, slopes))
+    first, second = (ranks - (c.free.sum() + 1) / 2 for ranks in (first, second))
+    rho = (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
+    measured = np.isfinite(c.truth.error[:, c.free]).all(axis=1) & ~c.kinked & ~c.saturated
+    return np.where(measured, rho, np.nan)

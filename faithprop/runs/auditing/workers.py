@@ -1,0 +1,99 @@
+"""Sending the rows through joblib, in chunks whose size never depends on the workers."""
+
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+from functools import lru_cache
+
+import cloudpickle
+from joblib import Parallel, delayed
+
+from faithprop.arrays import Floats, Ints
+from faithprop.data.dataset import Dataset
+from faithprop.errors import ModelError, UsageError
+from faithprop.hooks import Progress
+from faithprop.properties.basic import FINITE
+from faithprop.results.row_verdicts import Verdicts
+from faithprop.runs.auditing.rows import Task, judge_rows
+
+ROWS_ONE_BY_ONE = 16  # little to lose to an interruption, and worth sending to a worker
+ROWS_AT_ONCE = 4096  # a batch that JAX is compiled for, and that fits the cache
+
+
+def judge_all_rows(
+    task: Task,
+    dataset: Dataset,
+    scores: Floats | None,
+    jobs: int,
+    name: str,
+    progress: Progress | None,
+) -> Verdicts:
+    """If the run is cut short, the verdicts of the rows that were finished, marked as that."""
+    if jobs == 0:
+        raise UsageError("jobs must be a number of processes, or -1 for all cores, not 0")
+    at_once = scores is not None and all(prop.rule or prop == FINITE for prop in task.props)
+    size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
+    windows = [slice(start, start + size) for start in range(0, total, size)]
+    chunks = (
+        (dataset.rows[w], dataset.positions[w], None if scores is None else scores[w])
+        for w in windows
+    )
+    results: Iterator[Verdicts]
+    if jobs == 1:
+        results = (_judge_chunk(task, dataset, *chunk) for chunk in chunks)
+    else:
+        shared = _packed(task, dataset)
+        parallel = Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
+        results = parallel(delayed(_judge_packed_chunk)(shared, *chunk) for chunk in chunks)
+
+    parts = [Verdicts.blank(dataset.rows[:0], dataset.positions[:0], len(task.props))]
+    done, cause = 0, "it was interrupted"
+    try:
+        for part in results:
+            parts.append(part)
+            done += len(part.labels)
+            if progress:
+                progress(f"{name}: auditing", done, total)
+            if part.interrupted:
+                break
+    except KeyboardInterrupt:
+        pass
+    except (BrokenExecutor, ModelError) as error:
+        if isinstance(error, ModelError) and not done:
+            raise
+        cause = str(error) if isinstance(error, ModelError) else "a worker process died"
+    verdicts = Verdicts.joined(parts, scores)
+    return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
+
+
+def _judge_chunk(
+    task: Task, dataset: Dataset, rows: Floats, positions: Ints, scores: Floats | None
+) -> Verdicts:
+    return judge_rows(task, replace(dataset, rows=rows, positions=positions), scores)
+
+
+def _packed(task: Task, dataset: Dataset) -> bytes:
+    """What all chunks share, as bytes, so that a worker unpacks and compiles the model once."""
+    none = dataset.positions[:0]
+    try:
+        return bytes(
+            cloudpickle.dumps(
+                (task, replace(dataset, rows=dataset.rows[:0], positions=none, missing=none))
+            )
+        )
+    except Exception as error:
+        raise UsageError(
+            f"the explainer or the model cannot be sent to other processes ({error}). Use jobs=1."
+        ) from error
+
+
+@lru_cache(maxsize=1)
+def _unpacked(shared: bytes) -> tuple[Task, Dataset]:
+    task, dataset = cloudpickle.loads(shared)
+    return task, dataset
+
+
+def _judge_packed_chunk(
+    shared: bytes, rows: Floats, positions: Ints, scores: Floats | None
+) -> Verdicts:
+    return _judge_chunk(*_unpacked(shared), rows, positions, scores)

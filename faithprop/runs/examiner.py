@@ -1,0 +1,111 @@
+"""The one path from trials to a result, which check, audit, replay and gate all take."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
+
+from faithprop.cases import Case
+from faithprop.errors import FaithpropError
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.outcome import FAINT
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Standard, Trial
+from faithprop.properties.basic import FINITE
+from faithprop.results.report import Counterexample, Result
+from faithprop.search.findings import Finding
+from faithprop.search.tally import Tally
+from faithprop.truth.slopes.proofs import Proofs
+from faithprop.truth.slopes.witness import find_witness
+
+_FELLOW_VIOLATIONS = 5
+"""So many go first into a diagnosis, since fresh cases may seldom show a rare bug."""
+
+
+@dataclass
+class Examiner:
+    """One explainer, held to one standard."""
+
+    name: str
+    explainer: CheckedExplainer
+    standard: Standard
+    include_data: bool = False
+    proofs: Proofs = field(default_factory=Proofs)
+
+    def trial(self, case: Case) -> Trial:
+        return Trial(case, self.explainer, self.standard, self.proofs)
+
+    def reportable(self, tallies: Sequence[Tally]) -> list[Tally]:
+        """The tallies, with malformed scores as a violation of `finite` wherever they turned up.
+
+        The other properties skip such scores, so `finite` joins them even if nobody asked for it.
+        """
+        malformed, self.explainer.malformed = self.explainer.malformed, []
+        finite = next((tally for tally in tallies if tally.prop == FINITE), Tally(FINITE))
+        if malformed and not finite.best:
+            finite.judge(self.trial(malformed[0]))
+        return [*tallies, finite] if finite.best and finite not in tallies else list(tallies)
+
+    def result(self, tally: Tally, fresh: Iterable[Trial]) -> Result:
+        """`fresh` are further trials, on which a diagnosis has to hold as well."""
+        prop, counts = tally.prop, tally.counts
+        if fault := tally.fault:
+            example = Counterexample(fault.case, fault.message, private=self._private(fault.case))
+            return Result(self.name, prop, counts, fault.message, True, example)
+        others = chain(tally.violating[:_FELLOW_VIOLATIONS], fresh)
+        found = self._counterexample(prop, tally.best, others) if tally.best else None
+        return Result(self.name, prop, counts, tally.reason, counterexample=found)
+
+    def _counterexample(
+        self, prop: Property, finding: Finding, others: Iterable[Trial]
+    ) -> Counterexample:
+        trial, outcome, case = finding.trial, finding.outcome, finding.trial.case
+        scores = slopes = witness = cause = None
+        # The verdict stands without these, so it must outlive a model that fails on the way.
+        with suppress(FaithpropError):
+            scores = trial.scores
+            if prop.about or not trial.standard.suite.against_background:
+                slopes = None if case.domain.stepwise else trial.slopes
+            if prop.about == "signs":
+                feature = outcome.features[0]
+                witness = find_witness(case, feature, scores[feature], trial.proofs)
+        with suppress(FaithpropError):
+            cause = trial.standard.suite.diagnose(trial, others) if prop.faithfulness else None
+        caveats = {
+            f"Not proved: {outcome.unproved}.": outcome.unproved,
+            "This violation is faint, and no clearer one was found.": outcome.severity < FAINT,
+            "This violation depends on the explainer's seed, and no steady one was found.": (
+                not finding.steady
+            ),
+            "Shrinking was cut short, so a simpler case may exist.": finding.cut_short,
+        }
+        return Counterexample(
+            case,
+            outcome.reason,
+            outcome.features,
+            scores,
+            slopes,
+            outcome.evidence,
+            witness,
+            tuple(caveat for caveat, applies in caveats.items() if applies),
+            diagnosis=cause,
+            private=self._private(case),
+        )
+
+    def hints(self, *, on_own_model: bool) -> list[str]:
+        """The likeliest reasons to fail, going by what the explainer read from its queries."""
+        read = self.explainer.read
+        if read and not on_own_model and "model" not in read:
+            return [
+                f"{self.name} never read the model from its Query. If it is bound to a model of "
+                "its own, check it against that one with model= and data= (--model, --data)."
+            ]
+        if read and self.standard.suite.against_background and "background" not in read:
+            return [
+                f"{self.name} never read q.background, against which contributions are judged. If "
+                "it has a background of its own, pass the same rows as background= (--background)."
+            ]
+        return []
+
+    def _private(self, case: Case) -> bool:
+        return not (self.include_data or (case.generated and case.origin is None))

@@ -1,0 +1,67 @@
+"""How an explainer behaves on a fixed list of cases, under several seeds."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from faithprop.cases import Case
+from faithprop.errors import Unsupported
+from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.outcome import FAINT
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Trial
+from faithprop.results.gate import Observation, State
+from faithprop.search.engine import stream
+from faithprop.search.findings import confirm
+from faithprop.search.shrinking import simplest_first
+from faithprop.search.source import Source
+
+SEEDS = 3  # the fewest that show a spread and a mean apart
+_REPLACEMENTS = 10  # draws for each example, where the explainer refuses cases
+_SMALL_ONE_IN = 6  # More small cases would make the rest less typical.
+
+
+def draw(
+    source: Source, props: Sequence[Property], examples: int, trial_on: Callable[[Case], Trial]
+) -> list[tuple[Case, list[Property]]]:
+    """Cases that the explainer supports, each with the properties to judge on it."""
+    plan: list[tuple[Case, list[Property]]] = []
+    for strategy, group in source.groups(props):
+        kept, cases = 0, stream(strategy, source.seed)
+        # A regression cannot be shrunk without the old explainer, so some cases start out small.
+        typical = list(islice(cases, examples - examples // _SMALL_ONE_IN))
+        small = simplest_first(cases)[: examples // _SMALL_ONE_IN]
+        for drawn in islice(chain(small, typical, cases), _REPLACEMENTS * examples):
+            # The statistics need independent noise, so no two cases share an explainer seed.
+            case = replace(drawn.case, seed=len(plan))
+            try:
+                trial_on(case).explainer.explain(case)
+            except Unsupported:
+                continue
+            plan.append((case, [prop for prop in group if kept % prop.every == 0]))
+            if (kept := kept + 1) == examples:
+                break
+    return plan
+
+
+def observe(trial: Trial, props: Sequence[Property]) -> Observation:
+    states = {prop.name: state_of(prop, prop.prepared(trial), SEEDS) for prop in props}
+    try:
+        scores = np.array([trial.reseeded(seed).scores for seed in range(SEEDS)])
+    except (Unsupported, MalformedScores):
+        scores = None
+    return Observation(trial.case, states, scores)
+
+
+def state_of(prop: Property, trial: Trial, seeds: int) -> State:
+    outcomes = [prop(trial.reseeded(seed)) for seed in range(1 if prop.across_seeds else seeds)]
+    if all(outcome.status == "violated" and outcome.severity >= FAINT for outcome in outcomes):
+        outcome, finding = confirm(prop, trial)
+        if finding:
+            return "violated"
+        outcomes = [outcome]
+    statuses = Counter(outcome.status for outcome in outcomes)
+    return "unsteady" if statuses["violated"] else "held" if statuses["held"] else "open"

@@ -1,0 +1,169 @@
+"""`replay`: run a saved case again. Nothing is loaded that only the case file names."""
+
+import pprint
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from faithprop.cases import Case
+from faithprop.cases.query import Explainer
+from faithprop.data.columns import Table
+from faithprop.diagnosis import FRESH_CASES
+from faithprop.errors import UsageError
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Standard
+from faithprop.models.wrappers.constructors import as_model
+from faithprop.results.report import Result
+from faithprop.runs.examiner import Examiner
+from faithprop.runs.reports import Replay
+from faithprop.search.engine import stream
+from faithprop.search.findings import Fault
+from faithprop.search.source import Source
+from faithprop.search.tally import Tally
+from faithprop.storage.config import Config
+from faithprop.storage.saved_cases import SavedCase
+from faithprop.storage.targets import Target, load_model
+from faithprop.suites import Choice, select
+
+
+def replay(
+    saved: str | PathLike[str] | Mapping[str, Any],
+    explainer: Explainer | str | None = None,
+    *,
+    model: Any = None,
+    data: Table | None = None,
+    background: Table | None = None,
+    prop: Choice | None = None,
+    allow_pickle: bool = False,
+    include_data: bool = False,
+    config: str | PathLike[str] | None = None,
+) -> Replay:
+    """Run a saved case again, from its file or from the file's content.
+
+    An explainer that is not built in, a model and data come from these arguments, as objects or
+    as targets, or else from the project's config. A model or rows that have changed are refused.
+    """
+    record = SavedCase.read(saved)
+    project = Config.find(Path(config) if config else None)
+    entry = _entry_for(record, explainer, project)
+    if not callable(explainer):
+        explainer = explainer_for(record, explainer, {}, project)
+    case = _restored(
+        record, project.given_for(entry), project.root, model, data, background, allow_pickle
+    )
+    (chosen,) = select([prop or record.property_name], record.standard)
+    examiner = Examiner(
+        record.explainer, CheckedExplainer(explainer), record.standard, include_data
+    )
+    return Replay(_judged(examiner, chosen, case))
+
+
+def _entry_for(record: SavedCase, explainer: object, config: Config) -> str:
+    """The name under which the config has this explainer, if it has."""
+    same_target = (name for name, each in config.explainers.items() if each.name == record.target)
+    names = (explainer if isinstance(explainer, str) else "", record.explainer, *same_target)
+    return next((name for name in names if name in config.explainers), "")
+
+
+def explainer_for(
+    record: SavedCase, word: str | None, options: Mapping[str, Any], config: Config
+) -> Explainer:
+    """What `word` names, or without one, the case's own explainer if that may be loaded."""
+    if word and word not in config.explainers:
+        stored = record.options if word == record.target else {}
+        return Target(word, {**stored, **options}).load()
+    if entry := config.explainers.get(_entry_for(record, word, config)):
+        return Target(entry.name, {**entry.options, **options}).load(config.root)
+    if record.target is None:
+        raise UsageError(
+            f"the case cannot name its explainer, {record.explainer}, which is not a module-level "
+            "function. Pass it with --explainer."
+        )
+    target = Target(record.target, {**record.options, **options})
+    if not target.built_in:
+        raise _named_only_by_the_file("--explainer", record.target)
+    return target.load()
+
+
+def _restored(
+    record: SavedCase,
+    configured: Mapping[str, Any],
+    root: Path,
+    model: Any,
+    data: Table | None,
+    background: Table | None,
+    allow_pickle: bool,
+) -> Case:
+    stored = record.case
+    if stored.users_model is None:
+        return stored.restored()
+    if isinstance(model, str):
+        model = load_model(model, allow_pickle=allow_pickle)
+    elif model is None and "model" in configured:
+        model = load_model(configured["model"], root, allow_pickle=allow_pickle)
+    elif model is None and record.model_target:
+        raise _named_only_by_the_file("--model", record.model_target)
+    if model is None:
+        return stored.restored()
+    data, background = (
+        root / configured[key] if table is None and key in configured else table
+        for key, table in (("data", data), ("background", background))
+    )
+    model = as_model(model)
+    return stored.restored(model, stored.dataset(model, data, background))
+
+
+def _named_only_by_the_file(flag: str, target: str) -> UsageError:
+    return UsageError(
+        f"only the case file names {target}, and loading that would run its code. "
+        f"If you trust it, pass {shlex.join([flag, target])}, or name it in the config."
+    )
+
+
+def _judged(examiner: Examiner, prop: Property, case: Case) -> Result:
+    tally = Tally(prop)
+    tally.judge(examiner.trial(case))
+    # Malformed scores make the property skip the case, and are the finding then.
+    tally = examiner.reportable([tally])[-1]
+    if not (tally.decided or tally.fault):
+        tally.fault = Fault(case, f"the case can no longer be judged: {tally.reason}")
+    return examiner.result(tally, map(examiner.trial, _other_cases(case, examiner.standard)))
+
+
+def _other_cases(case: Case, standard: Standard) -> Iterator[Case]:
+    if case.generated:
+        drawn = stream(Source(standard, seed=0).default, 0)
+        yield from (each.case for each in islice(drawn, FRESH_CASES))
+    else:
+        yield from (replace(case, x=row) for row in case.background[:FRESH_CASES])
+
+
+def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
+    """A test file that holds the case, and spells out all that it loads.
+
+    Users' text appears in it only as string literals.
+    """
+    words = f"{record.explainer} {record.property_name}".lower()
+    name = re.sub(r"[^a-z0-9]+", "_", words).strip("_")
+    content = pprint.pformat(
+        record.model_dump(mode="json"), width=96, compact=True, sort_dicts=False
+    )
+    rows = record.case.rows
+    needed = {"explainer": record.target}
+    needed |= {"model": record.model_target} if record.case.users_model else {}
+    needed |= {"data": None} if rows else {}
+    needed |= {"background": None} if rows and rows.background_rows is None else {}
+    targets = {key: given.get(key) or stored for key, stored in needed.items()}
+    arguments = ", ".join(f"{key}={repr(each) if each else key}" for key, each in targets.items())
+    reminder = "    # The case cannot name all of these: import them.\n"
+    return (
+        f"import faithprop as fp\n\n\ndef test_{name}():\n{reminder * (None in targets.values())}"
+        f"    replayed = fp.replay(CASE, {arguments})\n"
+        f'    assert replayed.status == "fixed", str(replayed)\n\n\nCASE = {content}\n'
+    )

@@ -1,0 +1,64 @@
+"""The suites, and the properties that a user can name."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from faithprop.cases.quantities import QUANTITIES
+from faithprop.errors import UsageError, unknown
+from faithprop.judging.property import Judge, Property
+from faithprop.judging.trial import Standard
+from faithprop.properties import desiderata, sweeps
+from faithprop.settings import Settings
+from faithprop.suites.contribution import THEOREMS, Contribution
+from faithprop.suites.slope import Slope
+
+SUITES = {suite.name: suite for suite in (Slope(), Contribution())}
+_SELECTABLE = [
+    *THEOREMS,
+    Property("necessity", desiderata.necessity),
+    Property("sufficiency", desiderata.sufficiency),
+    Property("stability", desiderata.stability, across_seeds=True),
+]
+PROPERTIES = {prop.name: prop for suite in SUITES.values() for prop in suite.properties}
+PROPERTIES |= {prop.name: prop for prop in _SELECTABLE}
+
+Choice = str | Property | Judge
+
+
+def standard_of(settings: Settings = Settings()) -> Standard:  # noqa: B008 - it is immutable
+    for kind, name, known in (
+        ("suite", settings.suite, SUITES),
+        ("output", settings.output, QUANTITIES),
+    ):
+        if name not in known:
+            raise unknown(kind, name, known)
+    return Standard(SUITES[settings.suite], settings.output, settings.tolerance, settings.radius)
+
+
+def select(chosen: Choice | Iterable[Choice] | None, standard: Standard) -> list[Property]:
+    """The properties that a user named or wrote; by default, those of the suite."""
+    if chosen is None:
+        chosen = standard.suite.properties
+    elif isinstance(chosen, str) or callable(chosen):
+        chosen = [chosen]
+    selected: dict[str, Property] = {}
+    for prop in map(_resolve, chosen):
+        if selected.setdefault(prop.name, prop) != prop:
+            raise UsageError(f"two different properties are named {prop.name!r}")
+    if not selected:
+        raise UsageError("no property is selected; leave `properties` out for the whole suite")
+    if standard.radius is not None and selected.get("qualitative") == PROPERTIES["qualitative"]:
+        title = f"qualitative faithfulness within radius {standard.radius:g}"
+        within = Property("qualitative", sweeps.qualitative_within_radius, title, about="radius")
+        selected["qualitative"] = replace(within, cases=selected["qualitative"].cases)
+    return list(selected.values())
+
+
+def _resolve(choice: Choice) -> Property:
+    if isinstance(choice, Property):
+        return choice
+    if callable(choice):
+        return Property(getattr(choice, "__name__", "custom").replace("_", "-"), choice)
+    if choice not in PROPERTIES:
+        raise unknown("property", choice, PROPERTIES)
+    return PROPERTIES[choice]

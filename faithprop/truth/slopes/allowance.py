@@ -1,0 +1,81 @@
+"""Rounding is not unfaithfulness: how far a correct score may lie from the true slope.
+
+A float32 gradient of σ(40x) at 1 is exactly 0, and one of softmax(x, 2x) can have the wrong sign.
+Allowances are in output per feature scale, so a feature's units never change a verdict, and
+follow the output's size, so a rare class is judged on its own scale.
+"""
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats
+from faithprop.cases.domain import DOUBLE, SINGLE, Domain
+from faithprop.cases.quantities import Quantity
+from faithprop.truth.slopes.ladder import Slopes
+
+FLOOR = 4 * SINGLE
+"""Granted to all scores, because float64 ones may well have been computed in float32."""
+
+CLEARANCE = 10
+"""A match is evidence only if what is matched is this many times what rounding could hide."""
+
+_LAYERS = 64  # roundings that may pile up in a slope on its way back through a network
+_QUOTIENT = 2.0**15  # a right score may be a quotient of noisy values, over a step near 1e-5
+_UNDERFLOW = float(np.finfo(np.float32).tiny) / SINGLE
+_SATURATED = 1e-9  # of the headroom; beyond, the slope no longer shows how steep the logit is
+
+
+def in_single_precision(scores: Floats) -> Flags:
+    """Whether each row of scores fits float32, in binary or as nine digits read from a file."""
+    with np.errstate(all="ignore"):
+        digits = np.abs(scores) / 10.0 ** (np.floor(np.log10(np.abs(scores))) - 8)
+        nine_digits = np.abs(digits - np.rint(digits)) < 1e-5
+        fits = nine_digits | (scores.astype(np.float32) == scores)
+    return np.asarray(fits.all(axis=-1, keepdims=True))
+
+
+@np.errstate(all="ignore")
+def slope_allowance(scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain) -> Floats:
+    """One allowance for each row, of shape `(..., 1)`."""
+    slopes, value = np.fmax(np.abs(truth.slope) - truth.error, 0), truth.value[..., :1]
+    largest = slopes.max(axis=-1, keepdims=True)
+    single = domain.single_precision | in_single_precision(scores)
+    allowed = allowance(largest, value, quantity, single)
+    allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], DOUBLE)
+
+    # Scores computed in float32 belong to a rounded input, where the logit is a little different
+    # and the slopes with it. Curvature is taken to be of the slopes' own order.
+    steepness = slopes / np.fmax(quantity.headroom(value), _SATURATED * quantity.size(value))
+    moved = SINGLE * np.linalg.norm(
+        truth.offset * (slopes > 0) * (1 + steepness), axis=-1, keepdims=True
+    )
+    allowed += np.where(single & scores.any(axis=-1, keepdims=True), moved * largest, 0)
+
+    if quantity.bounded:
+        claimed = scores * domain.scale * ~domain.fixed
+        allowed = np.fmax(allowed, _lost_in_the_complement(claimed, truth, allowed))
+    return np.asarray(np.nan_to_num(allowed))
+
+
+def allowance(largest: Floats, value: Floats, quantity: Quantity, single: Flags | bool) -> Floats:
+    """For a row with this largest slope and this output, in double or in single precision."""
+    terms = quantity.size(value)
+    # Near 1, float32 loses p(1 − p) entirely, and the logit's slope multiplies the loss.
+    steepness = terms * largest / np.fmax(quantity.headroom(value), _SATURATED * terms + _UNDERFLOW)
+    slope_terms = np.where(single, steepness + _LAYERS * largest, 2 * largest)
+    return np.asarray(FLOOR * (terms + slope_terms) + _UNDERFLOW)
+
+
+def _lost_in_the_complement(claimed: Floats, truth: Slopes, allowed: Floats) -> Floats:
+    """What float32 costs the scores of a rare class that was computed as 1 minus a likely one.
+
+    The probability is then zero or a few roundings, and all slopes are off by that one factor.
+    Only scores of this very form are excused.
+    """
+    slope, value = truth.slope, truth.value[..., :1]
+    factor = (claimed * slope).sum(axis=-1, keepdims=True) / (slope**2).sum(axis=-1, keepdims=True)
+    implied = factor * value
+    possible = (np.abs(implied - value) <= FLOOR) & ((factor == 0) | (implied >= SINGLE / 4))
+    bars = truth.error + truth.error.max(axis=-1, keepdims=True) + allowed
+    proportional = (np.abs(claimed - factor * slope) <= factor * bars).all(axis=-1, keepdims=True)
+    loss = np.abs(claimed - slope).max(axis=-1, keepdims=True)
+    return np.where(possible & proportional, loss, 0)

@@ -1,0 +1,134 @@
+"""Putting the prover's findings in the form of measured ones, within a budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.errors import Unsupported
+from faithprop.models.wrappers.stand_in import AGREEMENT
+from faithprop.truth.prover import Prover, Unprovable
+from faithprop.truth.slopes.ladder import Slopes, measure
+
+_SETTLING_BUDGET = 40_000_000
+_LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
+_REMEMBERED = 256  # measurements; about what one diagnosis takes, and the next asks for again
+# In feature scales: near enough to be the same piece of the model, far enough to show a slope.
+_NEARBY = 2.0**-6
+_ROUNDINGS = 64  # what a probability may gather on its way through a network
+
+
+@dataclass(frozen=True)
+class ProvedSlope:
+    """One feature's entry of `Slopes`, with a rigorous error bar."""
+
+    slope: float
+    error: float
+    trend: float
+    jump: float
+    ignored: bool
+
+
+class Proofs:
+    """The prover for one run. It traces a model once, and limits what settling cases may cost."""
+
+    def __init__(self, settling_budget: int = _SETTLING_BUDGET) -> None:
+        self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
+        self._slopes: dict[tuple[object, int], ProvedSlope] = {}
+        self._measured: dict[tuple[object, ...], Slopes] = {}
+        self._read_rightly: dict[object, bool] = {}
+        self._operations_left = settling_budget
+
+    def measured(self, case: Case) -> Slopes:
+        """The ladder's slopes, which on a wide model cost more than all the rest of a run."""
+        key = case.model, case.domain, case.x.tobytes(), case.label, case.output
+        if key not in self._measured:
+            if len(self._measured) == _REMEMBERED:
+                del self._measured[next(iter(self._measured))]
+            row, label = case.x[None], np.array([case.label])
+            self._measured[key] = measure(case.model, row, label, case.quantity, case.domain).row(0)
+        return self._measured[key]
+
+    @property
+    def spent(self) -> bool:
+        return self._operations_left <= 0
+
+    def prover(self, case: Case, *others: Floats) -> Prover:
+        """The prover, if it reads the model's own values at the input, near it and at `others`."""
+        prover = self._traced(case)
+        if case.key not in self._read_rightly:
+            self._read_rightly[case.key] = _reads_rightly(prover, case, case.x, _nearby(case))
+        if not (self._read_rightly[case.key] and _reads_rightly(prover, case, *others)):
+            raise Unprovable("in exact arithmetic the model has other values than it computes")
+        return prover
+
+    def _traced(self, case: Case) -> Prover:
+        key = case.model, case.label, case.output
+        if key not in self._provers:
+            try:
+                fn, column, logit = case.quantity.traced(case.model, case.label)
+                self._provers[key] = Prover(fn, case.n_features, column, logit=logit)
+            except Unsupported:
+                self._provers[key] = Unprovable("the model is a black box to the prover")
+            except Unprovable as reason:
+                self._provers[key] = reason
+        prover = self._provers[key]
+        if isinstance(prover, Unprovable):
+            raise prover.with_traceback(None)
+        return prover
+
+    def slope(self, case: Case, feature: int, *, settling: bool) -> ProvedSlope:
+        """Counterexamples are always attempted. Only `settling` undecided cases uses the budget."""
+        if (case.key, feature) not in self._slopes:
+            self._slopes[case.key, feature] = self._proved_slope(case, feature, settling)
+        return self._slopes[case.key, feature]
+
+    def _proved_slope(self, case: Case, feature: int, settling: bool) -> ProvedSlope:
+        if settling and self.spent:
+            raise Unprovable("the prover's budget for undecided cases is spent")
+        prover, sides = self.prover(case), open_sides(case, feature)
+        if not sides:
+            raise Unprovable("the feature's bounds leave it no room to move")
+        if settling:
+            self._operations_left -= len(sides) * max(prover.cost, _LEAST_COST)
+        germs = [prover.germ(case.x, feature, side) for side in sides]
+        scale = case.domain.scale[feature]
+        lows, highs = (
+            scale * np.array(part) for part in zip(*((g.low, g.high) for g in germs), strict=True)
+        )
+        trends = {germ.trend for germ in germs}
+        finite = np.isfinite([lows, highs]).all()
+        return ProvedSlope(
+            slope=(lows.min() + highs.max()) / 2 if finite else 0.0,
+            error=(highs.max() - lows.min()) / 2 if finite else np.inf,
+            # Rising on one side and not on the other is neither rising nor falling.
+            trend=np.nan if None in trends else 0 if len(trends) > 1 else germs[0].trend or 0,
+            jump=max(lows.max() - highs.min(), 0) if finite else 0.0,
+            ignored=trends == {0},
+        )
+
+
+def _reads_rightly(prover: Prover, case: Case, *points: Floats) -> bool:
+    for point in points:
+        own, quantity = case.values(point[None])[0], case.quantity
+        low, high = prover.bounds(point)
+        rounding = _ROUNDINGS * case.domain.epsilon * quantity.most_rounding(own)
+        allowed = AGREEMENT * abs(quantity.headroom(own)) + rounding
+        if own < low - allowed or own > high + allowed:
+            return False
+    return True
+
+
+def _nearby(case: Case) -> Floats:
+    """A point with every free feature moved, each by another amount so that none cancel."""
+    x, domain = case.x, case.domain
+    inward = np.where(domain.upper - x >= x - domain.lower, 1.0, -1.0)
+    shares = np.random.default_rng(0).uniform(0.5, 1, len(x)) * ~domain.fixed
+    return np.clip(x + _NEARBY * inward * shares * domain.scale, domain.lower, domain.upper)
+
+
+def open_sides(case: Case, feature: int) -> list[int]:
+    """The directions in which `feature` can move without leaving its bounds."""
+    x, domain = case.x[feature], case.domain
+    return [-1] * bool(x > domain.lower[feature]) + [1] * bool(x < domain.upper[feature])

@@ -1,0 +1,95 @@
+"""An estimator gets its columns by name, and a conversion never overrules it."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
+
+import faithprop as fp
+from faithprop.errors import ModelError
+from tests.helpers import ROWS, loaded
+
+FRAME = pd.DataFrame(ROWS, columns=["age", "net pay", "debt"])
+LABELS = ROWS @ [1, -2, 3] > 0
+
+
+class Doubling(TransformerMixin, BaseEstimator):
+    """Keeps no names."""
+
+    def fit(self, rows, labels):
+        return self
+
+    def transform(self, rows):
+        return 2 * rows
+
+
+def hidden():
+    return make_pipeline("passthrough", StandardScaler(), LogisticRegression())
+
+
+def lightgbm():
+    library = pytest.importorskip("lightgbm")
+    return library.LGBMClassifier(n_estimators=3, min_child_samples=2, verbose=-1, n_jobs=1)
+
+
+def catboost():
+    library = pytest.importorskip("catboost")
+    return library.CatBoostClassifier(3, verbose=0, allow_writing_files=False, thread_count=1)
+
+
+ESTIMATORS = {
+    "passthrough": hidden,
+    "nested": lambda: make_pipeline(make_pipeline(None, StandardScaler()), LogisticRegression()),
+    "union": lambda: make_pipeline(make_union("passthrough", StandardScaler()), hidden()),
+    "search": lambda: GridSearchCV(hidden(), {"logisticregression__C": [1]}, cv=2),
+    "calibrated": lambda: CalibratedClassifierCV(hidden(), cv=2),
+    "voting": lambda: VotingClassifier([("only", hidden())], voting="soft"),
+    "threshold": lambda: FixedThresholdClassifier(hidden()),
+    "frozen": lambda: FrozenEstimator(hidden().fit(FRAME, LABELS)),
+    "nameless step": lambda: make_pipeline(Doubling(), LogisticRegression()),
+    "lightgbm": lightgbm,
+    "catboost": catboost,
+    "catboost in a pipeline": lambda: make_pipeline(catboost()),
+}
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_columns_are_matched_by_name(kind):
+    estimator = ESTIMATORS[kind]().fit(FRAME, LABELS)
+    dataset = loaded(estimator, FRAME.iloc[:, ::-1])
+    assert dataset.domain.names == ("age", "net pay", "debt")
+    np.testing.assert_allclose(
+        dataset.model.predict_proba(dataset.rows), estimator.predict_proba(FRAME), atol=1e-12
+    )
+
+
+@pytest.mark.parametrize("build", [lightgbm, catboost, hidden])
+def test_an_estimator_fitted_on_an_array_takes_any_names(build):
+    assert loaded(build().fit(ROWS, LABELS), FRAME).domain.names == tuple(FRAME)
+
+
+def test_a_conversion_is_compared_on_the_users_rows():
+    estimator = LogisticRegression().fit(ROWS, LABELS)
+    plain = estimator.predict_proba
+    estimator.predict_proba = lambda rows: plain(np.clip(rows, -20, 20))
+    assert loaded(estimator, ROWS).model.fn is not None
+    model = loaded(estimator, 30 * ROWS).model
+    np.testing.assert_array_equal(
+        model.predict_proba(30 * ROWS), estimator.predict_proba(30 * ROWS)
+    )
+
+
+def test_an_estimator_that_exits_is_an_error():
+    estimator = LogisticRegression().fit(ROWS, LABELS)
+    estimator.predict_proba = lambda rows: sys.exit(0)
+    with pytest.raises(ModelError, match=r"sys.exit\(0\)"):
+        fp.audit(ROWS, estimator, ROWS)
