@@ -3,7 +3,7 @@
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
-from faithprop.models.outputs import autodiff_gradients
+from faithprop.models.outputs import autodiff_gradients, explained, size
 from faithprop.query import Query
 
 _FIRST_PIECES = 8
@@ -22,10 +22,12 @@ def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
     """Integrated Gradients (Sundararajan, Taly and Yan, 2017), averaged over the background.
 
     Each straight path is integrated by Simpson's rule, and a piece is halved until halving moves
-    no score by more than its share of `tolerance`, in the output's units. The scores are never
+    no score by more than its share of `tolerance`, times the output's size. The scores are never
     rescaled to fit their sum.
     """
     starts = np.asarray(q.background, dtype=np.float64)
+    ends = explained(q.predict_proba(np.vstack([q.x, starts])), q.label, q.output)
+    tolerance *= float(size(ends, q.output).max()) or 1
     travel = q.x - starts
     total = np.zeros_like(q.x)
     rows: Ints = np.arange(len(starts)).repeat(_FIRST_PIECES)
