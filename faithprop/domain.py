@@ -16,7 +16,9 @@ SINGLE = float(np.finfo(np.float32).eps)
 
 _SAMPLED_ROWS, _PROBED_ROWS = 256, 16
 _STEPPED = 2.0**-40  # smaller steps are float64's own, and dense along any line
-_COARSE = 2.0**-28  # larger ones spoil short quotients as float32 does, even if it has a small part
+_AS_SINGLE = 2.0**-28  # larger ones spoil short quotients, as a small part in float32 does
+_COARSE = 16 * SINGLE  # more than float32's roundings add up to
+_STRUCTURAL = 2.0**-9  # more than float16 rounds by
 _NO_SLOPES = 0.01  # noise, as a share of the change over one scale, that no quotient can see past
 _SHORT_LINE = 2.0**-20  # scales; float64 resolves it, and no model bends within it
 _TREADS = 2**13  # a line this many epsilons long crosses many roundings between its points
@@ -83,7 +85,7 @@ class Domain:
         epsilon = float(np.median(steps / level))
         if not epsilon > _STEPPED:
             return replace(self, epsilon=DOUBLE)
-        rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _COARSE else epsilon)
+        rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _AS_SINGLE else epsilon)
         along = self._lines(model, rows, labels, "probability")
         level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
         noise = np.fmax(steps, roughness(along(rounded._table(len(rows)))))
@@ -139,6 +141,16 @@ class Domain:
     @property
     def single_precision(self) -> bool:
         return self.epsilon >= SINGLE
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the model's steps are larger than computing in float32 accounts for."""
+        return self.epsilon > _COARSE
+
+    @property
+    def output_epsilon(self) -> float:
+        """For comparing outputs far apart, where large steps are part of the truth."""
+        return self.epsilon if self.epsilon <= _STRUCTURAL else SINGLE
 
     @property
     def input_epsilon(self) -> float:

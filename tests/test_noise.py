@@ -52,6 +52,13 @@ def test_a_model_that_rounds_accuses_only_wrong_slopes(configuration):
     assert counts["caught"] >= 0.9 * (counts["signs"] + counts["sizes"])
 
 
+def test_signs_within_a_radius_are_decided_on_outputs_in_half_precision():
+    model, slopes = binary(lambda rows: expit(rows @ WEIGHTS).astype(np.float16)), logistic()[1]
+    settings = {"radius": 1.0, "properties": ["qualitative"]}
+    assert fp.audit(slopes, model, ROWS, **settings)["qualitative"].held == len(ROWS)
+    assert fp.audit(-slopes, model, ROWS, **settings)["qualitative"].violated == len(ROWS)
+
+
 def test_a_threshold_is_not_taken_for_noise():
     model = binary(lambda rows: expit(rows @ WEIGHTS + (rows[:, 0] > 0)))
     assert not Domain.of(model, ROWS).single_precision
@@ -119,9 +126,7 @@ def test_a_truth_that_is_not_finite_is_no_verdict(name, elsewhere):
 def test_infinite_log_odds_do_not_stop_the_diagnosis():
     model = binary(lambda rows: expit(rows @ WEIGHTS + 40 * (rows[:, 0] > 1)))
     settings = {"suite": "contribution", "properties": ["completeness"], "output": "logit"}
-    report = fp.audit(
-        2 * ROWS * WEIGHTS, model, ROWS, background=np.zeros((1, 3)), **settings
-    )
+    report = fp.audit(2 * ROWS * WEIGHTS, model, ROWS, background=np.zeros((1, 3)), **settings)
     assert verdicts(report) == {"completeness": "violated"}
     assert report["completeness"].violated == (ROWS[:, 0] <= 1).sum()
     assert report["completeness"].counterexample.cause == "constant-factor"

@@ -9,8 +9,8 @@ from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 from faithprop.models.outputs import most_rounding
 from faithprop.properties.comparison import NOT_FINITE
-from faithprop.properties.premises import output_size
 from faithprop.properties.outcome import Outcome
+from faithprop.properties.premises import output_size
 from faithprop.properties.trial import Trial
 from faithprop.truth.allowance import CLEARANCE, FLOOR
 
@@ -18,7 +18,6 @@ _FEWEST_SEEDS, _ENOUGH_SEEDS, _MOST_SEEDS = 4, 20, 60
 _PLAUSIBLE, _IMPLAUSIBLE = 3, 7  # standard errors of the mean over seeds
 _GLARING = 3  # deviations of a single run
 _VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
-_COARSEST = 2.0**-9  # beyond float16's rounding, steps are the model's own and part of the truth
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
@@ -104,16 +103,19 @@ class ByClaim:
         return got, expected, deviation, len(claims)
 
 
+@np.errstate(invalid="ignore")  # log-odds can be infinite
 def rounding_allowance(trial: Trial) -> float:
     """What rounding in the scores or in the model may cost a correct contribution."""
     case, domain = trial.case, trial.case.domain
     rows = np.vstack([case.x, case.background])
     values, terms = case.values(rows), output_size(case)
-    epsilon = domain.epsilon if domain.epsilon <= _COARSEST else domain.input_epsilon
+    epsilon, gains = domain.output_epsilon, most_rounding(values, case.output)
+    if domain.coarse or (domain.single_precision and terms < 1):
+        # The domain's epsilon is a worst case, which near 0 or 1 is far more than shows here.
+        probed = [0, int(values.argmax())]
+        labels = np.full(len(probed), case.label)
+        noise = domain.values_and_noise(case.model, rows[probed], labels, case.output)[1]
+        epsilon = min(epsilon, max((noise / gains[probed]).max() / 2, domain.input_epsilon * terms))
     # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
-    errors = np.minimum(2 * epsilon * most_rounding(values, case.output), 1)
-    if terms < 1 and domain.single_precision:
-        # Only measuring shows whether the model keeps the digits of a rare class.
-        peak = rows[None, values.argmax()], np.array([case.label])
-        errors = np.fmin(errors, domain.values_and_noise(case.model, *peak, case.output)[1])
+    errors = np.minimum(2 * epsilon * gains, 1)
     return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean())

@@ -33,7 +33,7 @@ def _sweep(case: Case, low: Floats, high: Floats) -> tuple[Floats, Floats]:
 
 
 def _rounding(case: Case, values: Floats) -> Floats:
-    share = FLOOR * size(values, case.output) + 4 * case.domain.epsilon
+    share = FLOOR * size(values, case.output) + 4 * case.domain.output_epsilon
     return share * most_rounding(values, case.output)
 
 
@@ -70,7 +70,7 @@ def strictly_monotonic(trial: Trial) -> tuple[Flags, str]:
 def qualitative_within_radius(trial: Trial) -> Outcome:
     """Definition 1 with ε given: nowhere within the radius does the output move against a score.
 
-    The output of a piecewise constant model need not move strictly, only never the wrong way.
+    A piecewise constant or rounded output need not move strictly, only never the wrong way.
     """
     case, radius = trial.case, trial.standard.radius
     assert radius is not None
@@ -98,7 +98,8 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
         )
         return _confirmed(trial, outcome, positions[feature, point]) if trial.thorough else outcome
     local = BySlopes(slope.qualitative)(trial)
-    if local.status != "skipped":
+    too_coarse = local.status == "undecided" and case.domain.coarse
+    if local.status != "skipped" and not too_coarse:
         return local
     if not rises[claimed].any():
         return Outcome.skipped(

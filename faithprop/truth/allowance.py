@@ -42,17 +42,13 @@ def slope_allowance(scores: Floats, truth: Slopes, output: Output, domain: Domai
     allowed = allowance(largest, value, output, single)
     allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], DOUBLE)
 
-    # Scores computed in float32 belong to a rounded input, where the logit is a little different
-    # and the slopes with it. Curvature is taken to be of the slopes' own order.
-    steepness = slopes / np.fmax(headroom(value, output), _SATURATED * size(value, output))
-    moved = SINGLE * np.linalg.norm(
-        truth.offset * (slopes > 0) * (1 + steepness), axis=-1, keepdims=True
-    )
-    allowed += np.where(single & scores.any(axis=-1, keepdims=True), moved * largest, 0)
-
+    # These two can be large, so scores get only as much of them as they need.
+    claimed = scores * domain.scale * ~domain.fixed
+    miss = np.abs(claimed - truth.slope).max(axis=-1, keepdims=True)
+    rounded_input = single & claimed.any(axis=-1, keepdims=True)
+    allowed += rounded_input * np.fmin(_lost_in_the_input(slopes, truth, output), miss)
     if output == "probability":
-        claimed = scores * domain.scale * ~domain.fixed
-        allowed = np.fmax(allowed, _lost_in_the_complement(claimed, truth, allowed))
+        allowed = np.fmax(allowed, miss * _taken_as_a_complement(claimed, truth, allowed))
     return np.asarray(np.nan_to_num(allowed))
 
 
@@ -65,11 +61,21 @@ def allowance(largest: Floats, value: Floats, output: Output, single: Flags | bo
     return np.asarray(FLOOR * (terms + slope_terms) + _UNDERFLOW)
 
 
-def _lost_in_the_complement(claimed: Floats, truth: Slopes, allowed: Floats) -> Floats:
-    """What float32 costs the scores of a rare class that was computed as 1 minus a likely one.
+def _lost_in_the_input(slopes: Floats, truth: Slopes, output: Output) -> Floats:
+    """How far slopes may move when the input is rounded to float32.
+
+    Curvature is taken to be of the slopes' own order, times the logit's steepness.
+    """
+    value = truth.value[..., :1]
+    steepness = slopes / np.fmax(headroom(value, output), _SATURATED * size(value, output))
+    shifts = SINGLE * truth.offset * (slopes > 0) * (1 + steepness)
+    return np.asarray(np.linalg.norm(shifts, axis=-1) * slopes.max(axis=-1))[..., None]
+
+
+def _taken_as_a_complement(claimed: Floats, truth: Slopes, allowed: Floats) -> Flags:
+    """Whether these are the scores of a rare class that float32 took as 1 minus a likely one.
 
     The probability is then zero or a few roundings, and all slopes are off by that one factor.
-    Only scores of this very form are excused.
     """
     slope, value = truth.slope, truth.value[..., :1]
     factor = (claimed * slope).sum(axis=-1, keepdims=True) / (slope**2).sum(axis=-1, keepdims=True)
@@ -77,5 +83,4 @@ def _lost_in_the_complement(claimed: Floats, truth: Slopes, allowed: Floats) -> 
     possible = (np.abs(implied - value) <= FLOOR) & ((factor == 0) | (implied >= SINGLE / 4))
     bars = truth.error + truth.error.max(axis=-1, keepdims=True) + allowed
     proportional = (np.abs(claimed - factor * slope) <= factor * bars).all(axis=-1, keepdims=True)
-    loss = np.abs(claimed - slope).max(axis=-1, keepdims=True)
-    return np.where(possible & proportional, loss, 0)
+    return np.asarray(possible & proportional)
