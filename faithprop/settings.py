@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -21,80 +21,58 @@ class Option:
     """What a setting means, and how it is written on the command line."""
 
     meaning: str
-    flag: Any = None
+    flag: Any
     """The type of its flag's value. Without one, the setting is for Python alone."""
-    metavar: str | None = None
-    names: tuple[str, ...] = ()
-    commands: tuple[str, ...] = ("check", "audit")
+    metavar: str | None
+    commands: tuple[str, ...]
 
 
-_CHECK, _AUDIT, _ALL = ("check",), ("audit",), ("check", "audit", "replay")
+def _option(
+    default: Any, meaning: str, flag: Any = None, metavar: str = "", of: str = "", **limits: Any
+) -> Any:
+    """`of` lists the commands that take it, by default check and audit."""
+    field = Field(default, **limits)
+    field.metadata.append(Option(meaning, flag, metavar or None, (*(of or "check audit").split(),)))
+    return field
+
+
+_NAMES, _ALL = list[str], "check audit replay"
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    suite: Annotated[str, Option("What the scores claim to be.", str, "NAME")] = "slope"
-    properties: Annotated[
-        Any, Option("Check only this property.", list[str], "NAME", ("--property", "-p"))
-    ] = None
-    seed: Annotated[int, Field(ge=0), Option("The same seed gives the same report.", int)] = 0
-    tolerance: Annotated[
-        float, Field(ge=0, lt=1), Option("Relative; never loosens a check of signs.", float)
-    ] = 1e-3
-    radius: Annotated[
-        float | None, Field(gt=0), Option("Ask that signs hold over this many scales.", float)
-    ] = None
-    output: Annotated[str, Option("What the scores explain.", str, "NAME")] = "probability"
-    model: Annotated[
-        Any, Option("Your model: file.py:name, or its file.", str, "MODEL", ("--model",), _ALL)
-    ] = None
-    data: Annotated[Any, Option("Its rows, as CSV or Parquet.", Path, "FILE", (), _ALL)] = None
-    background: Annotated[
-        Any, Option("Reference rows; by default 100 of the data.", Path, "FILE", (), _ALL)
-    ] = None
-    label: Annotated[
-        int | str | None,
-        Option("The class to explain; by default 1 of two, else the predicted.", str, "CLASS"),
-    ] = None
-    bounds: Annotated[
-        Any, Option("Never probe beyond these; one may be empty.", list[str], "COLUMN=LOW:HIGH")
-    ] = None
-    categorical: Annotated[Any, Option("Hold a column fixed.", list[str], "COLUMN")] = None
-    drop: Annotated[Any, Option("Leave a column out.", list[str], "COLUMN")] = None
-    include_data: Annotated[
-        bool,
-        Option(
-            "Let written files hold your rows.", bool, None, ("--include-data",), (*_ALL, "gate")
-        ),
-    ] = False
-    name: Annotated[str | None, Option("What the report calls the explainer.")] = None
-    progress: Annotated[Any, Option("Told what is being done, and how much of it.")] = None
+    suite: str = _option("slope", "What the scores claim to be.", str, "NAME")
+    properties: Any = _option(None, "Check only this property.", _NAMES, "NAME")
+    seed: int = _option(0, "The same seed gives the same report.", int, ge=0)
+    tolerance: float = _option(1e-3, "Relative; never loosens a check of signs.", float, ge=0, lt=1)
+    radius: float | None = _option(None, "Ask that signs hold over this many scales.", float, gt=0)
+    output: str = _option("probability", "What the scores explain.", str, "NAME")
+    model: Any = _option(None, "Your model: file.py:name, or its file.", str, "MODEL", _ALL)
+    data: Any = _option(None, "Its rows, as CSV or Parquet.", Path, "FILE", _ALL)
+    background: Any = _option(None, "Reference rows; else 100 of the data.", Path, "FILE", _ALL)
+    label: int | str | None = _option(
+        None, "The class; else 1 of two, or the predicted.", str, "CLASS"
+    )
+    bounds: Any = _option(None, "Probe only within; one may be empty.", _NAMES, "COLUMN=LOW:HIGH")
+    categorical: Any = _option(None, "Hold a column fixed.", _NAMES, "COLUMN")
+    drop: Any = _option(None, "Leave a column out.", _NAMES, "COLUMN")
+    include_data: bool = _option(False, "Let files hold your rows.", bool, of=f"{_ALL} gate")
+    name: str | None = _option(None, "What the report calls the explainer.")
+    progress: Any = _option(None, "Told what is being done, and how much of it.")
 
-    examples: Annotated[
-        int, Field(ge=1), Option("Cases for each property.", int, commands=_CHECK)
-    ] = 100
-    cases: Annotated[
-        Any, Option("A strategy: kinks, forests, …, or file.py:name.", str, "NAME", (), _CHECK)
-    ] = None
-    shrink_budget: Annotated[
-        int, Field(ge=0), Option("Cases tried in shrinking each one.", int, commands=_CHECK)
-    ] = 300
-    case_dir: Annotated[Any, Option("Where cases are saved.", Path, "DIR", (), _CHECK)] = None
+    examples: int = _option(100, "Cases for each property.", int, of="check", ge=1)
+    cases: Any = _option(None, "A strategy: kinks, forests, …, file.py:name.", str, "NAME", "check")
+    shrink_budget: int = _option(300, "Cases tried in shrinking each one.", int, of="check", ge=0)
+    case_dir: Any = _option(None, "Where cases are saved.", Path, "DIR", "check")
 
-    jobs: Annotated[int, Option("Worker processes; -1 for all cores.", int, commands=_AUDIT)] = 1
-    max_violations: Annotated[
-        float,
-        Field(ge=0, lt=1),
-        Option(
-            "The share, not a number of rows, that may be violated.", float, "SHARE", (), _AUDIT
-        ),
-    ] = 0.0
-    min_coverage: Annotated[
-        float,
-        Field(ge=0, le=1),
-        Option("The share of rows that a pass must rest on.", float, "SHARE", (), _AUDIT),
-    ] = 0.8
+    jobs: int = _option(1, "Worker processes; -1 for all cores.", int, of="audit")
+    max_violations: float = _option(
+        0.0, "The share, not a number of rows, that may fail.", float, "SHARE", "audit", ge=0, lt=1
+    )
+    min_coverage: float = _option(
+        0.8, "The share of rows that a pass must rest on.", float, "SHARE", "audit", ge=0, le=1
+    )
 
     @classmethod
     def options(cls, command: str | None = None) -> dict[str, Option]:

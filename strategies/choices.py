@@ -15,7 +15,7 @@ from hypothesis.errors import InvalidArgument
 
 from faithprop.arrays import Floats
 
-MOST_FEATURES = 14
+MOST_FEATURES = 14  # past the ten that libraries keep by default
 Units = Literal["any", "mild", "none"]
 
 POSITIONS = (0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 0.3, -0.7, 1.5, -1.3, 0.1, -0.2, 0.8, -0.4, 5, -4)

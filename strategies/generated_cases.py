@@ -26,8 +26,8 @@ from .points import (
 
 _FEW_ROWS = (1, 2, 3, 8, 20, 120)
 _ENUMERABLE = 12  # features; exact Shapley values stay quick
-_SATURATION = 1e-3
-_NUDGE = 1e-5
+_SATURATION = 1e-3  # Nearer to 0 or 1, a reader sees no change in three decimals.
+_NUDGE = 1e-5  # scales; short enough for a slope, and far above rounding
 
 
 def cases(

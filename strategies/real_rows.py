@@ -9,7 +9,7 @@ from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 
 _MOVES = (0.5, -0.5, 1, -1, 0.1, -0.1, 2, -2)
-_BASE = 64
+_BASE = 64  # under 100, where Hypothesis mixes in no constants
 
 
 def cases_near(dataset: Dataset) -> st.SearchStrategy[Case]:

@@ -13,7 +13,7 @@ from faithprop.beyond.judgement import Judgement
 
 # A smaller lead in log-odds may be float32 rounding.
 _TIE = 1e-5
-_BATCH = 256
+_BATCH = 256  # moves a call
 
 
 def check_counterfactual(

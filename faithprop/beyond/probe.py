@@ -17,8 +17,8 @@ from faithprop.errors import UsageError
 # (training rows, their labels, held-out rows) -> the labels predicted for the held-out rows
 Probe = Callable[[Floats, Ints, Floats], ArrayLike]
 
-_ERROR_RATE = 1e-3
-_LEAST_ROWS_PER_CLASS = 10
+_ERROR_RATE = 1e-3  # so that a suite of many checks stays quiet
+_LEAST_ROWS_PER_CLASS = 10  # five on each side of the split
 
 
 def check_probe(

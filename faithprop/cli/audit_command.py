@@ -27,7 +27,6 @@ def audit(
     config_file: o.ConfigFile = None,
 ) -> int:
     """Judge the explanation of every row of your data, on your model."""
-    from faithprop.cli.jobs import Job
     from faithprop.data.tables import writing
     from faithprop.runs import auditing
     from faithprop.storage.config import Config
@@ -42,10 +41,11 @@ def audit(
     outputs.prepare(options["data"], options.get("background"), scores, config_file)
     if rows:
         writing.check_writable(rows)
-    job = Job.of(target, o.keywords_from(keywords), config) if target else None
+    explained: Any = scores
+    if target:
+        options["name"], _, explained = config.load(target, o.keywords_from(keywords))
     with progress_display() as progress:
-        explained = job.explainer if job else scores
-        report = auditing.audit(explained, name=job and job.name, progress=progress, **options)
+        report = auditing.audit(explained, progress=progress, **options)
     status = outputs.deliver(report)
     if rows:
         writing.write_table(report.to_frame().reset_index(), rows)

@@ -26,7 +26,6 @@ def check(
     config_file: o.ConfigFile = None,
 ) -> int:
     """Search for a small case on which an explainer is unfaithful, and save it."""
-    from faithprop.cli.jobs import Job
     from faithprop.runs import checking
     from faithprop.runs.reports import Report
     from faithprop.storage.case_folder import CaseFolder
@@ -40,8 +39,8 @@ def check(
     outputs.prepare(flags.get("data"), flags.get("background"), config_file)
     if "case_dir" in flags and not no_save:
         require_writable(flags["case_dir"] / "case.json")
-    jobs = [Job.of(word, o.keywords_from(keywords), config) for word in words]
-    names = [job.name for job in jobs]
+    jobs = [config.load(word, o.keywords_from(keywords)) for word in words]
+    names = [name for name, _, _ in jobs]
     pairs = [
         (name, flags.get(name)) for name in Settings.options("replay") if name != "include_data"
     ]
@@ -49,16 +48,16 @@ def check(
     given = [str(word) for name, value in pairs if value for word in (f"--{name}", value)]
     reports = []
     with progress_display() as progress:
-        for word, job in zip(words, jobs, strict=True):
+        for word, (name, target, explainer) in zip(words, jobs, strict=True):
             options = config.options_for(word, "check", flags, allow_pickle)
-            built_in = job.target.built_in and word not in config.explainers
+            built_in = target.built_in and word not in config.explainers
             folder = CaseFolder(
                 options.get("case_dir", config.root / "faithprop-cases"),
-                job.target,
+                target,
                 (config.given_for(word) | flags).get("model"),
                 ["--explainer", word] * (not built_in) + given + ["--allow-pickle"] * allow_pickle,
             )
-            options["name"] = word if names.count(job.name) > 1 else job.name
+            options["name"] = word if names.count(name) > 1 else name
             options["case_dir"] = None if no_save else folder
-            reports.append(checking.check(job.explainer, progress=progress, **options))
+            reports.append(checking.check(explainer, progress=progress, **options))
     return outputs.deliver(Report.merged(*reports))

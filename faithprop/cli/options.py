@@ -14,6 +14,7 @@ from faithprop.errors import UsageError
 from faithprop.settings import Settings
 
 Command = Callable[..., int]
+_SPELLINGS = {"properties": ["--property", "-p"]}
 
 
 def _file(meaning: str, *names: str) -> Any:
@@ -47,7 +48,12 @@ def flags_of(command: str) -> dict[str, Any]:
             default = Settings.model_fields[name].default
             meaning = each.meaning + " Repeatable." * (each.flag == list[str])
             meaning += f" [default: {default}]" * (default is not None and each.flag is not bool)
-            option = Option(*each.names, help=meaning, metavar=each.metavar, show_default=False)
+            option = Option(
+                *_SPELLINGS.get(name, [f"--{name.replace('_', '-')}"]),
+                help=meaning,
+                metavar=each.metavar,
+                show_default=False,
+            )
             flags[name] = Annotated[each.flag | None, option]
     return flags
 

@@ -24,7 +24,7 @@ from faithprop.settings import Settings
 MOST_FEATURES = 10_000
 BACKGROUND_ROWS = 100
 """Without `background=`, explainers get this many rows of the data, evenly spaced."""
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.cases.query import Query
 
-_FIRST_PIECES = 8
-_MOST_PIECES_PER_ROW = 4096
+_FIRST_PIECES = 8  # so that a narrow bump cannot hide between the first nodes
+_MOST_PIECES_PER_ROW = 4096  # A path that needs more has a singularity.
 _NODES = np.linspace(0, 1, 5)
 _SIMPSON = np.array([1, 0, 4, 0, 1]) / 6
 _SIMPSON_HALVED = np.array([1, 4, 2, 4, 1]) / 12
@@ -21,10 +21,11 @@ def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
     """Integrated Gradients (Sundararajan, Taly and Yan, 2017), averaged over the background.
 
     Each straight path is integrated by Simpson's rule, and a piece is halved until halving moves
-    no score by more than its share of `tolerance`, in the output's units. The scores are never
+    no score by more than its share of `tolerance`, times the output's size. The scores are never
     rescaled to fit their sum.
     """
     starts = np.asarray(q.background, dtype=np.float64)
+    tolerance *= float(q.quantity.size(q.predict(np.vstack([q.x, starts]))).max()) or 1
     travel = q.x - starts
     total = np.zeros_like(q.x)
     rows: Ints = np.arange(len(starts)).repeat(_FIRST_PIECES)

@@ -17,7 +17,6 @@ _STEADY_SEEDS = 12  # A method that tosses one coin repeats itself so often once
 _PLAUSIBLE, _IMPLAUSIBLE = 3, 7  # standard errors of the mean over seeds
 _GLARING = 3  # deviations of a single run
 _VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
-_COARSEST = 2.0**-9  # beyond float16's rounding, steps are the model's own and part of the truth
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
@@ -103,16 +102,19 @@ class ByClaim:
         return got, expected, deviation, len(claims)
 
 
+@np.errstate(invalid="ignore")  # log-odds can be infinite
 def rounding_allowance(trial: Trial) -> float:
     """What rounding in the scores or in the model may cost a correct contribution."""
     case, domain = trial.case, trial.case.domain
     rows = np.vstack([case.x, case.background])
     values, terms = np.append(case.value, case.background_values), case.output_size
-    epsilon = domain.epsilon if domain.epsilon <= _COARSEST else domain.input_epsilon
+    epsilon, gains = domain.output_epsilon, case.quantity.most_rounding(values)
+    if domain.coarse or (domain.single_precision and terms < 1):
+        # The domain's epsilon is a worst case, which near 0 or 1 is far more than shows here.
+        probed = [0, int(values.argmax())]
+        labels = np.full(len(probed), case.label)
+        noise = domain.values_and_noise(case.model, rows[probed], labels, case.quantity)[1]
+        epsilon = min(epsilon, max((noise / gains[probed]).max() / 2, domain.input_epsilon * terms))
     # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
-    errors = np.minimum(2 * epsilon * case.quantity.most_rounding(values), 1)
-    if terms < 1 and domain.single_precision:
-        # Only measuring shows whether the model keeps the digits of a rare class.
-        peak = rows[None, values.argmax()], np.array([case.label])
-        errors = np.fmin(errors, domain.values_and_noise(case.model, *peak, case.quantity)[1])
+    errors = np.minimum(2 * epsilon * gains, 1)
     return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean())

@@ -102,15 +102,8 @@ class Trial:
 
     def reseeded(self, attempt: int) -> Self:
         """The same case under another explainer seed; attempt 0 is this one."""
-        if attempt == 0:
-            return self
         seed = self.case.seed + attempt * SEED_STRIDE
-        return self._sharing_truth(self.on(replace(self.case, seed=seed)))
+        return self.on(replace(self.case, seed=seed)) if attempt else self
 
     def confirming(self) -> Self:
-        return self._sharing_truth(replace(self, thorough=True))
-
-    def _sharing_truth(self, other: Self) -> Self:
-        if "truth" in vars(self):
-            other.truth = self.truth
-        return other
+        return replace(self, thorough=True)

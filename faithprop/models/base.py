@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -90,3 +91,8 @@ class Model(ABC):
     def ignored(self) -> Flags | None:
         """The features that the model's structure never reads, if that structure is known."""
         return None
+
+
+def forwarded(path: str) -> Any:
+    """A property that reads a part's, as in `forwarded("_network.fn")`."""
+    return property(attrgetter(path))

@@ -17,7 +17,7 @@ from faithprop.models import Generated, Mixture, Network
 from faithprop.truth.slopes.ladder import along_axes
 
 _MATERIAL, _ROUNDING = 1e-3, 1e-12  # shares of the output's size
-_PROBES, _FIRST_PROBES = 2048, 8
+_PROBES, _FIRST_PROBES = 2048, 8  # They bound what was missed at 1% of the range.
 
 
 def generated(case: Case) -> Generated:

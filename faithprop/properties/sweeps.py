@@ -31,7 +31,7 @@ def _sweep(case: Case, low: Floats, high: Floats) -> tuple[Floats, Floats]:
 
 
 def _rounding(case: Case, values: Floats) -> Floats:
-    share = FLOOR * case.quantity.size(values) + 4 * case.domain.epsilon
+    share = FLOOR * case.quantity.size(values) + 4 * case.domain.output_epsilon
     return share * case.quantity.most_rounding(values)
 
 
@@ -68,7 +68,7 @@ def strictly_monotonic(trial: Trial) -> tuple[Flags, str]:
 def qualitative_within_radius(trial: Trial) -> Outcome:
     """Definition 1 with ε given: nowhere within the radius does the output move against a score.
 
-    The output of a piecewise constant model need not move strictly, only never the wrong way.
+    A piecewise constant or rounded output need not move strictly, only never the wrong way.
     """
     case, radius = trial.case, trial.standard.radius
     assert radius is not None
@@ -95,8 +95,9 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
             severity=shares.max(),
         )
         return _confirmed(trial, outcome, positions[feature, point]) if trial.thorough else outcome
-    local = None if case.domain.stepwise else BySlopes(slope.qualitative)(trial)
-    if local is not None and local.status != "skipped":
+    local = Outcome.skipped("") if case.domain.stepwise else BySlopes(slope.qualitative)(trial)
+    too_coarse = local.status == "undecided" and case.domain.coarse
+    if local.status != "skipped" and not too_coarse:
         return local
     if not rises[claimed].any():
         return Outcome.skipped(

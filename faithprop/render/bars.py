@@ -7,7 +7,7 @@ import numpy as np
 from faithprop.results.audit import AuditRecord
 from faithprop.results.report import Counterexample
 
-_MOST = 10
+_MOST = 10  # bars that a glance takes in
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ SIZE = 1000, 760  # pixels, shown at about half that so that they are sharp on d
 
 _DPI = 200
 _FONT = Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-_LONGEST_NAME = 24
+_LONGEST_NAME = 24  # characters that fit a legend
 
 
 def drawable_name(name: str, feature: int) -> str:

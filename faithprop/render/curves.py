@@ -9,7 +9,7 @@ from faithprop.cases import Case
 from faithprop.results.report import Counterexample
 
 _POINTS = 200  # on each side of the input
-_STEPS = 31
+_STEPS = 31  # six to a decade
 
 
 @dataclass(frozen=True, eq=False)

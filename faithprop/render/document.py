@@ -21,7 +21,7 @@ _MOODS: dict[str, Mood] = {
     "undecided": "broken",
     "skipped": "neutral",
 }
-_LISTED = 5
+_LISTED = 5  # features that fit one line
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def document_of(report: Record) -> Document:
         return _of_gate(report)
     assert isinstance(report, ReportRecord)
     sections = []
-    for explainer in report.explainers:
+    for explainer in report.bases:
         results = [result for result in report.results if result.explainer == explainer]
         entries = [
             Entry(each.property, "tolerated" if each.tolerated else each.verdict, _tally(each))

@@ -11,9 +11,10 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.cases import Case
 from faithprop.errors import unknown
-from faithprop.judging.outcome import Cause, Status
+from faithprop.judging.outcome import STATUSES, Cause, Status
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Standard
+from faithprop.models.base import forwarded
 from faithprop.truth.slopes.witness import Witness
 
 FORMAT = 1
@@ -69,13 +70,7 @@ class Counterexample:
         """The features whose values a report may show."""
         return list(self.features[:_AT_FAULT] if self.private else range(self.case.n_features))
 
-    @property
-    def x(self) -> Floats:
-        return self.case.x
-
-    @property
-    def label(self) -> int:
-        return self.case.label
+    x, label = forwarded("case.x"), forwarded("case.label")
 
     @property
     def feature(self) -> int | None:
@@ -110,6 +105,10 @@ class Counterexample:
         }
 
 
+def _count(status: Status) -> Any:
+    return property(lambda result: result.counts[status])
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """One property's verdict on one explainer. The counts are cases, or in an audit, rows."""
@@ -123,30 +122,17 @@ class Result:
     counterexample: Counterexample | None = None
     rows: Ints | None = None
     """In an audit, the positions of the violating rows."""
-    by_feature: Mapping[str, float] = field(default_factory=dict)
+    by_feature: dict[str, float] = field(default_factory=dict)
     """In an audit, the share of rows violated at each feature."""
     allowed_share: float = 0.0
 
-    @property
-    def held(self) -> int:
-        return self.counts["held"]
-
-    @property
-    def violated(self) -> int:
-        return self.counts["violated"]
-
-    @property
-    def undecided(self) -> int:
-        return self.counts["undecided"]
-
-    @property
-    def skipped(self) -> int:
-        return self.counts["skipped"]
+    held, violated = _count("held"), _count("violated")
+    undecided, skipped = _count("undecided"), _count("skipped")
 
     @property
     def share(self) -> float:
         """The share of the applicable cases that were violated."""
-        return self.violated / max(self.held + self.violated + self.undecided, 1)
+        return self.counts["violated"] / int(max(self.held + self.violated + self.undecided, 1))
 
     @property
     def verdict(self) -> Verdict:
@@ -162,26 +148,21 @@ class Result:
     def tolerated(self) -> bool:
         """Whether the violations are few enough for `max_violations`, and rest on enough rows."""
         decided = self.undecided <= self.held + self.violated
-        return self.verdict == "violated" and self.share <= self.allowed_share and decided
+        return bool(self.verdict == "violated" and self.share <= self.allowed_share and decided)
 
     def to_dict(self) -> dict[str, Any]:
-        audited = (
-            {}
-            if self.rows is None
-            else {
+        audited: dict[str, Any] = {}
+        if self.rows is not None:
+            audited = {
                 "rows": self.rows.tolist(),
                 "share": self.share,
-                "by_feature": dict(self.by_feature),
+                "by_feature": self.by_feature,
             }
-        )
         return {
             "explainer": self.explainer,
             "property": self.prop.name,
             "verdict": self.verdict,
-            "held": self.held,
-            "violated": self.violated,
-            "undecided": self.undecided,
-            "skipped": self.skipped,
+            **{status: self.counts[status] for status in STATUSES},
             "reason": self.reason or None,
             "counterexample": self.counterexample.to_dict() if self.counterexample else None,
             **audited,
@@ -250,10 +231,7 @@ class ReportRecord(Record):
             for key, value in first.items()
         }
 
-    @property
-    def seed(self) -> int | None:
-        seed: int | None = self.settings["seed"]
-        return seed
+    seed = property(lambda report: report.settings["seed"])
 
     @property
     def metrics(self) -> dict[str, dict[str, float]]:
@@ -265,10 +243,6 @@ class ReportRecord(Record):
             if result.property == name:
                 return result
         raise unknown("property", name, (result.property for result in self.results))
-
-    @property
-    def explainers(self) -> list[str]:
-        return list(dict.fromkeys(result.explainer for result in self.results))
 
     @property
     def exit_code(self) -> int:

@@ -78,8 +78,8 @@ def explainer_for(
     if word and word not in config.explainers:
         stored = record.options if word == record.target else {}
         return Target(word, {**stored, **options}).load()
-    if entry := config.explainers.get(_entry_for(record, word, config)):
-        return Target(entry.name, {**entry.options, **options}).load(config.root)
+    if entry := _entry_for(record, word, config):
+        return config.load(entry, options)[2]
     if record.target is None:
         raise UsageError(
             f"the case cannot name its explainer, {record.explainer}, which is not a module-level "

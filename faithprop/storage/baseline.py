@@ -21,7 +21,7 @@ from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
 from faithprop.results.gate import Observation, State
 from faithprop.storage.codec import StoredCase
-from faithprop.storage.files import NewerFormat, Record, read_versioned, write_atomically
+from faithprop.storage.files import NewerFormat, Stored, read_versioned, write_atomically
 from faithprop.storage.row_references import Changed
 
 FORMAT: Final = 2
@@ -30,7 +30,7 @@ _RESTORE = "Restore it from version control, or run `faithprop gate --update`."
 _ARRAYS = "arrays-*.json.xz"
 
 
-class Summary(Record):
+class Summary(Stored):
     target: str
     options: dict[str, Any]
     settings: dict[str, Any]
@@ -46,13 +46,13 @@ class Summary(Record):
         return _ARRAYS.replace("*", self.sha256[:16])
 
 
-class _Index(Record):
+class _Index(Stored):
     format: Literal[1, 2]
     """Format 1 is format 2 without references to rows."""
     explainers: dict[str, Summary]
 
 
-class _StoredObservation(Record):
+class _StoredObservation(Stored):
     case: StoredCase
     states: dict[str, State]
     scores: list[list[float]]

@@ -16,14 +16,14 @@ from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.probabilities import checked_probabilities
 from faithprop.settings import Settings
-from faithprop.storage.files import Record
+from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
 
 _KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree}
-_FINGERPRINT_ROWS = 8
+_FINGERPRINT_ROWS = 8  # Retraining moves nearly every output, so a few show it.
 
 
-class StoredDomain(Record):
+class StoredDomain(Stored):
     names: list[str]
     scale: list[float]
     lower: list[float | None]
@@ -33,14 +33,14 @@ class StoredDomain(Record):
     stepwise: bool
 
 
-class UsersModel(Record):
+class UsersModel(Stored):
     description: str
     outputs: list[list[float]]
     """Its probabilities at the input and at the first background rows."""
     categories: dict[int, list[Any]] = {}  # noqa: RUF012
 
 
-class StoredCase(Record):
+class StoredCase(Stored):
     generated_model: dict[str, Any] | None = None
     users_model: UsersModel | None = None
     rows: RowReference | None = None

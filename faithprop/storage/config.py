@@ -7,7 +7,9 @@ from os.path import relpath
 from pathlib import Path
 from typing import Any, Self
 
+from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
+from faithprop.judging.explainer import name_of
 from faithprop.settings import Settings
 from faithprop.storage.targets import Target, load_model, load_object
 
@@ -47,6 +49,15 @@ class Config:
             explainers[name] = Target(entry["target"], entry.get("options", {}))
         baseline = table.get("baseline", cls.baseline)
         return cls(Path(relpath(path.parent)), shared, explainers, own, baseline)
+
+    def load(self, word: str, keywords: Mapping[str, Any]) -> tuple[str, Target, Explainer]:
+        """The name, target and function of an explainer in the config, or else of a target."""
+        entry = self.explainers.get(word)
+        target = (
+            Target(entry.name, {**entry.options, **keywords}) if entry else Target(word, keywords)
+        )
+        explainer = target.load(self.root if entry else Path())
+        return word if entry else name_of(explainer, word.rpartition(":")[2]), target, explainer
 
     def given_for(self, name: str) -> dict[str, Any]:
         """The table's own settings, overridden by those of the explainer called `name`."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from faithprop.errors import UsageError
 
 
-class Record(BaseModel):
+class Stored(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -19,7 +19,7 @@ class NewerFormat(UsageError):
     """The file was written by a later release."""
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=Stored)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

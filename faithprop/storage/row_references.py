@@ -11,14 +11,14 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case, Origin
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
-from faithprop.storage.files import Record
+from faithprop.storage.files import Stored
 
 
 class Changed(UsageError):
     """The user's model or data is not the one that a case was stored with."""
 
 
-class RowReference(Record):
+class RowReference(Stored):
     row: NonNegativeInt
     moves: list[tuple[NonNegativeInt, float]]
     background_rows: list[NonNegativeInt] | None

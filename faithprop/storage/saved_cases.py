@@ -11,14 +11,14 @@ from typing import Any, Final, Literal, Self
 from faithprop.judging.trial import Standard
 from faithprop.settings import Settings
 from faithprop.storage.codec import StoredCase
-from faithprop.storage.files import Record, read_versioned, write_atomically
+from faithprop.storage.files import Stored, read_versioned, write_atomically
 from faithprop.suites import standard_of
 
 FORMAT: Final = 2
 _FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
 
 
-class SavedCase(Record):
+class SavedCase(Stored):
     format: Literal[1, 2]
     """Format 1 is format 2 without references to rows."""
     explainer: str

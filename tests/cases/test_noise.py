@@ -55,6 +55,13 @@ def test_a_model_that_rounds_accuses_only_wrong_slopes(configuration):
     assert counts["caught"] >= 0.9 * (counts["signs"] + counts["sizes"])
 
 
+def test_signs_within_a_radius_are_decided_on_outputs_in_half_precision():
+    model, slopes = binary(lambda rows: expit(rows @ WEIGHTS).astype(np.float16)), logistic()[1]
+    settings = {"radius": 1.0, "properties": ["qualitative"]}
+    assert fp.audit(slopes, model, ROWS, **settings)["qualitative"].held == len(ROWS)
+    assert fp.audit(-slopes, model, ROWS, **settings)["qualitative"].violated == len(ROWS)
+
+
 def test_a_threshold_is_not_taken_for_noise():
     model = binary(lambda rows: expit(rows @ WEIGHTS + (rows[:, 0] > 0)))
     assert not Domain.of(model, ROWS).single_precision

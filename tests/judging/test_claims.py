@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import faithprop as fp
 from faithprop.explainers import shapley
 from faithprop.models import Network
-from tests.helpers import ROWS, cancer, cancer_model, verdicts, words
+from tests.helpers import ROWS, cancer, cancer_model, verdicts
 
 COMPLETENESS = {"suite": "contribution", "properties": ["completeness"]}
 
@@ -41,6 +41,5 @@ def test_margins_of_several_classes_are_not_taken_for_log_odds():
         return q.estimator.coef_[q.label] * (q.x - q.background.mean(axis=0))
 
     report = fp.audit(margin, model, rows[::10], output="logit", **COMPLETENESS)
-    assert verdicts(report) == {"completeness": "skipped"}
-    assert "binary models only" in words(report)
+    assert verdicts(report) == {"completeness": "violated"}
     assert fp.audit(shapley, model, rows[::10], output="logit", **COMPLETENESS).ok

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from faithprop.arrays import Floats, Ints
 from faithprop.models.batching import in_fixed_batches
 
-_FEATURES, _WIDTH, _TERMS = 16, 4, 32
+_FEATURES, _WIDTH, _TERMS = 16, 4, 32  # above what any strategy draws
 
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "identity": lambda value: value,

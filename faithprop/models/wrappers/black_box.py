@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, UsageError
-from faithprop.models.base import Model
+from faithprop.models.base import Model, forwarded
 from faithprop.models.probabilities import softmax
 
 
@@ -68,9 +68,7 @@ class BlackBox(Model):
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         return [f"P(class {label}) of {self._name}"]
 
-    @property
-    def feature_names(self) -> tuple[str, ...] | None:
-        return self._feature_names
+    feature_names = forwarded("_feature_names")
 
 
 @contextmanager

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn import preprocessing
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
@@ -15,17 +14,14 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Floats
 from faithprop.errors import UsageError
-from faithprop.models.base import Model
+from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
 from faithprop.models.names import loosely
 from faithprop.models.wrappers.black_box import BlackBox, name_of
 from faithprop.models.wrappers.feature_names import input_names, names_within
 from faithprop.models.wrappers.stand_in import WithStandIn
-
-if TYPE_CHECKING:
-    from jax import Array
 
 # Each scaler as the (offset, scale) of z = (x − offset) / scale. Types match exactly, because a
 # subclass may do anything.
@@ -103,34 +99,17 @@ class ScikitNetwork(ScikitModel):
         super().__init__(estimator)
         self._network = network
 
-    def outputs(self, rows: ArrayLike) -> Floats:
-        return self._network.outputs(rows)
-
-    def logits(self, rows: ArrayLike) -> Floats:
-        return self._network.logits(rows)
-
-    def pullback(self, rows: Floats, weights: Floats) -> Floats:
-        return self._network.pullback(rows, weights)
-
-    @property
-    def fn(self) -> Callable[[Array], Array]:
-        return self._network.fn
+    outputs = forwarded("_network.outputs")
+    logits = forwarded("_network.logits")
+    pullback = forwarded("_network.pullback")
+    fn = forwarded("_network.fn")
+    torch_module = forwarded("_network.torch_module")
+    n_features = forwarded("_network.n_features")
+    ignored = forwarded("_network.ignored")
 
     @property
     def estimator(self) -> Any:
         return self._network.estimator if type(self._estimator) is Pipeline else self._estimator
-
-    @property
-    def torch_module(self) -> Any:
-        return self._network.torch_module
-
-    @property
-    def n_features(self) -> int:
-        return self._network.n_features
-
-    @property
-    def ignored(self) -> Flags:
-        return self._network.ignored
 
 
 def wrap(estimator: Any) -> Model:

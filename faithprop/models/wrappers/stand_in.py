@@ -1,20 +1,15 @@
 """A more useful form of a user's model, which is used only if it gives the model's own values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Floats
 from faithprop.errors import ModelError
-from faithprop.models.base import Model
-
-if TYPE_CHECKING:
-    from jax import Array
+from faithprop.models.base import Model, forwarded
 
 AGREEMENT = 1e-4
 """The share by which two forms of one model may differ: a tenth of the default tolerance."""
@@ -70,33 +65,13 @@ class WithStandIn(Model):
     def fed_by(self, frame_of: Callable[[Floats], Any]) -> Model:
         return self._original.fed_by(frame_of)
 
-    @property
-    def fn(self) -> Callable[[Array], Array]:
-        return self._current.fn
-
-    @property
-    def estimator(self) -> Any:
-        return self._current.estimator
-
-    @property
-    def torch_module(self) -> Any:
-        return self._current.torch_module
-
-    @property
-    def feature_names(self) -> tuple[str, ...] | None:
-        return self._original.feature_names
-
-    @property
-    def class_names(self) -> tuple[str, ...]:
-        return self._original.class_names
-
-    @property
-    def n_features(self) -> int | None:
-        return self._current.n_features
-
-    @property
-    def ignored(self) -> Flags | None:
-        return self._current.ignored
+    fn = forwarded("_current.fn")
+    estimator = forwarded("_current.estimator")
+    torch_module = forwarded("_current.torch_module")
+    n_features = forwarded("_current.n_features")
+    ignored = forwarded("_current.ignored")
+    feature_names = forwarded("_original.feature_names")
+    class_names = forwarded("_original.class_names")
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:

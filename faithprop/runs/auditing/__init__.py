@@ -9,7 +9,7 @@ from faithprop.data.columns import Table
 from faithprop.data.dataset import BACKGROUND_ROWS, Dataset
 from faithprop.data.given_scores import aligned_scores, without_unscored_columns
 from faithprop.errors import UsageError
-from faithprop.judging.explainer import name_of
+from faithprop.judging.explainer import CheckedExplainer, name_of
 from faithprop.judging.property import Need
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.basic import FINITE
@@ -68,5 +68,5 @@ def audit(
         # After Ctrl-C nobody wants to wait for the explainer again.
         task, done = replace(task, explainer=None), len(verdicts.labels)
         notes.append(f"The audit stopped after {done:,} rows: {verdicts.interrupted}.")
-    examiner = Examiner(name, task.checked(), standard, settings.include_data)
+    examiner = Examiner(name, CheckedExplainer(task.explainer), standard, settings.include_data)
     return Reporting(task, dataset, verdicts, examiner, settings).report(chosen, notes)

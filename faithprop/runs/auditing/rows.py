@@ -32,9 +32,6 @@ class Task:
     """`finite` is always among them, since the others skip malformed scores."""
     standard: Standard
 
-    def checked(self) -> CheckedExplainer:
-        return CheckedExplainer(self.explainer)
-
     def trial(
         self,
         dataset: Dataset,
@@ -106,7 +103,7 @@ def _accept(task: Task, dataset: Dataset, labels: Ints, scores: Floats) -> Verdi
 
 
 def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
-    checked, failures = task.checked(), {}
+    checked, failures = CheckedExplainer(task.explainer), {}
     scores, done = np.full(dataset.rows.shape, np.nan), 0
     try:
         for label in labels:
@@ -131,7 +128,7 @@ def _judge_one_by_one(
     for row in map(int, rows):
         if dataset.positions[row] % prop.every or (verdicts.interrupted and task.explainer):
             continue
-        trial = task.trial(dataset, verdicts, row, task.checked(), proofs)
+        trial = task.trial(dataset, verdicts, row, CheckedExplainer(task.explainer), proofs)
         trial.thorough = prop.across_seeds
         try:
             verdicts.record(index, row, prop(prop.prepared(trial)))

@@ -13,7 +13,7 @@ from faithprop.runs.gate.yardstick import Measures
 
 LEVEL = 0.002
 """For each one-sided test. With the confirmed verdicts, a reseeding fails under 1 time in 100."""
-_CLEAR_OF_NOISE = 3
+_CLEAR_OF_NOISE = 3  # deviations of one run, which a mean of three hardly ever moves
 _NOTHING = 1e-12  # stands in for a size of zero, which has no log
 _SIDES: tuple[tuple[Direction, str], ...] = (("worse", "greater"), ("better", "less"))
 

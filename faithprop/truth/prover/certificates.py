@@ -8,10 +8,10 @@ from faithprop.truth.prover.expansion import Enclosure, Expansion
 from faithprop.truth.prover.graph import Expr
 from faithprop.truth.prover.line import Line
 
-_BITS = 192
-_MOST_COEFFICIENTS = 13
-_MOST_PASSES = 160
-_MOST_HALVINGS = 12
+_BITS = 192  # three doubles' worth, to outlast cancellation
+_MOST_COEFFICIENTS = 13  # as for a germ
+_MOST_PASSES = 160  # over the model, for one certificate
+_MOST_HALVINGS = 12  # A finer piece has a kink in it.
 
 
 def keeps_direction(line: Line, direction: int, radius: float, passes: int) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 
-MOST_PLAYERS = 16
-_BATCH_VALUES = 2**18
+MOST_PLAYERS = 16  # 65,536 coalitions, times the background
+_BATCH_VALUES = 2**18  # 2 MB of rows a call, which the cache holds
 
 
 def coalition_values(values: Callable[[Floats], Floats], x: Floats, background: Floats) -> Floats:

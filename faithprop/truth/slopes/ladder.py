@@ -19,9 +19,9 @@ from faithprop.models import Model
 # In feature scales, shortest first, each four times the last.
 _DOUBLE_STEPS = 2.0 ** np.arange(-27, -2, 2)
 _SINGLE_STEPS = 2.0 ** np.arange(-17, 0, 2)
-_NEAR = 2.0**-7
+NEAR = 2.0**-7  # scales within which a feature must not matter, to count as ignored nearby
 _SIDES = np.array([-1.0, 1.0])
-_BATCH_VALUES = 2**20
+_BATCH_VALUES = 2**20  # 8 MB of rows a call
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def measure(model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain
     high = np.where(dropped, -np.inf, high).max(axis=-1)
     measured = np.isfinite(high - low)
 
-    near = np.abs(np.nan_to_num(changes[..., ladder <= _NEAR])).max(axis=(-1, -2))
+    near = np.abs(np.nan_to_num(changes[..., ladder <= NEAR])).max(axis=(-1, -2))
     far = np.abs(np.nan_to_num(changes)).max(axis=(-1, -2))
     # An unchanged output shows that a feature is ignored only if a change could have shown.
     flat = (far if domain.single_precision else near) == 0

@@ -11,7 +11,7 @@ from faithprop.models.wrappers.stand_in import AGREEMENT
 from faithprop.truth.prover import Prover, Unprovable
 from faithprop.truth.slopes.ladder import Slopes, measure
 
-_SETTLING_BUDGET = 40_000_000
+_SETTLING_BUDGET = 40_000_000  # operations; some seconds of ball arithmetic
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
 _REMEMBERED = 256  # measurements; about what one diagnosis takes, and the next asks for again
 # In feature scales: near enough to be the same piece of the model, far enough to show a slope.
@@ -50,10 +50,6 @@ class Proofs:
             self._measured[key] = measure(case.model, row, label, case.quantity, case.domain).row(0)
         return self._measured[key]
 
-    @property
-    def spent(self) -> bool:
-        return self._operations_left <= 0
-
     def prover(self, case: Case, *others: Floats) -> Prover:
         """The prover, if it reads the model's own values at the input, near it and at `others`."""
         prover = self._traced(case)
@@ -85,7 +81,7 @@ class Proofs:
         return self._slopes[case.key, feature]
 
     def _proved_slope(self, case: Case, feature: int, settling: bool) -> ProvedSlope:
-        if settling and self.spent:
+        if settling and self._operations_left <= 0:
             raise Unprovable("the prover's budget for undecided cases is spent")
         prover, sides = self.prover(case), open_sides(case, feature)
         if not sides:

@@ -12,11 +12,11 @@ from faithprop.cases.domain import Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.models import Model
 from faithprop.truth.slopes.allowance import CLEARANCE, allowance, in_single_precision
+from faithprop.truth.slopes.ladder import NEAR
 
 _STEP = 2.0**-18  # feature scales; truncation and rounding are then both near 1e-10
-_DIRECTIONS = 2
-_KINK = 1e-3
-_NEAR = 2.0**-7
+_DIRECTIONS = 2  # Errors may cancel along one, but hardly along two.
+_KINK = 1e-3  # A smooth model bends far less over the step.
 
 
 @np.errstate(all="ignore")
@@ -35,7 +35,7 @@ def screen(
     if domain.single_precision or np.count_nonzero(scale) < 2:
         return cleared, cleared
     if np.isfinite([domain.lower, domain.upper]).any():
-        room = (rows - _NEAR * scale >= domain.lower) & (rows + _NEAR * scale <= domain.upper)
+        room = (rows - NEAR * scale >= domain.lower) & (rows + NEAR * scale <= domain.upper)
         inside = room.all(axis=1)
     else:
         inside = ~cleared
@@ -72,5 +72,5 @@ def screen(
     cleared &= saturated | (largest >= CLEARANCE * allowed)
     if not scores.all():
         # Definition 2 asks more of a zero score: that its feature is ignored, not just level.
-        cleared &= saturated | (at(rows + _NEAR * scale * sizes * (scores == 0)) == values)
+        cleared &= saturated | (at(rows + NEAR * scale * sizes * (scores == 0)) == values)
     return cleared, cleared & saturated

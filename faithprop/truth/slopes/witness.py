@@ -11,7 +11,7 @@ from faithprop.truth.prover import Unprovable
 from faithprop.truth.slopes.proofs import Proofs, open_sides
 
 _RADII = [mantissa * 10.0**-power for power in range(1, 11) for mantissa in (5, 2, 1)]
-_ATTEMPTS = 8
+_ATTEMPTS = 8  # radii; each costs the prover many passes
 
 
 @dataclass(frozen=True)
