@@ -23,7 +23,9 @@ REACH = 0.25
 """How far, in feature scales, steps are looked for."""
 
 _WINDOW = 4  # points in a third difference
-_ZOOMS = 18  # each about fivefold, until a slope's share of a step is lost in float64
+# A kink draws the search away from small steps, so it starts again on lines too short to hold one.
+# Each zoom is about fivefold, and they go on until a slope's share of a step is lost in float64.
+_ZOOMS_FROM = {REACH: 18, 2.0**-8: 16, 2.0**-14: 13}
 _ONE_DEVIATION = (
     9  # among 14 sorted sizes of noise; it also passes over the three that a kink spoils
 )
@@ -54,13 +56,18 @@ def roughness(values: Floats) -> Floats:
     return np.where(bend, 0, _DEVIATIONS * np.sort(np.abs(differences))[:, _ONE_DEVIATION])
 
 
-@np.errstate(invalid="ignore")
 def step_heights(along: Lines, count: int) -> Floats:
     """The height of a step on each of `count` lines. NaN where the output does not move at all."""
-    distances = np.tile(REACH * POSITIONS, (count, 1))
+    searches = [_closing_in(along, count, *start) for start in _ZOOMS_FROM.items()]
+    return np.asarray(np.fmax.reduce(searches))
+
+
+@np.errstate(invalid="ignore")
+def _closing_in(along: Lines, count: int, reach: float, zooms: int) -> Floats:
+    distances = np.tile(reach * POSITIONS, (count, 1))
     values = along(distances)
     moves = (np.abs(np.diff(values)) > 0).any(axis=1)
-    for _ in range(_ZOOMS):
+    for _ in range(zooms):
         roughest = np.abs(_third_differences(values)).argmax(axis=1, keepdims=True)
         start, end = (np.take_along_axis(distances, roughest + i, 1) for i in (0, _WINDOW - 1))
         distances = start + (end - start) * POSITIONS

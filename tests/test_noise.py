@@ -37,13 +37,13 @@ def logistic(bias=0):
     "configuration",
     [
         ("half of it in float32", "relu", "standard"),
-        ("1% of it in float32", "tanh", "standard"),
+        ("1% of it in float32", "relu", "rare class", 1),
         ("black box, float32", "tanh", "year and income"),
         ("black box, float32", "tanh", "rare class"),
         ("one input to 3 decimals", "identity", "standard"),
         ("outputs to 6 decimals", "relu", "standard"),
     ],
-    ids=", ".join,
+    ids=str,
 )
 def test_a_model_that_rounds_accuses_only_wrong_slopes(configuration):
     counts = tally(*configuration)

@@ -48,8 +48,11 @@ def test_twin_faulty_scores_do_not(definition):
     often_fails(partial(is_faithful, definition, fault), case=strategy, examples=10, share=0.8)
 
 
-def test_definition_1_is_vacuous_for_zero_scores():
-    always(partial(is_faithful, "qualitative", silent), case=cases(), examples=20)
+def test_zero_scores_are_no_evidence_for_definition_1():
+    def is_skipped(case):
+        return verdict(case, silent(case), "qualitative") == "skipped"
+
+    always(is_skipped, case=cases(), examples=20)
 
 
 def test_definition_2_asks_nothing_of_sizes():
@@ -77,8 +80,14 @@ def test_definition_2_is_decided_as_written():
 
 
 def test_twin_definitions_1_and_2_differ():
-    statement = partial(decided_as_written, "qualitative", strongly=True)
-    often_fails(statement, **together(cases(max_features=2), scores=lambda c: vectors(c, [0.0])))
+    def statement(case):
+        scores = gradient(case)
+        slopes = np.abs(scores * case.domain.scale)
+        premise(np.count_nonzero(slopes) > 1)
+        scores = np.where(np.arange(len(scores)) == slopes.argmax(), 0, scores)
+        return verdict(case, scores, "qualitative") == verdict(case, scores, "strong-qualitative")
+
+    often_fails(statement, case=cases(min_features=2, max_features=3))
 
 
 def scores_are_the_partial_derivatives(method, case):
