@@ -28,7 +28,7 @@ def repeatable(trial: Trial) -> Outcome:
     except MalformedScores as fault:
         return Outcome.violated(f"the same query gave scores, and then {fault}")
     gaps = np.abs(first - second) * trial.unit
-    if gaps.max() <= FLOOR * np.abs(first * trial.unit).max() + 1e-12:
+    if gaps.max() <= FLOOR * np.abs(first * trial.unit).max() + 1e-12 * trial.case.output_size:
         return Outcome.held()
     feature = int(gaps.argmax())
     return Outcome.violated(

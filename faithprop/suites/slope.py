@@ -62,7 +62,7 @@ class Slope(Suite):
         if domain.stepwise:
             unknown = np.full(case.n_features, np.nan)
             return Reference(domain.scale * ~domain.fixed, unknown, unknown, 0)
-        c = Comparison.of(np.zeros(case.n_features), trial.truth, case.quantity, domain, 0)
+        c = Comparison.of(trial.truth.slope / domain.scale, trial.truth, case.quantity, domain, 0)
         blur = c.truth.error[c.free].max(initial=0)
         if c.kinked or c.saturated or not np.isfinite(blur):
             return None

@@ -18,7 +18,7 @@ from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.trial import Trial
 from faithprop.properties import slope
 from faithprop.settings import Settings
-from faithprop.suites import SUITES, standard_of
+from faithprop.suites import SUITES, select, standard_of
 from faithprop.truth.slopes.ladder import Slopes
 from tests.helpers import ROWS, drawn, verdicts, violated, words
 
@@ -125,7 +125,7 @@ def test_a_truth_that_is_not_finite_is_no_verdict(name, elsewhere):
     trial = Trial(
         case, CheckedExplainer(lambda q: [0.3, 0.7]), standard_of(Settings(suite="contribution"))
     )
-    assert fp.properties.select([name], trial.standard)[0](trial).status == "skipped"
+    assert select([name], trial.standard)[0](trial).status == "skipped"
 
 
 def test_infinite_log_odds_do_not_stop_the_diagnosis():

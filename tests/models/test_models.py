@@ -78,7 +78,7 @@ def test_permuting_and_mixing(cases):
 
 
 def test_generated_models_share_a_few_compiled_kernels():
-    from faithprop.models import kernels
+    from faithprop.models.generated import kernels
 
     kernels._pullback.clear_cache()
     for case in drawn(fp.strategies.cases(), 60):

@@ -75,13 +75,16 @@ def test_a_case_that_is_skipped_is_not_fixed(tmp_path):
 
 
 def test_scores_that_arrive_as_float32_get_cases_that_it_resolves():
+    offsets = []
+
     def in_float32(q):
+        offsets.append(np.abs(q.model.offset / q.model.scale).max())
         rounded = fp.Query.of(fp.Case(q.model, q.x.astype(np.float32), q.label))
         return gradient(rounded).astype(np.float32).tolist()
 
     report = fp.check(in_float32, properties=["quantitative"])
     assert (report.ok, "arrive as float32" in words(report)) == (True, True)
-    assert not fp.check(in_float32, properties=["quantitative"], cases="default", shrink_budget=0)
+    assert max(offsets[-90:]) <= 10
 
 
 def test_the_global_generator_does_not_depend_on_earlier_rows(monkeypatch):

@@ -51,7 +51,9 @@ def test_a_linear_classifier_need_not_be_monotonic():
 
 def test_zero_scores_are_globally_faithful_to_example_1():
     case = fp.Case(SQUARE, [-0.5])
-    assert verdict(case, silent(case), "qualitative", radius=1000) == "held"
+    assert (
+        verdict(case, silent(case), "qualitative", radius=1000) == "skipped"
+    )  # met, and no evidence
     assert verdict(case, gradient(case), "qualitative", radius=1000) == "violated"
 
 

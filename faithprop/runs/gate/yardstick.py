@@ -10,7 +10,6 @@ from faithprop.arrays import Floats
 from faithprop.judging.trial import Reference, Trial
 
 _NEGLIGIBLE = 1e-3  # the default tolerance: no smaller change of the scores is a finding
-_SMALLEST_TRUTH = 0.01  # Shares of a smaller truth would be all noise.
 
 
 class Measures(NamedTuple):
@@ -42,7 +41,10 @@ class Yardstick:
         unit, owed, truth, rounding = self._terms
         scaled = scores * unit
         mean, norm = scaled.mean(axis=0), np.linalg.norm
-        whole = max(float(norm(np.nan_to_num(owed))), _SMALLEST_TRUTH)
+        case = self.trial.case  # Shares of a truth too small to see would be all noise.
+        whole = max(
+            float(norm(np.nan_to_num(owed))), float(case.quantity.visible_change(case.value))
+        )
         cosine = mean @ truth / (norm(mean) * norm(truth) or 1)
         return Measures(
             noise=norm(scaled.std(axis=0, ddof=1)) / whole,

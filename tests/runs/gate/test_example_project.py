@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers import faithprop
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "ci_gate"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "ci_gate"
 
 
 @pytest.fixture(autouse=True)

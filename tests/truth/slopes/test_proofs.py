@@ -27,7 +27,10 @@ def status(explainer, model, x, prop, **options):
 def test_each_definition_asks_more_than_the_last():
     zeros = verdicts(fp.check(lambda q: np.zeros(len(q.x)), examples=20, shrink_budget=0))
     assert (zeros["qualitative"], zeros["strong-qualitative"]) == ("skipped", "violated")
-    assert (zeros["global-qualitative"], zeros["global-strong-qualitative"]) == ("held", "violated")
+    assert (zeros["global-qualitative"], zeros["global-strong-qualitative"]) == (
+        "skipped",
+        "violated",
+    )
     doubled = verdicts(fp.check(lambda q: 2 * gradient(q), examples=20, shrink_budget=0))
     assert (doubled["qualitative"], doubled["quantitative"]) == ("held", "violated")
 
