@@ -1,0 +1,111 @@
+"""What faithprop asks of a tree library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Floats
+from faithprop.errors import Unsupported
+from faithprop.models.trees.ensemble import Ensemble
+
+Task = Literal["binary", "multiclass", "regression"]
+Table = Any
+"""A pandas frame with the user's own dtypes, or an array."""
+Levels = Mapping[int, Sequence[Hashable]]
+"""By position, the categories of the columns that hold codes."""
+
+
+class TreeModel(ABC):
+    """A fitted estimator or a native booster. Its outputs are always the library's own."""
+
+    task: Task
+    features: int
+    feature_names: tuple[str, ...] | None
+    classes: tuple[Hashable, ...]
+    """Empty for regression."""
+    categories: Levels
+    """The columns that the model treats as categories, with the levels whose names it kept."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @staticmethod
+    @abstractmethod
+    def recognises(model: object) -> bool:
+        """Whether this is one of the library's tree models. It must not import the library."""
+
+    @staticmethod
+    def wrote(start: bytes) -> bool:
+        """Whether a file that starts like this is one of the library's model files."""
+        return False
+
+    @staticmethod
+    def load(path: Path) -> Any:
+        """The library's own object, from a file that it `wrote`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def stored_name(column: str) -> str:
+        """What `feature_names` calls the column of this name."""
+        return column
+
+    @abstractmethod
+    def margins(self, table: Table) -> Floats:
+        """Raw scores, `(n, outputs)`. Two classes mostly share one output, the second's."""
+
+    @abstractmethod
+    def predictions(self, table: Table) -> Floats:
+        """A classifier's probabilities, `(n, classes)`, or a regressor's predictions, `(n,)`."""
+
+    @abstractmethod
+    def read(self, levels: Levels) -> Ensemble:
+        """The trees, for rows that hold codes into `levels`. Raises `Unsupported` if it can't."""
+
+    def sums(self, table: Table) -> Floats:
+        """The library's own values of what the trees add up to, `(n, outputs)`."""
+        return self.margins(table)
+
+    def _set_task(self, classes: Sequence[Hashable] | None, outputs: int) -> None:
+        self.classes = () if classes is None else tuple(np.asarray(classes).tolist())
+        if outputs > max(1, len(self.classes)):
+            raise Unsupported(f"the model predicts {outputs} targets, and only one can be checked")
+        self.task = (
+            "regression" if classes is None else "multiclass" if len(classes) > 2 else "binary"
+        )
+
+
+def made_by(model: object, package: str, *names: str) -> bool:
+    """Whether `model` is an instance of one of the package's classes of these names."""
+    return any(
+        kind.__module__.partition(".")[0] == package and kind.__name__ in names
+        for kind in type(model).__mro__
+    )
+
+
+def as_columns(outputs: ArrayLike) -> Floats:
+    outputs = np.asarray(outputs, dtype=np.float64)
+    return outputs[:, None] if outputs.ndim == 1 else outputs
+
+
+def both_classes(probabilities: ArrayLike) -> Floats:
+    """`(n, classes)`, from libraries that give only the second of two."""
+    given = as_columns(probabilities)
+    return np.c_[1 - given, given] if given.shape[1] == 1 else given
+
+
+def positions(levels: Sequence[Hashable], known: Sequence[Hashable]) -> Floats:
+    """Where each level is among those that the model knows, and NaN for one that it never saw."""
+    position = {level: index for index, level in enumerate(known)}
+    return np.array([position.get(level, np.nan) for level in levels], dtype=np.float64)
+
+
+def as_numbers(column: int, levels: Sequence[Hashable]) -> Floats:
+    """The levels of a column that the model takes for numbers."""
+    try:
+        return np.array(levels, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise Unsupported(f"the model takes column {column} for numbers: {error}") from error

@@ -1,0 +1,194 @@
+"""Any library's trees as plain arrays, on rows of float64 with NaN for a gap."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.models.trees.cuts import goes_right, of_codes
+
+Sum = Literal["margin", "probability", "prediction"]
+
+Loop = TypeVar("Loop", bound=Callable[..., object])
+
+
+def compiled(loop: Loop) -> Loop:
+    """Compiled at its first call, and kept on disk. Write plain loops: they compile fastest."""
+    return cast(Loop, numba.njit(loop, cache=True, nogil=True, error_model="numpy"))
+
+
+@dataclass
+class Tree:
+    """One tree as a reader hands it over. Node 0 is the root, and a leaf's `left` is negative."""
+
+    left: Ints
+    right: Ints
+    feature: Ints
+    cut: Floats
+    """The least value that goes right, or NaN if none does."""
+    gap_right: Flags
+    weight: Floats
+    """How much of the training data came this way, as the library's own SHAP counts it."""
+    value: Floats
+    """`(nodes, width)`: what a leaf adds to the `width` outputs from `output` on."""
+    output: int = 0
+    cuts: dict[int, Floats] = field(default_factory=dict)
+    """In place of `cut`, for the nodes whose test is not a threshold."""
+
+    def cuts_at(self, node: int) -> Floats:
+        return self.cuts.get(node, self.cut[node : node + 1])
+
+    def recode(self, column: int, numbers: Floats) -> None:
+        """Make the tests of `column` ask about codes, given the model's number for each code."""
+        for node in np.flatnonzero((self.feature == column) & (self.left >= 0)).tolist():
+            self.cuts[node] = of_codes(
+                goes_right(self.cuts_at(node), self.gap_right[node], numbers)
+            )
+
+
+class Splits(NamedTuple):
+    """The test of node `i` has the cuts `cuts[start[i]:start[i + 1]]`, at least one."""
+
+    feature: Ints
+    start: Ints
+    cuts: Floats
+    gap_right: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The nodes of all trees, numbered through. The outputs are `offset` plus a leaf a tree."""
+
+    features: int
+    adds_up_to: Sum
+    offset: Floats
+    epsilon: float
+    """The precision in which the library adds up."""
+    roots: Ints
+    first_output: Ints
+    children: Ints
+    """`(nodes, 2)`: left and right, or −1 at a leaf."""
+    splits: Splits
+    weight: Floats
+    value: Floats
+
+    @property
+    def outputs(self) -> int:
+        return len(self.offset)
+
+    def __call__(self, rows: Floats) -> Floats:
+        """`(n, features) -> (n, outputs)`."""
+        if rows.shape[1:] != (self.features,):
+            raise ValueError(f"the trees take {self.features} features, not rows of {rows.shape}")
+        sums = np.tile(self.offset, (len(rows), 1))
+        rows = np.require(rows, np.float64, ["C", "W"])
+        _add_leaves(
+            self.splits, self.children, self.value, self.roots, self.first_output, rows, sums
+        )
+        return sums
+
+    def of_output(self, output: int) -> "Ensemble":
+        """The trees of one output alone."""
+        width = self.value.shape[1]
+        kept = self.first_output == output - output % width
+        return replace(
+            self,
+            offset=self.offset[[output]],
+            roots=self.roots[kept],
+            first_output=np.zeros(kept.sum(), np.int64),
+            value=np.ascontiguousarray(self.value[:, [output % width]]),
+        )
+
+    def negated(self) -> "Ensemble":
+        """With one margin for two classes, this is the first class's."""
+        return replace(self, offset=-self.offset, value=-self.value)
+
+    def descent(self) -> tuple[Ints, Ints]:
+        """Each node's parent (−1 for a root), and its depth (−1 if no root leads to it)."""
+        parent, depth = np.full((2, len(self.children)), -1)
+        level, steps = self.roots, 0
+        while len(level):
+            depth[level] = steps
+            forks = level[self.children[level, 0] >= 0]
+            level, steps = self.children[forks].ravel(), steps + 1
+            parent[level] = forks.repeat(2)
+        return parent, depth
+
+
+def joined(
+    trees: Sequence[Tree],
+    numbers: Mapping[int, Floats],
+    *,
+    features: int,
+    adds_up_to: Sum,
+    offset: Floats,
+    epsilon: float = float(np.finfo(np.float64).eps),
+) -> Ensemble:
+    """`numbers` says, for each column of codes, what the model sees in place of each code."""
+    for tree in trees:
+        for column, seen in numbers.items():
+            tree.recode(column, seen)
+    roots = np.cumsum([0] + [len(tree.left) for tree in trees[:-1]])
+    children = [
+        np.where(tree.left[:, None] < 0, -1, np.c_[tree.left, tree.right] + root)
+        for tree, root in zip(trees, roots, strict=True)
+    ]
+    return Ensemble(
+        features=features,
+        adds_up_to=adds_up_to,
+        offset=np.asarray(offset, np.float64),
+        epsilon=epsilon,
+        roots=roots,
+        first_output=np.array([tree.output for tree in trees]),
+        children=np.concatenate(children, dtype=np.int64),
+        splits=_splits(trees, roots),
+        weight=np.concatenate([tree.weight for tree in trees], dtype=np.float64),
+        value=np.concatenate([tree.value for tree in trees], dtype=np.float64),
+    )
+
+
+def _splits(trees: Sequence[Tree], roots: Ints) -> Splits:
+    cut = np.concatenate([tree.cut for tree in trees], dtype=np.float64)
+    several = {
+        root + node: cuts if len(cuts) else np.array([np.nan])
+        for tree, root in zip(trees, roots, strict=True)
+        for node, cuts in tree.cuts.items()
+    }
+    counts = np.ones(len(cut), np.int64)
+    counts[list(several)] = [len(cuts) for cuts in several.values()]
+    start, all_cuts = np.r_[0, counts.cumsum()], cut.repeat(counts)
+    for node, cuts in several.items():
+        all_cuts[start[node] : start[node + 1]] = cuts
+    return Splits(
+        np.concatenate([tree.feature for tree in trees], dtype=np.int64),
+        start,
+        all_cuts,
+        np.concatenate([tree.gap_right for tree in trees]).astype(bool),
+    )
+
+
+@compiled
+def _add_leaves(
+    splits: Splits,
+    children: Ints,
+    value: Floats,
+    roots: Ints,
+    first_output: Ints,
+    rows: Floats,
+    sums: Floats,
+) -> None:
+    feature, start, cuts, gap_right = splits
+    for row in range(len(rows)):
+        for tree in range(len(roots)):
+            node = roots[tree]
+            while children[node, 0] >= 0:
+                x = rows[row, feature[node]]
+                right = (x >= cuts[start[node]]) | (gap_right[node] & (x != x))
+                for cut in range(start[node] + 1, start[node + 1]):
+                    right ^= x >= cuts[cut]
+                node = children[node, np.int64(right)]
+            for output in range(value.shape[1]):
+                sums[row, first_output[tree] + output] += value[node, output]

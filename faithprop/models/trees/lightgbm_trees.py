@@ -1,0 +1,158 @@
+"""LightGBM: inputs stay float64, `x ≤ threshold` goes left, and each node says what a gap is."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.errors import Unsupported
+from faithprop.models.trees import cuts
+from faithprop.models.trees.base import (
+    Levels,
+    Table,
+    TreeModel,
+    as_columns,
+    both_classes,
+    made_by,
+    positions,
+)
+from faithprop.models.trees.ensemble import Ensemble, Tree, joined
+
+_ZERO = float(np.float32(1e-35))
+"""LightGBM takes anything up to this size for 0."""
+_NO_GAPS, _ZERO_IS_A_GAP = 0, 1
+_CLASSIFYING = ("binary", "multiclass", "multiclassova", "cross_entropy")
+
+
+class LightGBMTrees(TreeModel):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self._native = made_by(model, "lightgbm", "Booster")
+        self._booster = model if self._native else model.booster_
+        text = self._booster.model_to_string(num_iteration=1)
+        header = _fields(text.partition("\nTree=")[0])
+        self._outputs = self._booster.num_model_per_iteration()
+        self._objective = header.get("objective", "custom").split()[0]
+        if not self._native:
+            classes = getattr(model, "classes_", None)
+        elif self._objective in _CLASSIFYING or self._outputs > 1:
+            classes = range(max(2, self._outputs))
+        else:
+            classes = None
+        self._set_task(classes, self._outputs)
+        self.features = self._booster.num_feature()
+        names = tuple(self._booster.feature_name())
+        invented = names == tuple(f"Column_{column}" for column in range(self.features))
+        self.feature_names = None if invented else names
+        # The levels are kept for a frame's category columns in order, without their positions.
+        listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", text, re.MULTILINE)
+        columns = sorted(map(int, listed[1].split(","))) if listed else []
+        self._known = self._booster.pandas_categorical or []
+        known = self._known if len(self._known) == len(columns) else [()] * len(columns)
+        self.categories = dict(zip(columns, map(tuple, known), strict=True))
+
+    @staticmethod
+    def recognises(model: object) -> bool:
+        return made_by(model, "lightgbm", "Booster", "LGBMModel")
+
+    @staticmethod
+    def wrote(start: bytes) -> bool:
+        return start.split()[:1] == [b"tree"] and b"version=" in start
+
+    @staticmethod
+    def load(path: Path) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_file=path)
+
+    @staticmethod
+    def stored_name(column: str) -> str:
+        return column.replace(" ", "_")
+
+    def margins(self, table: Table) -> Floats:
+        return as_columns(self.model.predict(table, raw_score=True))
+
+    def predictions(self, table: Table) -> Floats:
+        if self.task == "regression":
+            return as_columns(self.model.predict(table))[:, 0]
+        if self._objective == "custom":
+            raise Unsupported("with an objective of its own, LightGBM gives only margins")
+        predict = self.model.predict if self._native else self.model.predict_proba
+        return both_classes(predict(table))
+
+    def read(self, levels: Levels) -> Ensemble:
+        # Like `predict`, this stops at the best iteration.
+        text = self._booster.model_to_string().partition("\nend of trees")[0]
+        trees = [
+            _tree(_fields(block), index % self._outputs)
+            for index, block in enumerate(text.split("\nTree=")[1:])
+        ]
+        if not trees:
+            raise Unsupported("the model has no trees")
+        known = self._known or [levels[column] for column in sorted(levels)]
+        if levels and len(known) != len(levels):
+            raise Unsupported(f"the model has {len(known)} category columns, not {len(levels)}")
+        numbers = {
+            column: positions(levels[column], names)
+            for column, names in zip(sorted(levels), known, strict=False)
+        }
+        # A forest's raw score is the sum of its trees, and only its prediction is their mean.
+        unlinked = self.task == "regression" and not re.search(
+            r"^(average_output|objective=(poisson|gamma|tweedie|cross_entropy|.* sqrt))", text, re.M
+        )
+        return joined(
+            trees,
+            numbers,
+            features=self.features,
+            adds_up_to="prediction" if unlinked else "margin",
+            offset=np.zeros(self._outputs),
+        )
+
+
+def _fields(block: str) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in block.split("\n") if "=" in line)
+
+
+def _tree(fields: dict[str, str], output: int) -> Tree:
+    """LightGBM numbers the forks from 0 and the leaves from −1 down. Here the leaves follow."""
+    if fields.get("is_linear") == "1":
+        raise Unsupported("LightGBM's linear trees have a regression in each leaf")
+
+    def listed(name: str, dtype: type = np.int64) -> Any:
+        return np.array(fields.get(name, "").split(), dtype=dtype)
+
+    leaves, threshold = listed("leaf_value", float), listed("threshold", float)
+    forks = len(leaves) - 1
+
+    def padded(of_forks: Any, filler: float = 0) -> Any:
+        return np.r_[of_forks, np.full(len(leaves), filler, of_forks.dtype)]
+
+    def children(name: str) -> Any:
+        child = listed(name)
+        return padded(np.where(child < 0, forks + ~child, child), -1)
+
+    kind = listed("decision_type")
+    categorical, default_right, gaps = kind & 1 == 1, kind & 2 == 0, kind >> 2 & 3
+    zero = -_ZERO, cuts.above(_ZERO)
+    cut = np.where(abs(threshold) > _ZERO, cuts.above(threshold), np.where(threshold < 0, *zero))
+    tree = Tree(
+        left=children("left_child"),
+        right=children("right_child"),
+        feature=padded(listed("split_feature")),
+        cut=padded(cut),
+        gap_right=padded(categorical | np.where(gaps == _NO_GAPS, threshold < 0, default_right)),
+        weight=np.r_[listed("internal_count"), listed("leaf_count")] if forks else np.ones(1),
+        value=np.r_[np.zeros(forks), leaves][:, None],
+        output=output,
+    )
+    for node in np.flatnonzero(~categorical & (gaps == _ZERO_IS_A_GAP)).tolist():
+        tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *zero, default_right[node])
+    bounds, words = listed("cat_boundaries"), listed("cat_threshold")
+    for node in np.flatnonzero(categorical).tolist():
+        index = int(threshold[node])
+        chosen = cuts.members(words[bounds[index] : bounds[index + 1]])
+        starts = np.where(chosen == 0, cuts.above(-1), chosen)  # a value is truncated towards 0
+        tree.cuts[node] = cuts.overridden(cuts.everything(right=True), starts, chosen + 1, False)
+    return tree

@@ -1,0 +1,164 @@
+"""XGBoost: inputs are rounded to float32, `x < threshold` goes left, and sums are float32."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from faithprop.arrays import Floats
+from faithprop.errors import Unsupported
+from faithprop.models.trees import cuts
+from faithprop.models.trees.base import (
+    Levels,
+    Table,
+    TreeModel,
+    as_columns,
+    both_classes,
+    made_by,
+    positions,
+)
+from faithprop.models.trees.ensemble import Ensemble, Tree, joined
+
+
+class XGBoostTrees(TreeModel):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self._native = made_by(model, "xgboost", "Booster")
+        self._booster = model if self._native else model.get_booster()
+        self._missing = np.nan if self._native or model.missing is None else model.missing
+        learner = json.loads(self._booster.save_config())["learner"]
+        self._objective = learner["objective"]["name"]
+        self._linear = learner["gradient_booster"]["name"] == "gblinear"
+        shape = learner["learner_model_param"]
+        count = int(shape["num_class"]) or 2 * self._objective.startswith("binary:")
+        classes = (range(count) or None) if self._native else getattr(model, "classes_", None)
+        if int(shape["num_target"]) > 1:
+            classes = None
+        self._set_task(classes, max(int(shape["num_class"]), int(shape["num_target"])))
+        self.features = self._booster.num_features()
+        self.feature_names = tuple(self._booster.feature_names or ()) or None
+        kept = self._booster.get_categories(export_to_arrow=True)
+        named = {} if kept.empty() else dict(enumerate(levels for _, levels in kept.to_arrow()))
+        self.categories = {
+            column: () if named.get(column) is None else tuple(named[column].to_pylist())
+            for column, kind in enumerate(self._booster.feature_types or ())
+            if kind == "c"
+        }
+
+    @staticmethod
+    def recognises(model: object) -> bool:
+        return made_by(model, "xgboost", "Booster", "XGBModel")
+
+    @staticmethod
+    def wrote(start: bytes) -> bool:
+        return start.startswith(b"{") and b"learner" in start
+
+    @staticmethod
+    def load(path: Path) -> Any:
+        import xgboost
+
+        content = bytearray(path.read_bytes())
+        booster = xgboost.Booster(model_file=content)
+        # An estimator stops at its best iteration and a booster does not, so restore what it was.
+        kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
+        if kind not in ("classifier", "regressor"):
+            return booster
+        estimator = xgboost.XGBClassifier() if kind == "classifier" else xgboost.XGBRegressor()
+        estimator.load_model(content)
+        return estimator
+
+    def margins(self, table: Table) -> Floats:
+        return as_columns(self._predict(table, margin=True))
+
+    def predictions(self, table: Table) -> Floats:
+        if self.task == "regression":
+            return as_columns(self._predict(table, margin=False))[:, 0]
+        if self._objective == "binary:logitraw":
+            return both_classes(expit(self.margins(table)))
+        if not self._native:
+            return as_columns(self.model.predict_proba(table))
+        if self._objective == "multi:softmax":
+            return as_columns(softmax(self.margins(table), axis=1))
+        return both_classes(self._predict(table, margin=False))
+
+    def _predict(self, table: Table, margin: bool) -> Any:
+        import xgboost
+
+        if not self._native:
+            return self.model.predict(table, output_margin=margin)
+        named = hasattr(table, "columns") and self.feature_names is not None
+        matrix = xgboost.DMatrix(table, enable_categorical=True)
+        return self.model.predict(matrix, output_margin=margin, validate_features=named)
+
+    def read(self, levels: Levels) -> Ensemble:
+        if self._linear:
+            raise Unsupported("XGBoost's gblinear is a linear model, with no trees")
+        booster = json.loads(self._booster.save_raw("json"))["learner"]["gradient_booster"]
+        saved = booster.get("gbtree", booster)["model"]
+        best = None if self._native else self._booster.attr("best_iteration")
+        count = saved["iteration_indptr"][-1 if best is None else int(best) + 1]
+        if not count:
+            raise Unsupported("the model has no trees")
+        scales = np.array(booster.get("weight_drop", np.ones(count)), np.float32).tolist()
+        trees = [
+            _tree(tree, output, scale, self._missing)
+            for tree, output, scale in zip(
+                saved["trees"][:count], saved["tree_info"], scales, strict=False
+            )
+        ]
+        numbers = {
+            column: positions(names, self.categories.get(column) or names)
+            for column, names in levels.items()
+        }
+        # `base_score` reaches the margin through the objective's link. Measuring it on one row
+        # is right for every objective, and so is seeing there whether the link is the identity.
+        blank = np.full((1, self.features), np.nan)
+        margin = self.margins(blank)[0]
+        unlinked = self.task == "regression" and self.predictions(blank)[0] == margin[0]
+        ensemble = joined(
+            trees,
+            numbers,
+            features=self.features,
+            adds_up_to="prediction" if unlinked else "margin",
+            offset=np.zeros(len(margin)),
+            epsilon=float(np.finfo(np.float32).eps),
+        )
+        return replace(ensemble, offset=margin - ensemble(blank)[0])
+
+
+def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> Tree:
+    left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
+    conditions = np.array(saved["split_conditions"], np.float32)
+    width = int(saved["tree_param"]["size_leaf_vector"])
+    if width > 1:  # a leaf's right child is then its place among the leaves
+        leaves = np.array(saved["leaf_weights"], np.float32).reshape(-1, width)
+        value = leaves[np.where(left < 0, right, 0)]
+    else:
+        value = conditions[:, None]
+    tree = Tree(
+        left=left,
+        right=right,
+        feature=np.array(saved["split_indices"]),
+        cut=cuts.rounding_to(conditions),
+        gap_right=np.array(saved["default_left"]) == 0,
+        weight=np.array(saved.get("sum_hessian", 0 * left), np.float32).astype(np.float64),
+        value=value.astype(np.float64) * scale,
+        output=output,
+    )
+    for node, start, size in zip(
+        saved["categories_nodes"],
+        saved["categories_segments"],
+        saved["categories_sizes"],
+        strict=True,
+    ):
+        chosen = np.sort(saved["categories"][start : start + size])
+        stretches = cuts.rounding_to(chosen), cuts.rounding_to(chosen + 1)
+        tree.cuts[node] = cuts.overridden(cuts.everything(right=False), *stretches, right=True)
+    if not np.isnan(missing):
+        gap = cuts.rounding_to(missing), cuts.rounding_above(np.float32(missing))
+        for node in np.flatnonzero(left >= 0).tolist():
+            tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *gap, tree.gap_right[node])
+    return tree
