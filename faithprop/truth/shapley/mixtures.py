@@ -1,0 +1,104 @@
+"""Shapley values over a background from a model's values alone: all mixtures, or a sample."""
+
+from collections.abc import Callable, Iterator
+from math import comb
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.errors import Unsupported
+
+MOST_DIFFERING = 16
+_BATCH_CELLS = 2**19
+"""4 MB of rows a call: the model's overhead is repaid, and the rows are still in the cache."""
+
+
+class Mixtures:
+    """The rows between `x` and each background row. It counts those that the model is given."""
+
+    def __init__(self, model: Callable[[Floats], Floats], x: Floats, background: Floats) -> None:
+        self._model, self.x, self.background = model, x, background
+        self.differs = (background != x) & ~(np.isnan(background) & np.isnan(x))
+        self.features = np.flatnonzero(self.differs.any(axis=0))
+        """Those that differ anywhere. The value of any other is 0."""
+        self.spent = 0
+
+    def enumeration_cost(self) -> float:
+        counts = self.differs.sum(axis=1)
+        if counts.max() > MOST_DIFFERING:
+            return np.inf
+        return float(np.sum(2 ** counts[self._distinct()[0]]))
+
+    def enumerated(self) -> Floats:
+        """Exactly. Each background row has a game of its own, among the features that differ."""
+        values = np.zeros(len(self.x))
+        rows, repeats = self._distinct()
+        counts = self.differs[rows].sum(axis=1)
+        for count in np.unique(counts[counts > 0]).tolist():
+            members, worth = _coalitions(count)
+            alike = np.flatnonzero(counts == count)
+            for part in self._parts(len(alike), len(members)):
+                differs = self.differs[rows[alike[part]]]
+                present = members[:, np.maximum(differs.cumsum(axis=1) - 1, 0)].swapaxes(0, 1)
+                outputs = self._outputs(present, rows[alike[part]])
+                shares = (outputs - outputs[:, :1]) @ worth * repeats[alike[part], None]
+                np.add.at(values, np.nonzero(differs)[1], shares.ravel())
+        return values / len(self.background)
+
+    def along(self, ranks: Ints, rows: Ints) -> Floats:
+        """What each feature adds when they arrive in the order of `ranks`, one order a row."""
+        count = len(self.features)
+        # A feature that never differs may come at any time.
+        times = np.zeros((len(rows), len(self.x)), np.int32)
+        times[:, self.features] = ranks
+        steps = np.arange(count + 1, dtype=np.int32)[:, None]
+        gains = [
+            np.diff(self._outputs(times[part, None] < steps, rows[part]))
+            for part in self._parts(len(rows), count + 1)
+        ]
+        marginals = np.take_along_axis(np.concatenate(gains), ranks, axis=1)
+        return np.where(self.differs[rows][:, self.features], marginals, 0)
+
+    def of_feature(self, feature: int, rows: Ints, random: np.random.Generator) -> Floats:
+        """`(rows, 2)`: what one feature adds in a random order, and in the opposite order."""
+        gains = []
+        for part in self._parts(len(rows), 4):
+            times = random.random((len(rows[part]), len(self.x)), np.float32)
+            before = times < times[:, [feature]]
+            present = np.stack([before, before, ~before, ~before], axis=1)
+            present[:, :, feature] = False, True, False, True
+            outputs = self._outputs(present, rows[part])
+            gains.append(outputs[:, 1::2] - outputs[:, ::2])
+        return np.where(self.differs[rows, feature, None], np.concatenate(gains), 0)
+
+    def _outputs(self, present: Flags, rows: Ints) -> Floats:
+        """`(rows, mixtures)`, for a mask `(rows, mixtures, features)` of what is taken from x."""
+        step = max(1, _BATCH_CELLS // present[:, 0].size)
+        outputs = []
+        for start in range(0, present.shape[1], step):
+            mixed = np.where(present[:, start : start + step], self.x, self.background[rows, None])
+            flat = np.asarray(self._model(mixed.reshape(-1, len(self.x))), dtype=np.float64)
+            outputs.append(flat.reshape(len(rows), -1))
+            self.spent += flat.size
+            if not np.isfinite(flat).all():
+                raise Unsupported("the output is not finite between the row and the background")
+        return np.hstack(outputs)
+
+    def _parts(self, count: int, mixtures: int) -> Iterator[slice]:
+        step = max(1, _BATCH_CELLS // (mixtures * len(self.x)))
+        return (slice(start, start + step) for start in range(0, count, step))
+
+    def _distinct(self) -> tuple[Ints, Ints]:
+        """One of each kind of background row, and how many there are of it."""
+        # By their bits, so that NaN equals NaN.
+        bits = np.ascontiguousarray(self.background, np.float64).view(f"V{8 * len(self.x)}")
+        _, rows, repeats = np.unique(bits.ravel(), return_index=True, return_counts=True)
+        return rows, repeats
+
+
+def _coalitions(count: int) -> tuple[Flags, Floats]:
+    """Who is in each coalition, and the weight of its output in each player's Shapley value."""
+    members = np.arange(2**count)[:, None] >> np.arange(count) & 1 == 1
+    joining = np.array([1 / (count * comb(count - 1, size)) for size in range(count)] + [0])
+    sizes = members.sum(axis=1, keepdims=True)
+    return members, np.where(members, joining[sizes - 1], -joining[sizes])
