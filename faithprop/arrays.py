@@ -15,3 +15,8 @@ def frozen(values: ArrayLike) -> Floats:
     copy = np.array(values, dtype=np.float64, order="C")
     copy.flags.writeable = False
     return copy
+
+
+def same(first: ArrayLike, second: ArrayLike) -> Flags:
+    """Equality in which a gap equals a gap."""
+    return np.asarray(np.equal(first, second) | (np.isnan(first) & np.isnan(second)))

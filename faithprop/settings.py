@@ -42,12 +42,14 @@ _NAMES, _ALL = list[str], "check audit replay"
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    suite: str = _option("slope", "What the scores claim to be.", str, "NAME")
+    suite: str | None = _option(None, "What the scores claim to be; else slope.", str, "NAME")
     properties: Any = _option(None, "Check only this property.", _NAMES, "NAME")
     seed: int = _option(0, "The same seed gives the same report.", int, ge=0)
     tolerance: float = _option(1e-3, "Relative; never loosens a check of signs.", float, ge=0, lt=1)
     radius: float | None = _option(None, "Ask that signs hold over this many scales.", float, gt=0)
-    output: str = _option("probability", "What the scores explain.", str, "NAME")
+    output: str | None = _option(None, "probability, logit, margin or prediction.", str, "NAME")
+    game: str | None = _option(None, "What an absent feature means.", str, "background|tree-paths")
+    top_k: int | None = _option(None, "Only so many scores are given, the largest.", int, ge=1)
     model: Any = _option(None, "Your model: file.py:name, or its file.", str, "MODEL", _ALL)
     data: Any = _option(None, "Its rows, as CSV or Parquet.", Path, "FILE", _ALL)
     background: Any = _option(None, "Reference rows; else 100 of the data.", Path, "FILE", _ALL)

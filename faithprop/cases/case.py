@@ -1,7 +1,7 @@
 """A case: one model, one input, one class. Everything else is a function of it."""
 
 import hashlib
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -74,9 +74,15 @@ class Case:
             background=rows,
             seed=int(seed),
             output=output,
-            domain=domain or Domain.of(model, rows if len(rows) > 1 else point[None]),
+            domain=(domain or Domain.of(model, rows if len(rows) > 1 else point[None])).at(point),
             origin=origin,
         )
+
+    def at(self, x: ArrayLike) -> "Case":
+        """The same question about another input."""
+        moved = replace(self, x=x, origin=None)  # type: ignore[arg-type]
+        vars(moved)["background_values"] = self.background_values
+        return moved
 
     def values(self, rows: ArrayLike) -> Floats:
         """The explained output at each of `rows`."""
@@ -130,15 +136,21 @@ class Case:
 
     @property
     def quantity(self) -> Quantity:
-        return QUANTITIES[self.output]()
+        return self.domain.quantity(self.output)
 
     @property
     def title(self) -> str:
         """The explained quantity's name, as in `P(class 1)`."""
         return self.quantity.title(self.label)
 
+    @property
+    def description(self) -> list[str]:
+        """Lines that tell a reader what is explained: the formula, or the output and the model."""
+        first, *rest = self.model.describe(self.label, self.domain.names)
+        return [first if self.generated else f"{self.title} of {first}", *rest]
+
     def __repr__(self) -> str:
-        formula = "; ".join(self.model.describe(self.label, self.domain.names))
+        formula = "; ".join(self.description)
         return f"<Case {formula} at x = {self.x.tolist()}, {len(self.background)} background rows>"
 
 

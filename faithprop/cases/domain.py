@@ -7,7 +7,7 @@ import numpy as np
 
 from faithprop.arrays import Floats, Ints
 from faithprop.cases.noise import POSITIONS, REACH, Lines, roughness, step_heights
-from faithprop.cases.quantities import Probability, Quantity
+from faithprop.cases.quantities import QUANTITIES, Probability, Quantity
 from faithprop.cases.schema import Schema
 from faithprop.models import Forest, Generated, Mixture, Model
 
@@ -32,6 +32,16 @@ class Domain(Schema):
     """The size of the model's rounding errors, as a share of its output."""
     stepwise: bool = False
     """Whether the model is piecewise constant, as a tree ensemble is."""
+    output_scale: float | None = None
+    """The spread of a regressor's explained output. A classifier has none."""
+
+    def quantity(self, output: str) -> Quantity:
+        return QUANTITIES[output](self.output_scale or 1.0, classes=self.output_scale is None)
+
+    def at(self, x: Floats) -> Self:
+        """For one input. A feature that is missing there has no slope."""
+        missing = np.isnan(x)
+        return replace(self, fixed=self.fixed | missing) if (missing & ~self.fixed).any() else self
 
     @classmethod
     def of(cls, model: Model, rows: Floats) -> Self:
@@ -39,8 +49,11 @@ class Domain(Schema):
         if isinstance(model, Generated):
             parts = model.parts if isinstance(model, Mixture) else (model,)
             stepwise = any(isinstance(part, Forest) for part in parts)
-            return replace(cls.unbounded(model.scale), stepwise=stepwise)
-        domain = cls.unbounded(spread(rows))
+            output_scale = 1.0 if model.regression else None
+            return replace(cls.unbounded(model.scale), stepwise=stepwise, output_scale=output_scale)
+        domain, outputs = cls.unbounded(spread(rows)), model.outputs(rows)
+        if outputs.shape[1] == 1:
+            domain = replace(domain, output_scale=float(spread(outputs)[0]))
         return replace(domain, names=model.feature_names or domain.names).probed(model, rows)
 
     def probed(self, model: Model, rows: Floats) -> Self:
@@ -51,9 +64,14 @@ class Domain(Schema):
         rows = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
         probabilities = model.outputs(rows)
         # The runner-up class of the least certain rows is the farthest from saturation.
-        labels = np.argsort(probabilities, axis=1)[:, -2]
-        values = Probability().among(probabilities, labels)
-        ends = [self._lines(model, rows, labels, Probability(), side) for side in (1, -1)]
+        labels = np.argsort(probabilities, axis=1)[:, max(probabilities.shape[1] - 2, 0)]
+        quantity = (
+            Probability()
+            if self.output_scale is None
+            else Quantity(float(spread(probabilities)[0]))
+        )
+        values = quantity.among(probabilities, labels)
+        ends = [self._lines(model, rows, labels, quantity, side) for side in (1, -1)]
         far = np.hstack([along(np.full((len(rows), 1), REACH)) for along in ends])
         change = np.fmax.reduce(np.abs(far - values[:, None]), axis=1) / REACH
         # Where a ReLU network's units are all off, it is as flat as a tree.
@@ -62,14 +80,14 @@ class Domain(Schema):
             return replace(self, stepwise=True)
         chosen = moving[np.argsort(-values[moving], kind="stable")[:_PROBED_ROWS]]
         rows, labels, change = rows[chosen], labels[chosen], change[chosen]
-        level = np.fmax(values, np.fmax.reduce(far, axis=1))[chosen]
+        level = quantity.least_rounding(np.fmax(values, np.fmax.reduce(far, axis=1))[chosen])
 
-        steps = np.nan_to_num(self._steps(model, rows, labels, Probability()))
+        steps = np.nan_to_num(self._steps(model, rows, labels, quantity))
         epsilon = float(np.median(steps / level))
         if not epsilon > _STEPPED:
             return replace(self, epsilon=DOUBLE)
         rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _AS_SINGLE else epsilon)
-        along = self._lines(model, rows, labels, Probability())
+        along = self._lines(model, rows, labels, quantity)
         level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
         noise = np.fmax(steps, roughness(along(rounded._table(len(rows)))))
         if level_nearby.mean() > 0.5 and np.median(noise / change) > _NO_SLOPES:
@@ -141,6 +159,7 @@ class Domain(Schema):
 
 def spread(rows: Floats) -> Floats:
     """Each column's standard deviation. A constant column gets its size instead, or 1 if zero."""
-    deviation, size = rows.std(axis=0), np.abs(rows[0])
-    varies = (rows != rows[0]).any(axis=0)
+    known = np.ma.masked_invalid(rows)
+    deviation, size = known.std(axis=0).filled(0), np.abs(known).max(axis=0).filled(0)
+    varies = (known.max(axis=0) > known.min(axis=0)).filled(False)
     return np.asarray(np.where(varies, deviation, np.where(size > 0, size, 1.0)))

@@ -19,16 +19,20 @@ _VISIBLE = 0.01  # a change that shows in the second decimal
 
 @dataclass(frozen=True)
 class Quantity:
-    """One of the model's outputs as it is, of about the size `scale` and without bounds."""
+    """A regressor's prediction, of about the size `scale`. The other quantities depart from it."""
 
     scale: float = 1.0
-    symbol: ClassVar[str] = "the output"
+    classes: bool = True
+    """Whether the model is a classifier."""
+    symbol: ClassVar[str] = "the prediction"
     bounded: ClassVar[bool] = False
     """Whether it lies in [0, 1], and may have been computed as 1 minus the other outputs."""
     linear: ClassVar[bool] = True
-    """Whether the mean of several models has the mean of their values."""
+    """Whether it is one of the model's outputs as it is, and so averages as models do."""
+    of_classifiers: ClassVar[bool | None] = False
+    """Whether only classifiers have it, or only regressors. None stands for both."""
 
-    def title(self, label: int) -> str:
+    def title(self, label: int | str) -> str:
         return self.symbol
 
     def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
@@ -67,10 +71,10 @@ class Quantity:
 
 
 class Probability(Quantity):
-    symbol, bounded = "P", True
+    symbol, bounded, of_classifiers = "P", True, True
 
-    def title(self, label: int) -> str:
-        return f"P(class {label})"
+    def title(self, label: int | str) -> str:
+        return f"P({_class(label)})"
 
     def size(self, values: ArrayLike) -> Floats:
         return np.clip(np.asarray(values, dtype=np.float64) / _RARE, 0, 1)
@@ -92,10 +96,10 @@ class Probability(Quantity):
 class LogOdds(Quantity):
     """log(p / (1 − p)). From logits it stays finite where p has rounded to 0 or 1."""
 
-    symbol, linear = "the logit", False
+    symbol, linear, of_classifiers = "the logit", False, True
 
-    def title(self, label: int) -> str:
-        return f"logit P(class {label})"
+    def title(self, label: int | str) -> str:
+        return f"logit P({_class(label)})"
 
     @np.errstate(divide="ignore", invalid="ignore")
     def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
@@ -121,5 +125,47 @@ class LogOdds(Quantity):
         return np.asarray(2 + 2 * np.cosh(np.clip(values, -300, 300)))  # 1 / (p (1 − p))
 
 
-QUANTITIES: dict[str, type[Quantity]] = {"probability": Probability, "logit": LogOdds}
+@dataclass(frozen=True)
+class Margin(Quantity):
+    """The model's raw score for the class, before its link function."""
+
+    symbol, linear, of_classifiers = "the margin", False, None
+
+    def title(self, label: int | str) -> str:
+        return f"the margin of {_class(label)}" if self.classes else self.symbol
+
+    def _column(self, raw_outputs: int, labels: Labels) -> tuple[Labels, Any]:
+        """Where two classes share one score, the first has its negative."""
+        shared = raw_outputs == 1 and self.classes
+        return (labels * 0, 2 * labels - 1) if shared else (labels, 1)
+
+    def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
+        scores = model.raw.outputs(rows)
+        column, sign = self._column(scores.shape[1], labels)
+        return np.asarray(sign * self.among(scores, column))
+
+    def gradients(self, model: Model, rows: Floats, label: int) -> Floats:
+        column, sign = self._column(model.raw.outputs(rows[:1]).shape[1], label)
+        return np.asarray(sign * super().gradients(model.raw, rows, int(column)))
+
+    def traced(self, model: Model, label: int) -> tuple[Callable[..., Any], int, bool]:
+        fn = model.raw.fn
+
+        def margin(x: Any) -> Any:
+            column, sign = self._column(len(scores := fn(x)), label)
+            return sign * scores[column][None]
+
+        return margin, 0, False
+
+
+def _class(label: int | str) -> str:
+    return label if isinstance(label, str) else f"class {label}"
+
+
+QUANTITIES: dict[str, type[Quantity]] = {
+    "probability": Probability,
+    "margin": Margin,
+    "logit": LogOdds,
+    "prediction": Quantity,
+}
 """By the name that `output=` gives them."""

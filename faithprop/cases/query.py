@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
 from faithprop.cases.case import Case
-from faithprop.cases.quantities import QUANTITIES, Quantity
+from faithprop.cases.domain import Domain
+from faithprop.cases.quantities import Quantity
 from faithprop.models import Model
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Query:
 
     model: Model
     x: Floats
-    """The input, float64, of shape `(k,)`."""
+    """The input, float64, of shape `(k,)`, with NaN for a gap and a code for a category."""
     label: int
     """The index of the class to explain."""
     background: Floats
@@ -34,9 +35,10 @@ class Query:
     """The only source of randomness that the explainer needs; below 2³²."""
     feature_names: list[str]
     output: str = "probability"
-    """Whether the scores are to explain the class's probability or its log-odds."""
+    """What the scores are to explain: probability, logit, margin or prediction."""
     categorical: tuple[int, ...] = ()
-    """The positions of the features that were declared categorical."""
+    """The positions of the features that are categories."""
+    domain: Domain | None = field(default=None, repr=False)
     _read: set[str] = field(default_factory=set, repr=False)
 
     @classmethod
@@ -50,7 +52,8 @@ class Query:
             seed=case.seed % 2**32,
             feature_names=list(case.domain.names),
             output=case.output,
-            categorical=tuple(np.flatnonzero(case.domain.fixed).tolist()),
+            categorical=tuple(np.flatnonzero(case.domain.fixed & ~np.isnan(case.x)).tolist()),
+            domain=case.domain,
         )
 
     @property
@@ -60,7 +63,22 @@ class Query:
 
     @property
     def quantity(self) -> Quantity:
-        return QUANTITIES[self.output]()
+        return self.schema.quantity(self.output)
+
+    @property
+    def schema(self) -> Domain:
+        return self.domain or replace(
+            Domain.unbounded(np.ones(len(self.x))), names=tuple(self.feature_names)
+        )
+
+    @property
+    def frame(self) -> Any:
+        """The input as a DataFrame of one row, with the user's own names and dtypes."""
+        return self.schema.frame(self.x[None].copy())
+
+    @property
+    def background_frame(self) -> Any:
+        return self.schema.frame(np.array(self.background, dtype=np.float64))
 
     @property
     def predict(self) -> Callable[[ArrayLike], Floats]:

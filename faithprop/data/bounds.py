@@ -19,8 +19,8 @@ def resolve(bounds: Bounds | None, names: Sequence[str], rows: Floats) -> tuple[
     if bounds is None:
         return _filled(None, None, len(names))
     readings = _readings(bounds, names)
-    least, most = np.nanmin(rows, axis=0), np.nanmax(rows, axis=0)
-    fitting = [(low, high) for low, high in readings if ((low <= least) & (most <= high)).all()]
+    least, most = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    fitting = [(low, high) for low, high in readings if not ((least < low) | (high < most)).any()]
     if not fitting:
         low, high = readings[0]
         row, column = np.argwhere((rows < low) | (rows > high))[0]

@@ -1,7 +1,7 @@
 """Lining up the columns of the data, the background and the scores with the model's features."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,6 @@ Table = Any
 """A pandas or polars DataFrame, an array of rows, or the path of a CSV or Parquet file."""
 Column = str | int
 """A feature, by name or by position."""
-Levels = Mapping[int, Sequence[Any]]
-"""For each text column, its categories in the order of their codes."""
 
 
 def opened(table: Table) -> Table:
@@ -85,14 +83,6 @@ def selected(table: Table, names: Sequence[str], source: str) -> Table:
             f"{source} lacks a feature of the model: {unknown('column', absent[0], own)}"
         )
     return table.iloc[:, [found[name] for name in names]]
-
-
-def text_levels(table: Table, columns: Sequence[int]) -> Levels:
-    """The categories of those `columns` that are not numeric."""
-    if not hasattr(table, "iloc"):
-        return {}
-    text = [column for column in columns if table.dtypes.iloc[column].kind not in "biuf"]
-    return {column: sorted(table.iloc[:, column].dropna().unique(), key=str) for column in text}
 
 
 def values(table: Table, source: str, width: int | None) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,17 +11,14 @@ from faithprop.arrays import Floats, Ints, frozen
 from faithprop.cases import Case, Origin
 from faithprop.cases.domain import Domain, spread
 from faithprop.cases.quantities import QUANTITIES, Quantity
-from faithprop.data import columns
+from faithprop.data import columns, features
 from faithprop.data.bounds import resolve
-from faithprop.data.columns import Table
-from faithprop.errors import UsageError
+from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models import Model
-from faithprop.models.generated.base import default_names
-from faithprop.models.probabilities import checked_probabilities
+from faithprop.models.probabilities import are_probabilities, checked_probabilities
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.settings import Settings
 
-MOST_FEATURES = 10_000
 BACKGROUND_ROWS = 100
 """Without `background=`, explainers get this many rows of the data, evenly spaced."""
 _SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
@@ -31,7 +28,7 @@ _SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
 class Dataset:
     model: Model
     rows: Floats
-    """The rows without missing values."""
+    """The rows that the model takes, which may have gaps."""
     positions: Ints
     """Where each of `rows` stands in the data."""
     missing: Ints
@@ -46,70 +43,123 @@ class Dataset:
     seed: int
     notes: tuple[str, ...]
 
-    @classmethod
-    def load(cls, settings: Settings, background_rows: int = BACKGROUND_ROWS) -> Self:
-        model, data, background = settings.model, settings.data, settings.background
-        table = _without(columns.opened(data), columns.listed(settings.drop))
-        model = as_model(model).with_columns(columns.header(table) or ())
-        table, notes = _feature_columns(model, table)
-        width = np.shape(table)[-1] if hasattr(table, "shape") else model.n_features
-        if width is not None and width > MOST_FEATURES:
-            raise UsageError(f"the data has {width:,} features; the limit is {MOST_FEATURES:,}")
-        known = columns.header(table) or [name.strip() for name in model.feature_names or ()]
-        names = known or default_names(width or columns.values(table, "the data", None).shape[1])
-        fixed = [columns.position(column, names) for column in columns.listed(settings.categorical)]
-        domain = replace(
-            Domain.unbounded(np.ones(len(names))),
-            names=tuple(names),
-            fixed=np.isin(range(len(names)), fixed),
-            levels=columns.text_levels(table, fixed),
-        )
-        model = model.fed_by(domain.frame) if domain.levels else model
-        every_row = columns.values(domain.coded(table), "the data", model.n_features)
-        complete = np.isfinite(every_row).all(axis=1)
-        if not complete.any():
-            raise UsageError("every row of the data has a missing value")
-        rows = every_row if complete.all() else frozen(every_row[complete])
+    sample: Floats
+    """Rows from all over the data and the background."""
+    n_outputs: int
 
-        sample = _evenly_spaced(rows, _SAMPLE_ROWS)
-        if background is None:
-            taken = _spaced_indices(len(rows), background_rows)
-            reference, taken = frozen(rows[taken]), np.flatnonzero(complete)[taken]
-        else:
-            taken = None
-            given = columns.selected(columns.opened(background), names, "the background")
-            reference = frozen(
-                np.array(columns.values(domain.coded(given), "the background", len(names)))
+    @classmethod
+    def load(cls, settings: Settings) -> Self:
+        table = features.without(columns.opened(settings.data), columns.listed(settings.drop))
+        model = as_model(settings.model).with_columns(columns.header(table) or ())
+        table, notes = features.feature_columns(model, table)
+        names, given = features.feature_names(model, table), None
+        if settings.background is not None:
+            given = columns.selected(columns.opened(settings.background), names, "the background")
+        declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
+        domain = features.described(model, [table, given], names, declared)
+        every_row = columns.values(domain.coded(table), "the data", model.n_features)
+        model = model.fed_by(domain)
+        complete = np.isfinite(every_row).all(axis=1)
+        if complete.any():
+            rows = every_row if complete.all() else every_row[complete]
+            model = model.confirmed_on(np.vstack([_evenly_spaced(rows), _extremes(rows)]))
+        usable = features.answerable(model, every_row)
+        if not usable.any():
+            raise UsageError("every row of the data has a missing value that the model refuses")
+        rows = every_row if usable.all() else frozen(every_row[usable])
+        sample, taken = _evenly_spaced(rows), None
+        if not complete.any():
+            model = model.confirmed_on(sample)
+
+        if given is None:
+            # Surrogates cannot fit around gaps, so complete rows are preferred.
+            pool = np.flatnonzero(
+                complete if complete.sum() >= min(BACKGROUND_ROWS, usable.sum() / 2) else usable
             )
-            if not np.isfinite(reference).all():
-                first = np.argwhere(~np.isfinite(reference))[0, 0]
-                raise UsageError(f"row {first} of the background has a missing value")
-            sample = np.vstack([sample, _evenly_spaced(reference, _SAMPLE_ROWS)])
+            taken = pool[spaced_indices(len(pool), BACKGROUND_ROWS)]
+            reference = frozen(every_row[taken])
+        else:
+            reference = frozen(
+                columns.values(domain.coded(given), "the background", len(names)).copy()
+            )
+            if not (answered := features.answerable(model, reference)).all():
+                raise UsageError(
+                    f"row {answered.argmin()} of the background has a missing value that the model refuses"
+                )
+            sample = np.vstack([sample, _evenly_spaced(reference)])
         lower, upper = resolve(settings.bounds, names, every_row)
-        inside = sample[((lower <= sample) & (sample <= upper)).all(axis=1)]
-        model = model.confirmed_on(np.vstack([sample, _extremes(rows)]))
-        n_classes = checked_probabilities(model, sample).shape[1]
-        domain = replace(domain, scale=spread(sample), lower=lower, upper=upper)
+        gaps = np.flatnonzero(np.isnan(rows.sum(axis=0) + reference.sum(axis=0))).tolist()
+        domain = replace(domain, scale=spread(sample), lower=lower, upper=upper, gaps=gaps)
+        outputs = model.outputs(sample)
+        n_outputs = outputs.shape[1]
+        if regressor := n_outputs == 1 or (
+            settings.output == "prediction"
+            and not model.class_names
+            and not are_probabilities(outputs)
+        ):
+            domain = replace(domain, output_scale=1.0)
         if model.class_names:
             numbered = (f"class {i} is {name!r}" for i, name in enumerate(model.class_names))
             notes.append(f"Classes are counted from 0: {', '.join(numbered)}.")
-        return cls(
+        inside = sample[~((sample < lower) | (upper < sample)).any(axis=1)]
+        dataset = cls(
             model=model,
             rows=rows,
-            positions=np.flatnonzero(complete),
-            missing=np.flatnonzero(~complete),
+            positions=np.flatnonzero(usable),
+            missing=np.flatnonzero(~usable),
             background=reference,
             background_rows=taken,
-            domain=domain.probed(model, inside),
-            label=_class_index(model, settings.label, n_classes),
-            output=settings.output,
+            domain=domain,
+            label=_class_index(model, settings.label, n_outputs, regressor),
+            output="",
             seed=settings.seed,
             notes=tuple(notes),
+            sample=sample,
+            n_outputs=n_outputs,
         )
+        default = "prediction" if regressor else "probability"
+        if not regressor and model.takes_frames and not are_probabilities(outputs):
+            default = "margin"  # Some objectives give scores that are no distribution.
+        dataset = dataset.explaining(settings.output or default)
+        return replace(dataset, domain=dataset.domain.probed(model, inside))
+
+    def explaining(self, output: str) -> Self:
+        """The same rows for another of the model's outputs. Refuses one that it does not have."""
+        regressor, kind = self.domain.output_scale is not None, QUANTITIES[output]
+        if kind.of_classifiers == regressor:
+            raise UsageError(
+                f"the model gives one number a row, so it is a regressor and has no {output}. A "
+                "binary classifier must return both [1 - p, p], or one logit with logits=True."
+                if regressor
+                else f"a classifier has no {output}; explain its probability, logit or margin"
+            )
+        if kind.of_classifiers:
+            checked_probabilities(self.model, self.sample)
+        try:
+            values = self.domain.quantity(output).values(self.model, self.sample, self.label or 0)
+        except (Unsupported, ModelError) as reason:
+            raise UsageError(
+                f"output={output!r} is out of reach: {reason.__cause__ or reason}"
+            ) from reason
+        if not kind.of_classifiers and not np.isfinite(values).all():
+            raise ModelError(f"the model's {output} is not finite on every row")
+        scale = float(spread(values[:, None])[0]) if regressor else None
+        return replace(self, output=output, domain=replace(self.domain, output_scale=scale))
 
     @property
     def quantity(self) -> Quantity:
-        return QUANTITIES[self.output]()
+        return self.domain.quantity(self.output)
+
+    @property
+    def answered(self) -> Self:
+        """As if the data had only `rows`."""
+        return replace(self, missing=self.missing[:0])
+
+    def outputs(self, rows: Floats) -> Floats:
+        """At rows where the model has to be what it was taken for."""
+        if self.quantity.of_classifiers:
+            return checked_probabilities(self.model, rows)
+        return self.model.outputs(rows)
 
     def labels(self, probabilities: Floats) -> Ints:
         if self.label is None:
@@ -126,7 +176,7 @@ class Dataset:
             moved = round(x[feature] + distance * scale, 2 - int(np.floor(np.log10(scale))))
             x[feature] = np.clip(moved, *self._ranges[:, feature])
         if label is None:
-            label = self.labels(checked_probabilities(self.model, x[None]))[0]
+            label = self.labels(self.outputs(x[None]))[0]
         origin = Origin(int(self.positions[index]), tuple(moves))
         return Case(
             self.model, x, label, self.background, self.seed, self.output, self.domain, origin
@@ -134,12 +184,20 @@ class Dataset:
 
     @cached_property
     def _ranges(self) -> Floats:
-        return np.array([self.rows.min(axis=0), self.rows.max(axis=0)])
+        return np.array([np.fmin.reduce(self.rows), np.fmax.reduce(self.rows)])
 
     @property
     def missing_note(self) -> list[str]:
-        note = f"Not checked, because of missing values: {listed_rows(self.missing)}."
+        note = f"Not checked, because the model refuses their missing values: {listed_rows(self.missing)}."
         return [note] if len(self.missing) else []
+
+    @property
+    def slopeless_note(self) -> list[str]:
+        names, fixed = self.domain.names, np.flatnonzero(self.domain.fixed)
+        gappy = [names[feature] for feature in self.domain.gaps if feature not in fixed]
+        parts = [", ".join(names[feature] for feature in fixed)] * bool(len(fixed))
+        parts += [f"{', '.join(gappy)} where missing"] * bool(gappy)
+        return [f"Not judged, because they have no slope: {'; '.join(parts)}."] * bool(parts)
 
 
 def listed_rows(positions: Ints) -> str:
@@ -150,34 +208,13 @@ def listed_rows(positions: Ints) -> str:
     return f"{len(positions):,} rows ({listed})"
 
 
-def _without(table: Table, drop: list[Any]) -> Table:
-    if not drop:
-        return table
-    present = columns.header(table)
-    if present is None:
-        raise UsageError("the data has no column names, so none can be dropped by name")
-    dropped = {columns.position(name, present) for name in drop}
-    return table.iloc[:, [index for index in range(len(present)) if index not in dropped]]
-
-
-def _feature_columns(model: Model, table: Table) -> tuple[Table, list[str]]:
-    present = columns.header(table)
-    if present is None or model.feature_names is None:
-        return table, []
-    wanted = [name.strip() for name in model.feature_names]
-    table = columns.selected(table, wanted, "the data")
-    used = columns.header(table) or []
-    extra = sorted(set(present) - set(used), key=present.index)
-    notes = [f"Left out, because the model does not know them: {', '.join(extra)}."] * bool(extra)
-    # The model's spelling counts, unless it only lost the spaces, as in LightGBM.
-    names = [
-        own if own.replace(" ", "_") == name else name
-        for own, name in zip(used, wanted, strict=True)
-    ]
-    return table.set_axis(names, axis=1), notes
-
-
-def _class_index(model: Model, label: int | str | None, n_classes: int) -> int | None:
+def _class_index(
+    model: Model, label: int | str | None, n_classes: int, regressor: bool
+) -> int | None:
+    if label is None and regressor:
+        if n_classes > 1:
+            raise UsageError(f"the model predicts {n_classes} targets; choose one with label=")
+        return 0
     if label is None:
         return 1 if n_classes == 2 else None
     if isinstance(label, str) and label in model.class_names:
@@ -196,9 +233,9 @@ def _extremes(rows: Floats) -> Floats:
     return np.asarray(rows[np.union1d(rows.argmin(axis=0), rows.argmax(axis=0))])
 
 
-def _evenly_spaced(rows: Floats, count: int) -> Floats:
-    return frozen(rows[_spaced_indices(len(rows), count)])
+def _evenly_spaced(rows: Floats) -> Floats:
+    return frozen(rows[spaced_indices(len(rows), _SAMPLE_ROWS)])
 
 
-def _spaced_indices(total: int, count: int) -> Ints:
+def spaced_indices(total: int, count: int) -> Ints:
     return np.linspace(0, total - 1, min(count, total)).astype(np.int64)

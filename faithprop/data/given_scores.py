@@ -1,13 +1,19 @@
 """Lining up attributions that were computed elsewhere with the data's rows and features."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
+from faithprop.data.score_layouts import Reading, readings
 from faithprop.errors import UsageError
 from faithprop.models import Model
+
+_SAME_BASE = 1e-5  # what summing in float32 leaves between two rows
 
 
 def without_unscored_columns(
@@ -26,18 +32,65 @@ def without_unscored_columns(
     return data.iloc[:, sorted(kept)], notes
 
 
-def aligned_scores(scores: Table, data: Table, dataset: Dataset) -> Floats:
-    """One row of scores for each of `dataset.rows`."""
-    names, total = dataset.domain.names, len(dataset.rows) + len(dataset.missing)
-    if hasattr(scores, "index") and hasattr(scores, "iloc") and hasattr(data, "iloc"):
-        scores = _in_the_order_of(data, scores, names)
-    unnamed = columns.header(data) is None and dataset.model.feature_names is None
-    if not unnamed or len(columns.matches(names, columns.header(scores) or ())) == len(names):
-        scores = columns.selected(scores, names, "the scores")
-    values = columns.values(scores, "the scores", len(names))
+def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> list[Reading]:
+    """Each way to read the scores, with a row for each of `dataset.rows`. Only `shares` have bases."""
+    names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
+    if hasattr(scores, "base_values"):
+        scores, bases = _in_column_order(scores, names), scores.base_values
+    elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2:
+        scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
+    if hasattr(scores, "iloc") and scores.ndim == 2:
+        scores = _feature_scores(scores, data, dataset, shares)
+    if np.ndim(scores) == 3 and shares:
+        values = np.asarray(scores, dtype=np.float64)
+    else:
+        values = columns.values(scores, "the scores", None if shares else len(names))
     if len(values) != total:
         raise UsageError(f"the scores have {len(values):,} rows, and the data has {total:,}")
-    return values[dataset.positions] if len(dataset.missing) else values
+    found = readings(values, bases if shares else None, len(names), dataset.n_outputs)
+    kept = dataset.positions if len(dataset.missing) else slice(None)
+    return [[layer.of_rows(kept) for layer in reading] for reading in found]
+
+
+def _in_column_order(explanation: Any, names: Sequence[str]) -> Floats:
+    values = np.asarray(explanation.values)
+    own = explanation.feature_names
+    found = columns.matches(names, [str(name) for name in own]) if own is not None else {}
+    order = [found[name] for name in names if name in found]
+    if len(order) < len(names) or order == list(range(values.shape[1])):
+        return values
+    return values[:, order]
+
+
+def _feature_scores(scores: Table, data: Table, dataset: Dataset, shares: bool) -> Table:
+    """The features' columns in order, and after them the base values if the last holds those."""
+    names, own = dataset.domain.names, columns.header(scores) or []
+    if hasattr(data, "iloc"):
+        scores = _in_the_order_of(data, scores, names)
+    unnamed = columns.header(data) is None and dataset.model.feature_names is None
+    matched = columns.matches(names, own)
+    if not own or (unnamed and len(matched) < len(names)):
+        return scores
+    last = scores.iloc[:, -1]
+    spare = len(own) - 1 not in matched.values() and not columns.matches(
+        own[-1:], columns.header(data) or ()
+    )
+    has_bases = (
+        shares
+        and spare
+        and last.dtype.kind == "f"
+        and _is_level(last.to_numpy(), dataset.n_outputs)
+    )
+    return columns.selected(scores, [*names, *own[-1:] * has_bases], "the scores")
+
+
+def _is_level(column: Floats, classes: int) -> bool:
+    """Base values are one number for each class, up to rounding, which predictions are not."""
+    jumps = np.diff(np.sort(column)) > _SAME_BASE * np.abs(column).max()
+    return (
+        int(jumps.sum()) < classes
+        and np.ptp(column) * (not jumps.any()) <= _SAME_BASE * np.abs(column).max()
+    )
 
 
 def _in_the_order_of(data: Table, scores: Table, features: Sequence[str]) -> Table:

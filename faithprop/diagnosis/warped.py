@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +40,10 @@ class Warped(Model):
 
     def logits(self, rows: ArrayLike) -> Floats:
         return self.case.model.logits(self._moved(np.asarray(rows, dtype=np.float64)))
+
+    @cached_property
+    def raw(self) -> Model:
+        return replace(self, case=replace(self.case, model=self.case.model.raw))
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         inside = np.abs(rows - self.case.x) * self.gain < self.reach * self.case.domain.scale

@@ -30,7 +30,7 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
 
     `options` go to the explainer's call: `nsamples` and `l1_reg` for `"kernel"`, `max_evals` for
     `"permutation"`. Unlike the library's default, `l1_reg=False` keeps every feature. `"tree"`
-    reads `q.estimator`, and gives log-odds for boosted models as the library does.
+    reads `q.estimator`, and gives the margin for boosted models as the library does.
     """
     import shap as library
     from shap.utils._exceptions import InvalidModelError
@@ -44,11 +44,13 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
             explainer = library.TreeExplainer(q.estimator, masker)
         except InvalidModelError as error:
             raise Unsupported("TreeExplainer explains only tree models") from error
-        values = explainer.shap_values(q.x[None], **{"check_additivity": False, **options})[0]
+        values = explainer.shap_values(
+            q.schema.table(q.x[None]), **{"check_additivity": False, **options}
+        )[0]
         if values.ndim == 2:
             return np.asarray(values[:, q.label])
-        # A binary boosted model has one output, the log-odds of class 1.
-        return np.asarray(values if q.label == 1 else -values)
+        # A binary boosted model has one output, the margin of class 1.
+        return np.asarray(-values if q.label == 0 and q.quantity.classes else values)
     with _GLOBAL_GENERATOR, global_generators_seeded(q.seed):
         if algorithm == "kernel":
             with _library_advice_muted():

@@ -1,14 +1,53 @@
 """Explainers that fit a linear model around the input and report its coefficients."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, wraps
 from typing import Any
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases.query import Query
+from faithprop.errors import Unsupported
+from faithprop.models import Model
 
 
+def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floats]:
+    """A surrogate cannot fit around a gap, so the input's gaps stay as they are and score zero."""
+
+    @wraps(explainer)
+    def explain(q: Query, **options: Any) -> Floats:
+        present = ~np.isnan(q.x)
+        complete = ~np.isnan(q.background[:, present]).any(axis=1)
+        if present.all() and complete.all():
+            return explainer(q, **options)
+        if not (present.any() and complete.any()):
+            raise Unsupported("no background row has all of the input's features")
+        kept, predict = np.flatnonzero(present), q.predict
+
+        def with_gaps(rows: Floats) -> Floats:
+            whole = np.full((len(rows), len(present)), np.nan)
+            whole[:, kept] = rows
+            return predict(whole)
+
+        narrowed = Query(
+            Model.from_predict(with_gaps),
+            q.x[kept],
+            0,
+            q.background[np.ix_(complete, kept)],
+            q.seed,
+            [q.feature_names[feature] for feature in kept],
+            "prediction",
+            tuple(np.flatnonzero(np.isin(kept, q.categorical)).tolist()),
+        )
+        scores = np.zeros(len(present))
+        scores[kept] = explainer(narrowed, **options)
+        return scores
+
+    return explain
+
+
+@_on_present_features
 def lime(
     q: Query, *, num_samples: int = 5000, discretize_continuous: bool = False, **options: Any
 ) -> Floats:
@@ -42,6 +81,7 @@ def lime(
     return np.asarray(weights / explainer.scaler.scale_)
 
 
+@_on_present_features
 def silo(
     q: Query,
     *,

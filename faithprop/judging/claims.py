@@ -1,7 +1,9 @@
 """Judging an equation between scores, allowing for rounding and for a sampler's own noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -16,8 +18,8 @@ _FEWEST_SEEDS, _ENOUGH_SEEDS, _MOST_SEEDS = 4, 20, 60  # for a deviation, a sure
 _STEADY_SEEDS = 12  # A method that tosses one coin repeats itself so often once in 2,048 times.
 _PLAUSIBLE, _IMPLAUSIBLE = 3, 7  # standard errors of the mean over seeds
 _GLARING = 3  # deviations of a single run
-_VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
-_SATURATED = "the model is saturated: nothing stands clear of rounding"
+VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
+SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,18 @@ class Claim:
     """Says what went wrong, with the fields `name`, `got` and `expected`."""
     direction: Floats | None = None
     """Where given, +1 asks only for at least `expected`, −1 for at most, and 0 for nothing."""
-    slack: float = 0.0
+    slack: Floats | float = 0.0
     """A miss that is forgiven, because `expected` is not known more exactly."""
     about_signs: bool = False
     """If so, the user's tolerance does not apply."""
+    doubt: str = ""
+    """Why meeting the claim would show too little."""
+    exact: Callable[[int], Fraction | None] | None = None
+    """An entry of `expected` in exact arithmetic, if it can be had."""
 
     def __post_init__(self) -> None:
         # NaN fails every comparison, and so would miss nothing.
-        if not (np.isfinite(self.expected).all() and np.isfinite(self.slack)):
+        if not (np.isfinite(self.expected).all() and not np.isnan(self.slack).any()):
             raise Unsupported(NOT_FINITE)
 
     def misses(self, got: Floats, expected: Floats) -> Floats:
@@ -60,8 +66,9 @@ class ByClaim:
             return Outcome.skipped(NOT_FINITE)
         relative = 0 if claim.about_signs else trial.standard.tolerance
         margin = allowance + claim.slack + relative * size
-        met = Outcome.held() if size > CLEARANCE * allowance else Outcome.skipped(_SATURATED)
-        if not claim.misses(claim.got, claim.expected).max() > margin:
+        met = Outcome.held() if size > CLEARANCE * allowance else Outcome.skipped(SATURATED)
+        met = Outcome.undecided(claim.doubt) if claim.doubt else met
+        if not (claim.misses(claim.got, claim.expected) > margin).any():
             return met
 
         got, expected, deviation, seeds = self._over_seeds(trial, claim, margin, allowance)
@@ -79,16 +86,21 @@ class ByClaim:
         reason = claim.wording.format(name=name, got=got[worst], expected=expected[worst])
         if deviation[worst] > allowance:
             reason += f" (the mean of {seeds} seeds)"
-        severity = misses[worst] / max(size, _VISIBLE * trial.case.output_size)
-        return Outcome.violated(reason, *(wrong if per_feature else ()), severity=severity)
+        severity = misses[worst] / max(size, VISIBLE * trial.case.output_size)
+        outcome = Outcome.violated(reason, *(wrong if per_feature else ()), severity=severity)
+        exact = claim.exact(int(worst)) if claim.exact and trial.thorough else None
+        if exact is not None and not deviation.any():
+            if abs(Fraction(got[worst]) - exact) > allowance + relative * size:
+                return replace(outcome, evidence="proved")
+        return outcome
 
     def _over_seeds(
-        self, trial: Trial, first: Claim, margin: float, allowance: float
+        self, trial: Trial, first: Claim, margin: Floats | float, allowance: float
     ) -> tuple[Floats, Floats, Floats, int]:
         """The means of both sides, and their gap's deviation, over as many seeds as it takes."""
         claims = [first]
         got, expected, deviation = first.got, first.expected, np.zeros_like(first.got)
-        while len(claims) < _MOST_SEEDS and trial.explainer.callable_again:
+        while len(claims) < _MOST_SEEDS and trial.explainer.varies:
             claims.append(self.state(trial.reseeded(len(claims))))
             got, expected = np.mean([(each.got, each.expected) for each in claims], axis=0)
             deviation = np.std([each.got - each.expected for each in claims], axis=0, ddof=1)
@@ -116,5 +128,10 @@ def rounding_allowance(trial: Trial) -> float:
         noise = domain.values_and_noise(case.model, rows[probed], labels, case.quantity)[1]
         epsilon = min(epsilon, max((noise / gains[probed]).max() / 2, domain.input_epsilon * terms))
     # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
-    errors = np.minimum(2 * epsilon * gains, 1)
-    return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean())
+    errors = np.minimum(2 * epsilon * gains, case.quantity.scale)
+    own = 0.0
+    if domain.stepwise and not case.generated:
+        # A sum of trees gathers more rounding than its steps show.
+        with suppress(Unsupported):
+            own = trial.divisions.rounding(case, trial.standard.game)
+    return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean() + own)

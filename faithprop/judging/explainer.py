@@ -26,14 +26,16 @@ class MalformedScores(FaithpropError):
 class CheckedExplainer:
     """Calls the explainer, checks what comes back, and remembers it."""
 
-    def __init__(self, explainer: Explainer | None) -> None:
+    def __init__(self, explainer: Explainer | None, *, varies: bool = True) -> None:
         """None stands for scores that were given, and are only remembered."""
         if explainer is not None and not callable(explainer):
             kind = type(explainer).__name__
             raise UsageError(f"an explainer is a function from a Query to scores, not a {kind}")
         self._explainer = explainer
         self._answers: dict[object, Floats | FaithpropError] = {}
-        self.callable_again = explainer is not None
+        self.varies = varies and explainer is not None
+        """Whether other seeds could give other scores."""
+        self._bases: dict[object, float] = {}
         self.read: set[str] = set()
         """The fields of its queries that the explainer has looked at. They decide no verdict."""
         self.malformed: list[Case] = []
@@ -53,9 +55,13 @@ class CheckedExplainer:
             raise answer.with_traceback(None)
         return answer
 
-    def remember(self, case: Case, answer: Floats | FaithpropError) -> None:
+    def remember(self, case: Case, answer: Floats | FaithpropError, base: float) -> None:
         """Take an answer that was obtained elsewhere."""
-        self._answers[case.key] = answer
+        self._answers[case.key], self._bases[case.key] = answer, base
+
+    def base(self, case: Case) -> float:
+        """The base value that came with the scores, or NaN."""
+        return self._bases.get(case.key, np.nan)
 
     def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
         """The global generators depend on the case and on `attempt`, and on no earlier call."""
@@ -84,11 +90,13 @@ class CheckedExplainer:
         finally:
             self.read |= {"x", *fields["_read"]}
         for name in ("x", "background"):
-            if not np.array_equal(fields[name], getattr(case, name)):
+            if not np.array_equal(fields[name], getattr(case, name), equal_nan=True):
                 raise ExplainerError(
                     f"the explainer changed q.{name} in place, which would corrupt its caller's "
                     f"data. Work on q.{name}.copy()."
                 )
+        if hasattr(returned, "base_values"):
+            returned, self._bases[case.key] = _of_an_explanation(returned, case)
         return _as_scores(returned, case)
 
 
@@ -108,6 +116,17 @@ def _describe(error: BaseException) -> str:
     return f"the explainer raised {type(error).__name__}: {error} ({where})"
 
 
+def _of_an_explanation(explanation: Any, case: Case) -> tuple[Any, float]:
+    """The scores and the base value of one row, for the case's class."""
+    values, bases = np.asarray(explanation.values), np.asarray(explanation.base_values, dtype=float)
+    if values.size % case.n_features or bases.size != values.size // case.n_features:
+        return values, np.nan
+    values, column = values.reshape(case.n_features, -1), min(case.label, bases.size - 1)
+    # A binary model's one column is that of class 1.
+    sign = -1 if bases.size == 1 and case.label == 0 and case.quantity.classes else 1
+    return sign * values[:, column], np.nan if sign < 0 else float(bases.ravel()[column])
+
+
 def _as_scores(returned: Any, case: Case) -> Floats:
     names, wanted = list(case.domain.names), f"({case.n_features},)"
     if hasattr(returned, "detach"):
@@ -123,6 +142,8 @@ def _as_scores(returned: Any, case: Case) -> Floats:
         raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
     if scores.shape != case.x.shape:
         raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
+    # A gradient has nothing to say of a gap.
+    scores = np.where(np.isnan(scores) & np.isnan(case.x), 0, scores)
     if not np.isfinite(scores).all():
         first = int(np.argmin(np.isfinite(scores)))
         raise MalformedScores(f"the score of {names[first]} is {scores[first]}, not finite")

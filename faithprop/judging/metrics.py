@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from faithprop.errors import ModelError
+from faithprop.errors import ModelError, Unsupported
 from faithprop.judging.trial import Trial
 
 CASES = 32
@@ -36,8 +36,10 @@ def metrics_of(trials: Iterable[Trial]) -> dict[str, float]:
     figures = []
     for trial in trials:
         # A figure decides nothing, so a model that fails at one of its points costs no verdict.
-        with suppress(ModelError):
-            figures.append((sparsity(trial), local_r2(trial)))
+        fit = np.nan
+        with suppress(ModelError, Unsupported):
+            fit = local_r2(trial)
+        figures.append((sparsity(trial), fit))
     rows = np.array(figures).reshape(-1, 2)
     columns = {"sparsity": rows[:, 0], "local_r2": rows[np.isfinite(rows[:, 1]), 1]}
     return {name: float(np.median(values)) for name, values in columns.items() if len(values)}

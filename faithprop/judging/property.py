@@ -14,11 +14,11 @@ from faithprop.errors import Unsupported, UsageError
 from faithprop.judging.by_slopes import Rule
 from faithprop.judging.explainer import MalformedScores
 from faithprop.judging.outcome import Outcome
-from faithprop.judging.trial import Trial
+from faithprop.judging.trial import Standard, Trial
 from faithprop.models import Generated, Model
 
 Judge = Callable[[Trial], Outcome | bool | None]
-About = Literal["signs", "sizes", "order", "radius"]
+About = Literal["signs", "sizes", "order", "radius", "sum", "shares"]
 
 
 class Need(Flag):
@@ -26,6 +26,9 @@ class Need(Flag):
     SLOPES = auto()
     NEW_MODEL = auto()
     """A generated model, since the premise changes it."""
+    BACKGROUND = auto()
+    """The game in which an absent feature takes the background's values."""
+    ALL_SCORES = auto()
     WHOLE_DOMAIN = auto()
     """It is about the model and not about a row, so an audit leaves it out by default."""
     EXPLAINER = auto()
@@ -34,7 +37,7 @@ class Need(Flag):
 
 _STEPWISE = (
     "the model is piecewise constant (a tree ensemble, or rounded outputs), so it has no slopes "
-    "to be faithful to. Check signs over a neighbourhood with --radius, or use --suite contribution"
+    "to be faithful to. Check signs over a neighbourhood with --radius, or use --suite shapley"
 )
 
 
@@ -56,19 +59,25 @@ class Property:
     """Judge one case in so many, for a property that costs calls and needs few."""
     needs: Need = Need.NOTHING
     about: About | None = None
-    """Which aspect of the slopes a report should show."""
+    """What it compares with the truth, and so what a report should show."""
     rule: Rule | None = None
     """Judges many rows at once, as `judge` would one by one."""
+    any_division: bool = False
+    """For one about shares: whether Integrated Gradients will do as well as Shapley values."""
 
-    def lacks(self, model: Model, domain: Domain) -> str:
-        """Why the property cannot apply to this model, if it cannot."""
+    def lacks(self, model: Model, domain: Domain, standard: Standard) -> str:
+        """Why the property cannot apply to this model or claim, if it cannot."""
+        if Need.BACKGROUND in self.needs and standard.game != "background":
+            return "it needs a known background"
+        if Need.ALL_SCORES in self.needs and standard.top_k:
+            return "it needs every score, and only the largest are given"
         if Need.NEW_MODEL in self.needs and not isinstance(model, Generated):
             return "it needs a changed model, and this one is fixed"
         return _STEPWISE if Need.SLOPES in self.needs and domain.stepwise else ""
 
     def __call__(self, trial: Trial) -> Outcome:
         """Judge the trial's case as it is."""
-        if lacking := self.lacks(trial.case.model, trial.case.domain):
+        if lacking := self.lacks(trial.case.model, trial.case.domain, trial.standard):
             return Outcome.skipped(lacking)
         try:
             answer = self.judge(trial)

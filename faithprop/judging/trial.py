@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,10 +12,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from hypothesis.strategies import SearchStrategy
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, same
 from faithprop.cases import Case
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.errors import ExplainerError, Unsupported
+from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.outcome import Cause
+from faithprop.judging.shares import largest_only
+from faithprop.truth.shapley.divisions import Division, Divisions
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.proofs import Proofs
 
@@ -39,6 +43,8 @@ class Suite(ABC):
     cases: Callable[..., SearchStrategy[Case]]
     diagnose: Callable[[Trial, Iterable[Trial]], Cause | None]
     against_background = False
+    only_shapley = False
+    """Whether no other fair division will do."""
 
     @abstractmethod
     def unit(self, trial: Trial) -> Floats:
@@ -64,6 +70,20 @@ class Standard:
     output: str
     tolerance: float
     radius: float | None
+    game: str | None = "background"
+    """What an absent feature means. None if the scores fit no baseline that is known."""
+    top_k: int | None = None
+    along_paths: bool = False
+    """Whether the scores were found to be Integrated Gradients."""
+    doubt: str = ""
+    """Why there is no truth to hold single scores to, if there is none."""
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The settings that give this standard again."""
+        game = self.game if self.suite.against_background else None
+        limits = {"tolerance": self.tolerance, "radius": self.radius, "top_k": self.top_k}
+        return {"suite": self.suite.name, "output": self.output, "game": game, **limits}
 
 
 @dataclass(eq=False)
@@ -76,10 +96,39 @@ class Trial:
     proofs: Proofs = field(default_factory=Proofs)
     thorough: bool = False
     """Whether a violation must be confirmed, by the prover or by many seeds, before it counts."""
+    divisions: Divisions = field(default_factory=Divisions)
 
     @property
     def scores(self) -> Floats:
-        return self.explainer.explain(self.case)
+        return largest_only(self.explainer.explain(self.case), self.standard.top_k)
+
+    def division(self, *, any_kind: bool = False) -> Division:
+        """Shapley's in the standard's game, or with `any_kind`, the one that the scores claim."""
+        standard = self.standard
+        if standard.game is None or (any_kind and standard.doubt):
+            raise Unsupported(standard.doubt)
+        return self.divisions.of(
+            self.case, standard.game, along_paths=any_kind and standard.along_paths
+        )
+
+    @property
+    def base(self) -> float:
+        """The output with every feature absent. NaN if that is not known."""
+        if self.standard.game == "background":
+            with np.errstate(invalid="ignore"):  # log-odds can be infinite
+                return float(self.case.background_values.mean())
+        with suppress(Unsupported):
+            return self.division().base
+        return np.nan
+
+    @property
+    def has_own_background(self) -> bool:
+        """Whether the scores stay the same on another background."""
+        case, rows = self.case, self.case.background
+        other = np.broadcast_to(case.x if same(rows, rows[0]).all() else rows[0], rows.shape)
+        with suppress(ExplainerError, MalformedScores):
+            return np.array_equal(self.scores, self.on(replace(case, background=other)).scores)
+        return False
 
     @cached_property
     def truth(self) -> Slopes:

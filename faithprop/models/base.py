@@ -1,9 +1,9 @@
-"""The one interface through which the harness sees a classifier."""
+"""The one interface through which the harness sees a model."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -16,21 +16,43 @@ if TYPE_CHECKING:
     from jax import Array
     from numpy.typing import ArrayLike
 
+    from faithprop.models.trees import Ensemble
+
 
 class Model(ABC):
-    """A probabilistic classifier. Wrap your own with one of the `from_*` constructors."""
+    """A probabilistic classifier, or a regressor. Wrap your own with one of the `from_*` constructors."""
 
     from_jax: ClassVar[Callable[..., Model]]
     from_torch: ClassVar[Callable[..., Model]]
     from_predict: ClassVar[Callable[..., Model]]
     from_sklearn: ClassVar[Callable[..., Model]]
 
+    takes_frames = False
+    """Whether it is given the user's own dtypes, as estimators are."""
+    takes_text = False
+    """Whether it can be given a frame that holds more than numbers."""
+
     @abstractmethod
     def outputs(self, rows: ArrayLike) -> Floats:
-        """Class probabilities `(n, classes)` of the rows `(n, k)`."""
+        """For the rows `(n, k)`: class probabilities `(n, classes)`, or predictions `(n, 1)`."""
 
     def predict_proba(self, rows: ArrayLike) -> Floats:
-        return self.outputs(rows)
+        outputs = self.outputs(rows)
+        if outputs.shape[1] == 1:
+            raise Unsupported("the model is a regressor, and has no probabilities. Use q.predict")
+        return outputs
+
+    @property
+    def raw(self) -> Model:
+        """The model whose outputs are this one's raw scores. Two classes may share the second's."""
+        raise Unsupported(
+            "the model shows no raw scores, so it has no margin. Use output='logit', or wrap a "
+            "function that returns them with logits=True"
+        )
+
+    def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+        """Its trees, for rows with codes into `levels`. Nothing vouches for them yet."""
+        raise Unsupported("the model is not a tree ensemble that faithprop can read")
 
     def logits(self, rows: ArrayLike) -> Floats:
         """Numbers `(n, classes)` whose softmax is the outputs: the model's own, if it has any."""
@@ -53,9 +75,11 @@ class Model(ABC):
         """The model on data with these columns, from which it may learn its `feature_names`."""
         return self
 
-    def fed_by(self, frame_of: Callable[[Floats], Any]) -> Model:
-        """The model on rows that `frame_of` has to turn into the user's own table first."""
-        raise UsageError("only a scikit-learn model can take text columns; encode them as numbers")
+    def fed_by(self, schema: Any) -> Model:
+        """The model on rows that the features' `Schema` turns into the user's own table first."""
+        if schema.levels:
+            raise UsageError("a JAX or PyTorch model takes only numbers; encode the text columns")
+        return self
 
     @property
     def fn(self) -> Callable[[Array], Array]:
@@ -86,6 +110,11 @@ class Model(ABC):
     def n_features(self) -> int | None:
         """How many features the model takes, if it knows."""
         return None if self.feature_names is None else len(self.feature_names)
+
+    @property
+    def categorical(self) -> Sequence[int]:
+        """The features that the model itself takes for categories."""
+        return ()
 
     @property
     def ignored(self) -> Flags | None:

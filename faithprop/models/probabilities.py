@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats
 from faithprop.errors import ModelError
 from faithprop.models.base import Model
 
@@ -18,20 +18,29 @@ def softmax(logits: Floats) -> Floats:
     return np.ascontiguousarray((weights / weights.sum(axis=0)).T)
 
 
-def checked_probabilities(model: Model, rows: ArrayLike) -> Floats:
-    """`outputs`, for rows at which the model has to be a classifier."""
-    probabilities = model.outputs(rows)
+def _valid(outputs: Floats) -> Flags:
     with np.errstate(invalid="ignore"):
-        totals = probabilities @ np.ones(probabilities.shape[1])
-        valid = np.abs(totals - 1) <= _SUM_TOLERANCE
-    if not probabilities.min(initial=0) >= -1e-6:
-        valid &= probabilities.min(axis=1) >= -1e-6
+        valid = np.abs(outputs @ np.ones(outputs.shape[1]) - 1) <= _SUM_TOLERANCE
+    if not outputs.min(initial=0) >= -1e-6:
+        valid &= outputs.min(axis=1) >= -1e-6
+    return np.asarray(valid)
+
+
+def are_probabilities(outputs: Floats) -> bool:
+    return bool(_valid(outputs).all())
+
+
+def checked_probabilities(model: Model, rows: ArrayLike) -> Floats:
+    """The outputs, at rows where the model has to be a classifier."""
+    probabilities = model.outputs(rows)
+    valid = _valid(probabilities)
     if valid.all():
         return probabilities
     first = int(np.argmin(valid))
     shown = np.array2string(probabilities[first], precision=4, separator=", ", threshold=8)
     cause = (
-        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with logits=True."
+        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with logits=True. "
+        "If they are several targets, pass output='prediction'."
         if np.isfinite(probabilities[first]).all()
         else "They must be finite."
     )

@@ -4,28 +4,35 @@ Each function states its claim, or raises `Unsupported` where the case does not 
 `premises.py` builds cases that do.
 """
 
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from faithprop.errors import ExplainerError, Unsupported
+from faithprop.arrays import same
+from faithprop.errors import Unsupported
 from faithprop.judging.claims import Claim, rounding_allowance
 from faithprop.judging.comparison import NOT_FINITE
-from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.shares import COARSE, Owed
 from faithprop.judging.trial import Trial
 from faithprop.models import Mixture
 from faithprop.properties import premises
-from faithprop.truth.shapley.coalitions import coalition_values, marginals, shapley_values
+from faithprop.truth.shapley.coalitions import coalition_values, marginals
+
+NO_BASELINE = "the scores' baseline is not known"
 
 
 def completeness(trial: Trial) -> Claim:
-    """The scores sum to the output's change from the background's mean output."""
-    change = trial.case.change_from_background
-    wording = (
-        "the scores sum to {got:+.6g}, but the output is {expected:+.6g} from its background mean"
-    )
-    return Claim(np.array([trial.scores.sum()]), np.array([change]), wording)
+    """The scores sum to the output's change from the baseline, and from their own base value."""
+    total, case = trial.scores.sum(), trial.case
+    baseline = "background mean" if trial.standard.game == "background" else "training mean"
+    bases = {"the given base value": trial.explainer.base(case), f"its {baseline}": trial.base}
+    changes = {name: case.value - base for name, base in bases.items() if not np.isnan(base)}
+    if not changes:
+        raise Unsupported(NO_BASELINE)
+    name = max(changes, key=lambda each: abs(total - changes[each]))
+    wording = f"the scores sum to {{got:+.6g}}, but the output is {{expected:+.6g}} from {name}"
+    return Claim(np.array([total]), np.array([changes[name]]), wording)
 
 
 def dummy(trial: Trial) -> Claim:
@@ -39,7 +46,7 @@ def dummy(trial: Trial) -> Claim:
 
 def missingness(trial: Trial) -> Claim:
     """A feature that has the input's value in every background row scores zero."""
-    absent = (trial.case.background == trial.case.x).all(axis=0)
+    absent = same(trial.case.background, trial.case.x).all(axis=0)
     if not absent.any():
         raise Unsupported("every feature differs from the background")
     _require_our_background(trial)
@@ -49,7 +56,7 @@ def missingness(trial: Trial) -> Claim:
 
 def sensitivity(trial: Trial) -> Claim:
     """If one feature alone changes the output, its score is nonzero and has the change's sign."""
-    differs = (trial.case.background != trial.case.x).any(axis=0)
+    differs = (~same(trial.case.background, trial.case.x)).any(axis=0)
     change = trial.case.change_from_background
     if differs.sum() != 1 or not premises.is_material(change, trial.case):
         raise Unsupported("no single feature accounts for a material change of the output")
@@ -108,11 +115,31 @@ def unit_invariance(trial: Trial) -> Claim:
 
 
 def shapley(trial: Trial) -> Claim:
-    """The scores are the Shapley values, as enumerating every coalition gives them."""
-    case = trial.case
-    exact = shapley_values(coalition_values(case.values, case.x, case.background))
-    wording = "{name} scores {got:+.6g}, but its Shapley value is {expected:+.6g}"
-    return Claim(trial.scores, exact, wording)
+    """Each score is its feature's Shapley value."""
+    return _equal_shares(trial, any_kind=False)
+
+
+def known_division(trial: Trial) -> Claim:
+    """The scores are Shapley values, of either game, or Integrated Gradients."""
+    return _equal_shares(trial, any_kind=True)
+
+
+def _equal_shares(trial: Trial, *, any_kind: bool) -> Claim:
+    x, scores, standard = trial.case.x, trial.scores, trial.standard
+    try:
+        division = trial.division(any_kind=any_kind)
+        limits = standard.top_k, standard.tolerance, rounding_allowance(trial)
+        owed = Owed.of(division, x[None], scores[None], *limits)
+    except Unsupported as reason:
+        # Skipping would let the scores pass on their sum alone.
+        if trial.case.generated:
+            raise
+        return Claim(scores, scores, "", doubt=str(reason))
+    kind = "integrated gradient" if any_kind and standard.along_paths else "Shapley value"
+    about = " about" * bool(owed.errors.any())
+    wording = f"{{name}} scores {{got:+.6g}}, but its {kind} is{about} {{expected:+.6g}}"
+    doubt, exact = COARSE * bool(owed.coarse[0]), partial(division.exact, x)
+    return Claim(scores, owed.values[0], wording, slack=owed.errors[0], doubt=doubt, exact=exact)
 
 
 def consistency(trial: Trial) -> Claim:
@@ -168,10 +195,5 @@ def _mixture(trial: Trial) -> Mixture:
 
 
 def _require_our_background(trial: Trial) -> None:
-    """On the user's model, an explainer whose scores ignore the background has one of its own."""
-    case, rows = trial.case, trial.case.background
-    if not case.generated:
-        other = np.broadcast_to(case.x if (rows == rows[0]).all() else rows[0], rows.shape)
-        with suppress(ExplainerError, MalformedScores):
-            if np.array_equal(trial.scores, trial.on(replace(case, background=other)).scores):
-                raise Unsupported("it needs a changed background, and the explainer has its own")
+    if not trial.case.generated and trial.has_own_background:
+        raise Unsupported("it needs a changed background, and the explainer has its own")

@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints
+from faithprop.arrays import Flags, Floats, Ints, same
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.judging.trial import SEED_STRIDE
@@ -77,14 +77,14 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
 
 
 def with_absent_feature(case: Case) -> Case:
-    if (case.background == case.x).all(axis=0).any():
+    if same(case.background, case.x).all(axis=0).any():
         return case
     absent = np.arange(case.n_features) == chosen_features(case)[0]
     return replace(case, background=np.where(absent, case.x, case.background))
 
 
 def with_one_difference(case: Case) -> Case:
-    if (case.background != case.x).any(axis=0).sum() == 1:
+    if (~same(case.background, case.x)).any(axis=0).sum() == 1:
         return case
     for feature in chosen_features(case):
         differs = np.arange(case.n_features) == feature
@@ -145,10 +145,14 @@ def mixed_with_rotation(case: Case) -> Case:
 def mixed_with_one_feature(case: Case) -> Case:
     """The partner depends on one feature, and so adds the same to each of its coalitions."""
     model = generated(case)
-    weights = np.zeros((case.n_features, model.n_classes - 1))
+    weights = np.zeros((case.n_features, max(model.n_classes - 1, 1)))
     weights[chosen_features(case)[0], 0] = 1
-    return replace(case, model=Mixture.of(model, Network.linear(weights)))
+    return replace(case, model=Mixture.of(model, _like(model, weights)))
 
 
 def constant_like(model: Generated) -> Generated:
-    return Network.linear(np.zeros((model.n_features, model.n_classes - 1)))
+    return _like(model, np.zeros((model.n_features, max(model.n_classes - 1, 1))))
+
+
+def _like(model: Generated, weights: Floats) -> Generated:
+    return replace(Network.linear(weights), regression=model.regression)

@@ -43,8 +43,8 @@ def _trends_over_domain(case: Case) -> tuple[Flags, Flags]:
     else:
         # Without declared bounds, the data is the only evidence of where the model is defined.
         rows, domain = np.vstack([case.background, case.x]), case.domain
-        low = np.where(np.isfinite(domain.lower), domain.lower, rows.min(axis=0))
-        high = np.where(np.isfinite(domain.upper), domain.upper, rows.max(axis=0))
+        low = np.where(np.isfinite(domain.lower), domain.lower, np.fmin.reduce(rows))
+        high = np.where(np.isfinite(domain.upper), domain.upper, np.fmax.reduce(rows))
     _, values = _sweep(case, low, high)
     rounding = _rounding(case, values)
     rises = values - rounding > np.fmin.accumulate(values + rounding, axis=1)

@@ -37,8 +37,8 @@ class Account:
 
     @property
     def facts(self) -> list[Line]:
-        example, case = self.example, self.example.case
-        first, *rest = case.model.describe(case.label, case.domain.names)
+        example = self.example
+        first, *rest = example.case.description
         lines = [("model", first), *(("", line) for line in rest), *_inputs(example)]
         if Need.SLOPES in self.result.prop.needs and not self.result.failed:
             return lines + _slope_lines(example, self.result.prop.about)
@@ -91,8 +91,13 @@ def _shown(example: Counterexample) -> list[int]:
 def _listed(
     example: Counterexample, values: Floats, shown: list[int], joint: str, style: str = ".10g"
 ) -> str:
-    names = example.case.domain.names
-    listed = ", ".join(f"{names[i]}{joint}{values[i] + 0:{style}}" for i in shown)
+    domain, names = example.case.domain, example.case.domain.names
+    # Inputs are joined with an equals sign, and may be categories or gaps.
+    texts = [
+        domain.shown(i, values[i], style) if "=" in joint else f"{values[i] + 0:{style}}"
+        for i in shown
+    ]
+    listed = ", ".join(f"{names[i]}{joint}{text}" for i, text in zip(shown, texts, strict=True))
     return listed + (", …" if len(shown) < len(names) else "")
 
 
@@ -102,12 +107,17 @@ def _inputs(example: Counterexample) -> list[Line]:
     values = _listed(example, example.x, shown, " = ") if shown else ""
     first, *rest = [line for line in (values, example.origin) if line] or [_WITHHELD]
     lines = [("input", first), *(("", line) for line in rest)]
-    if example.private and (len(rows) <= _FEW or not shown):
+    if example.game == "tree-paths":
+        return [*lines, ("background", "the trees' own training weights")]
+    unaveraged = {*shown} & {*example.case.domain.levels} or np.isnan(rows[:, shown]).any()
+    if example.private and (len(rows) <= _FEW or not shown or unaveraged):
         return [*lines, ("background", f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}")]
     if len(rows) <= _FEW:
         label = "background" if rows.dtype.kind == "f" else "int background"
         listed = [_listed(example, row, shown, " = ") for row in rows]
         return [*lines, (label, listed[0]), *(("", row) for row in listed[1:])]
+    if unaveraged:
+        return [*lines, ("background", f"{len(rows)} rows")]
     mean = rows.mean(axis=0)
     mean[np.abs(mean) < 1e-9 * example.case.domain.scale] = 0
     centre = _listed(example, mean, shown, " = ", ".7g")

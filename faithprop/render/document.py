@@ -132,6 +132,7 @@ def _figures(report: ReportRecord, explainer: str) -> str:
         "spearman": "Spearman's ρ with the slopes",
         "local_r2": "local R²",
         "sparsity": "sparsity",
+        "resolution": "sampling would notice errors, as a share of the largest score, from",
     }
     found = report.metrics.get(explainer, {})
     # An R² has no lower limit, and how far below −1 it lies tells nobody anything.
@@ -158,7 +159,7 @@ def _conclusion(report: ReportRecord) -> str:
     if "violated" in verdicts:
         return f"FAIL: {verdicts.count('violated')} of {len(report.results)} checks violated."
     if "undecided" in verdicts:
-        return "UNDECIDED: too few cases could be decided."
+        return "NOT CHECKED: too little could be decided, for the reason above."
     if not thinnest.decided:
         return "NOT CHECKED: no faithfulness property applied to any case."
     remedy = "--min-coverage" if thinnest.unit == "rows" else "--examples"

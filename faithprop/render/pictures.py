@@ -27,7 +27,7 @@ class Picture:
 def pictures_of(account: Account, radius: float | None = None) -> list[Picture]:
     """The key picture comes first. There is none unless the scores claim to be slopes."""
     example, about = account.example, account.result.prop.about
-    if example.feature is None or about is None:
+    if example.feature is None or about in (None, "sum", "shares"):
         return []
     if about == "order":
         found = [_ranking(example), _error(example, _farther_off(example))]

@@ -50,6 +50,7 @@ class Counterexample:
     witness: Witness | None = None
     caveats: tuple[str, ...] = ()
     diagnosis: Cause | None = None
+    game: str | None = "background"
     private: bool = False
     """Whether the case holds the user's rows, of which a report shows only what is at fault."""
     file: str | None = None
@@ -88,7 +89,7 @@ class Counterexample:
             "cause": self.cause,
             "advice": self.diagnosis.advice if self.diagnosis else None,
             "reason": self.reason,
-            "model": case.model.describe(case.label, case.domain.names),
+            "model": case.description,
             "feature_names": list(case.domain.names),
             "x": plain(case.x * mask),
             "row": case.origin and case.origin.row,
@@ -201,7 +202,7 @@ class Basis:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"seed": self.seed, **vars(self.standard), "suite": self.standard.suite.name}
+        return {"seed": self.seed, **self.standard.stated}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,10 @@ from faithprop.judging.outcome import STATUSES, Outcome, Status
 class Verdicts:
     scores: Floats
     labels: Ints
+    bases: Floats
+    """The base value that came with each row's scores, or NaN."""
+    resolution: NDArray[np.float32]
+    """Where the true shares were sampled, the least error that would show, over the largest."""
     status: NDArray[np.int8]
     """Indices into `STATUSES`, of shape `(properties, rows)`."""
     severity: NDArray[np.float32]
@@ -40,6 +44,8 @@ class Verdicts:
         return cls(
             scores,
             labels,
+            bases=np.full(len(scores), np.nan),
+            resolution=np.zeros(len(scores), dtype=np.float32),
             status=np.full(shape, SKIPPED, dtype=np.int8),
             severity=np.zeros(shape, dtype=np.float32),
             wrong=np.zeros((*shape, -(-scores.shape[1] // 8)), dtype=np.uint8),
@@ -56,6 +62,8 @@ class Verdicts:
         return cls(
             np.concatenate([p.scores for p in parts]) if scores is None else scores[: starts[-1]],
             np.concatenate([part.labels for part in parts]),
+            bases=np.concatenate([part.bases for part in parts]),
+            resolution=np.concatenate([part.resolution for part in parts]),
             status=np.hstack([part.status for part in parts]),
             severity=np.hstack([part.severity for part in parts]),
             wrong=np.hstack([part.wrong for part in parts]),
@@ -72,6 +80,30 @@ class Verdicts:
             },
             read=set().union(*(part.read for part in parts)),
         )
+
+    def worse_of(self, other: Self, telling: Sequence[bool]) -> Self:
+        """For each row, the verdicts of the more telling of two classes: violated, open, held."""
+        if other.interrupted:
+            return other
+        gravity = np.argsort([SKIPPED, HELD, UNDECIDED, VIOLATED])
+        own, theirs = (
+            gravity[v.row_statuses(telling)] + np.tanh(v.severity.max(axis=0)) / 2
+            for v in (self, other)
+        )
+        taken = theirs > own
+        chosen = {
+            name: np.where(
+                taken[:, None] if name in ("scores", "wrong") else taken, getattr(other, name), mine
+            )
+            for name, mine in vars(self).items()
+            if isinstance(mine, np.ndarray)
+        }
+        failures = {row: why for row, why in self.failures.items() if not taken[row]}
+        failures |= {row: why for row, why in other.failures.items() if taken[row]}
+        reasons = [
+            first | second for first, second in zip(self.reasons, other.reasons, strict=True)
+        ]
+        return replace(self, **chosen, failures=failures, reasons=reasons)  # type: ignore[arg-type]
 
     def record(self, prop: int, row: int, outcome: Outcome) -> None:
         self.status[prop, row] = STATUSES.index(outcome.status)

@@ -20,6 +20,7 @@ from faithprop.properties.basic import FINITE
 from faithprop.results.report import Basis, Coverage, Result
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import Report
+from faithprop.runs.terms import Terms, with_what_it_says
 from faithprop.search.engine import Drawn, stream
 from faithprop.search.findings import Fault, Finding, confirm
 from faithprop.search.scan import LEAST_SHARE, scan
@@ -30,8 +31,9 @@ from faithprop.settings import Settings, takes_settings
 from faithprop.storage.case_folder import CaseFolder
 from faithprop.storage.targets import Target, load_object
 from faithprop.suites import Choice, select, standard_of
+from faithprop.truth.shapley.divisions import Divisions
 
-_OF_ONE_CASE = ("suite", "tolerance", "radius")
+_OF_ONE_CASE = ("suite", "tolerance", "radius", "game", "top_k")
 
 
 @takes_settings("check")
@@ -45,15 +47,21 @@ def check(explainer: Explainer, **options: Any) -> Report:
     """
     if isinstance(options.get("cases"), str) and ":" in options["cases"]:
         options["cases"] = load_object(options["cases"])
-    settings = Settings.parse(options, "check")
+    explainer, settings = with_what_it_says(explainer, Settings.parse(options, "check"))
     standard = standard_of(settings)
     chosen, checked = select(settings.properties, standard), CheckedExplainer(explainer)
     source, folder = Source.of(standard, settings), settings.case_dir
+    divisions, notes = Divisions(), []
+    if source.dataset:
+        terms = Terms.of(source.dataset, standard, settings, checked)
+        standard, divisions, notes = terms.standard, terms.divisions, terms.notes(settings)
+        chosen, source = terms.properties(settings), Source.near(terms.dataset, standard)
     if folder is not None and not isinstance(folder, CaseFolder):
         folder = CaseFolder.for_api(Path(folder), Target.of(explainer), source.dataset)
     name = settings.name or name_of(explainer)
-    examiner = Examiner(name, checked, standard, settings.include_data)
-    return _Run(examiner, source.suited_to(checked), settings, folder).report(chosen)
+    examiner = Examiner(name, checked, standard, settings.include_data, divisions=divisions)
+    report = _Run(examiner, source.suited_to(checked), settings, folder).report(chosen)
+    return replace(report, notes=(*report.notes, *notes))
 
 
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:
@@ -69,7 +77,7 @@ def assert_faithful(explainer: Explainer, **options: Any) -> Report:
 def check_case(explainer: Explainer, case: Case, prop: Choice, **options: Any) -> Outcome:
     """Judge one property on one case as it is, with no search: for use inside `@given`.
 
-    The options are `suite`, `tolerance` and `radius`.
+    The options are `suite`, `tolerance`, `radius`, `game` and `top_k`.
     """
     for name in options.keys() - _OF_ONE_CASE:
         raise unknown("argument", name, _OF_ONE_CASE)

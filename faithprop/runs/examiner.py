@@ -9,12 +9,13 @@ from faithprop.cases import Case
 from faithprop.errors import FaithpropError
 from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.outcome import FAINT
-from faithprop.judging.property import Property
+from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Standard, Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.report import Counterexample, Result
 from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally
+from faithprop.truth.shapley.divisions import Divisions
 from faithprop.truth.slopes.proofs import Proofs
 from faithprop.truth.slopes.witness import find_witness
 
@@ -31,9 +32,10 @@ class Examiner:
     standard: Standard
     include_data: bool = False
     proofs: Proofs = field(default_factory=Proofs)
+    divisions: Divisions = field(default_factory=Divisions)
 
     def trial(self, case: Case) -> Trial:
-        return Trial(case, self.explainer, self.standard, self.proofs)
+        return Trial(case, self.explainer, self.standard, self.proofs, divisions=self.divisions)
 
     def reportable(self, tallies: Sequence[Tally]) -> list[Tally]:
         """The tallies, with malformed scores as a violation of `finite` wherever they turned up.
@@ -64,7 +66,7 @@ class Examiner:
         # The verdict stands without these, so it must outlive a model that fails on the way.
         with suppress(FaithpropError):
             scores = trial.scores
-            if prop.about or not trial.standard.suite.against_background:
+            if Need.SLOPES in prop.needs or not trial.standard.suite.against_background:
                 slopes = None if case.domain.stepwise else trial.slopes
             if prop.about == "signs":
                 feature = outcome.features[0]
@@ -89,6 +91,7 @@ class Examiner:
             witness,
             tuple(caveat for caveat, applies in caveats.items() if applies),
             diagnosis=cause,
+            game=self.standard.game,
             private=self._private(case),
         )
 
@@ -100,7 +103,12 @@ class Examiner:
                 f"{self.name} never read the model from its Query. If it is bound to a model of "
                 "its own, check it against that one with model= and data= (--model, --data)."
             ]
-        if read and self.standard.suite.against_background and "background" not in read:
+        if (
+            read
+            and self.standard.suite.against_background
+            and self.standard.game == "background"
+            and "background" not in read
+        ):
             return [
                 f"{self.name} never read q.background, against which contributions are judged. If "
                 "it has a background of its own, pass the same rows as background= (--background)."

@@ -46,7 +46,7 @@ def confirm(prop: Property, trial: Trial) -> tuple[Outcome, Finding | None]:
 
 
 def is_steady(prop: Property, trial: Trial, outcome: Outcome) -> bool:
-    if prop.across_seeds or not trial.explainer.callable_again:
+    if prop.across_seeds or not trial.explainer.varies:
         return True
     for attempt in range(1, _OTHER_SEEDS + 1):
         again = prop(trial.reseeded(attempt))

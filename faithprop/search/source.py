@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from hypothesis.strategies import SearchStrategy
 
 from faithprop import strategies
 from faithprop.cases import Case
+from faithprop.cases.quantities import QUANTITIES
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, Unsupported, UsageError, unknown
 from faithprop.judging.explainer import CheckedExplainer
@@ -50,7 +51,7 @@ class Source:
         data = settings.background if settings.data is None else settings.data
         if model is not None and data is not None:
             dataset = Dataset.load(settings.model_copy(update={"data": data}))
-            return cls(standard, seed, strategies.cases_near(dataset), dataset)
+            return cls.near(dataset, replace(standard, output=dataset.output))
         if isinstance(model, Generated):
             cases = strategies.cases(st.just(model))
         elif model is not None:
@@ -61,6 +62,10 @@ class Source:
         if not (label is None or (isinstance(label, int) and label >= 0)):
             raise UsageError(f"label must be the index of a class, not {label!r}")
         return cls(standard, seed, None if cases is None else _strategy(cases), label=label)
+
+    @classmethod
+    def near(cls, dataset: Dataset, standard: Standard) -> Self:
+        return cls(standard, dataset.seed, strategies.cases_near(dataset), dataset)
 
     def suited_to(self, explainer: CheckedExplainer) -> Self:
         """This source, or for scores that arrive as float32, one with cases that it can resolve."""
@@ -88,7 +93,10 @@ class Source:
     @property
     def notes(self) -> list[str]:
         if self.dataset:
-            return [*self.dataset.notes, *self.dataset.missing_note]
+            slopeless = (
+                [] if self.standard.suite.against_background else self.dataset.slopeless_note
+            )
+            return [*self.dataset.notes, *slopeless, *self.dataset.missing_note]
         return [_FLOAT32_NOTE] if self.for_float32 else []
 
     def groups(
@@ -114,9 +122,24 @@ class Source:
             cases = cases.map(lambda case: replace(case, label=label))
         if self.for_float32:
             cases = cases.map(_resolvable)
-        if output != "probability":
-            cases = cases.map(lambda case: replace(case, output=output))
+        if output != "probability" and not self.dataset:
+            cases = cases.map(partial(_explaining, output)).filter(_has_its_quantity)
         return cases
+
+
+def _explaining(output: str, case: Case) -> Case:
+    if case.generated and QUANTITIES[output].of_classifiers is False and case.quantity.classes:
+        return Case(case.generated.regressor(), case.x, 0, case.background, case.seed, output)
+    return replace(case, output=output)
+
+
+def _has_its_quantity(case: Case) -> bool:
+    """A forest has no margin."""
+    try:
+        case.values(case.x[None])
+    except Unsupported:
+        return False
+    return True
 
 
 def _resolvable(case: Case) -> Case:

@@ -44,7 +44,10 @@ class CaseFolder:
     ) -> Iterator[tuple[str, Case]]:
         """The saved cases that apply to this run, each with its property."""
         for path, saved in saved_for(explainer, self.folder):
-            same_claim = (saved.suite, saved.case.output) == (standard.suite.name, standard.output)
+            same_claim = all(
+                saved.standard.stated[key] == standard.stated[key]
+                for key in ("suite", "output", "game")
+            )
             same_model = saved.model_target == self.model_target
             if same_claim and same_model and (saved.case.users_model is None) == (dataset is None):
                 try:
@@ -69,9 +72,8 @@ class CaseFolder:
             options=dict(self.target.options) if self.target else {},
             model_target=self.model_target,
             property_name=result.property,
-            suite=standard.suite.name,
-            tolerance=standard.tolerance,
-            radius=standard.radius,
+            **{key: value for key, value in standard.stated.items() if key != "output"},
+            along_paths=standard.along_paths,
             # A reason may quote the row.
             reason="" if case.rows else example.reason,
             case=case,

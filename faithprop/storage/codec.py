@@ -1,6 +1,7 @@
 """A case as JSON data, and back. A user's model is named and fingerprinted, never stored."""
 
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.probabilities import checked_probabilities
+from faithprop.results.report import plain
 from faithprop.settings import Settings
 from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
@@ -31,13 +33,16 @@ class StoredDomain(Stored):
     fixed: list[bool]
     epsilon: float
     stepwise: bool
+    output_scale: float | None = None
 
 
 class UsersModel(Stored):
     description: str
     outputs: list[list[float]]
-    """Its probabilities at the input and at the first background rows."""
+    """Its outputs at the input and at the first background rows."""
     categories: dict[int, list[Any]] = {}  # noqa: RUF012
+    dtypes: list[str] = []  # noqa: RUF012
+    framed: bool = False
 
 
 class StoredCase(Stored):
@@ -45,19 +50,19 @@ class StoredCase(Stored):
     users_model: UsersModel | None = None
     rows: RowReference | None = None
     """In place of `x` and `background`, where those are the user's."""
-    x: list[float] = []  # noqa: RUF012
+    x: list[float | None] = []  # noqa: RUF012
     label: NonNegativeInt
     seed: NonNegativeInt
     output: str
     domain: StoredDomain
     integer_background: bool
-    background: list[list[float]] = []  # noqa: RUF012
+    background: list[list[float | None]] = []  # noqa: RUF012
 
     @classmethod
     def of(cls, case: Case, private: Dataset | None = None) -> Self:
         """With `private`, the data that the case comes from, none of its values are stored."""
         model, domain = case.model, case.domain
-        stored: dict[str, Any] = {"x": case.x.tolist(), "background": case.background.tolist()}
+        stored: dict[str, Any] = {"x": plain(case.x), "background": plain(case.background)}
         levels = domain.levels
         if private and case.origin:
             stored, levels = {"rows": RowReference.of(case, case.origin, private)}, {}
@@ -65,9 +70,14 @@ class StoredCase(Stored):
             stored["generated_model"] = _encoded(model)
         else:
             users = UsersModel(
-                description=model.describe(case.label, domain.names)[0],
+                description=case.description[0],
+                dtypes=[*map(str, domain.dtypes)],
+                framed=domain.framed,
                 outputs=model.outputs(_fingerprint_rows(case)).tolist(),
-                categories={at: list(names) for at, names in levels.items()},
+                categories={
+                    at: [getattr(name, "item", lambda name=name: name)() for name in names]
+                    for at, names in levels.items()
+                },
             )
             stored["users_model"] = users
         return cls(
@@ -83,6 +93,7 @@ class StoredCase(Stored):
                 fixed=domain.fixed.tolist(),
                 epsilon=domain.epsilon,
                 stepwise=domain.stepwise,
+                output_scale=domain.output_scale,
             ),
             integer_background=case.background.dtype.kind == "i",
         )
@@ -99,7 +110,14 @@ class StoredCase(Stored):
         features = columns.selected(table, self.domain.names, "the data")
         fixed = np.flatnonzero(self.domain.fixed).tolist()
         return Dataset.load(
-            Settings(model=model, data=features, background=background, categorical=fixed)
+            Settings(
+                model=model,
+                data=features,
+                background=background,
+                categorical=fixed,
+                output=self.output,
+                label=self.label,
+            )
         )
 
     def restored(self, users_model: Model | None = None, dataset: Dataset | None = None) -> Case:
@@ -119,10 +137,15 @@ class StoredCase(Stored):
                 raise Changed(f"the model has changed since it was stored: {error}") from error
         if now is None or now.shape != stored.shape:
             raise Changed("the model has changed since it was stored: its shape is another")
-        if not np.allclose(now, stored, rtol=1e-5, atol=64 * self.domain.epsilon + 1e-12):
+        if not np.allclose(
+            now,
+            stored,
+            rtol=1e-5,
+            atol=(64 * self.domain.epsilon + 1e-12) * (self.domain.output_scale or 1),
+        ):
             gap = np.abs(now - stored).max()
             raise Changed(
-                f"the model has changed since it was stored: its probabilities differ by {gap:.2g}"
+                f"the model has changed since it was stored: its outputs differ by {gap:.2g}"
             )
         return case
 
@@ -140,21 +163,39 @@ class StoredCase(Stored):
                 np.array(stored.fixed),
                 stored.epsilon,
                 stored.stepwise,
+                stored.output_scale,
+                dtypes=self.users_model.dtypes if self.users_model else (),
+                framed=bool(self.users_model and self.users_model.framed),
                 levels=self.users_model.categories if self.users_model else {},
             )
             if self.rows and dataset:
                 case = self.rows.read_from(
-                    replace(dataset, domain=replace(domain, levels=dataset.domain.levels))
+                    replace(
+                        dataset,
+                        domain=replace(
+                            domain, levels=dataset.domain.levels, dtypes=dataset.domain.dtypes
+                        ),
+                    )
                 )
                 return replace(case, label=self.label, seed=self.seed, output=self.output)
             if lengths != {len(self.x)}:
                 raise ValueError("its domain does not describe its input")
             background = np.array(self.background, dtype=int if self.integer_background else float)
             model = users_model or _decoded(self.generated_model)
-            model = model.fed_by(domain.frame) if domain.levels else model
-            case = Case(model, self.x, self.label, background, self.seed, self.output, domain)
+            model = model.fed_by(domain) if users_model else model
+            case = Case(
+                model,
+                np.array(self.x, dtype=float),
+                self.label,
+                background,
+                self.seed,
+                self.output,
+                domain,
+            )
             if users_model is None:
-                checked_probabilities(model, case.x[None])[0, case.label]
+                (model.outputs if domain.output_scale else partial(checked_probabilities, model))(
+                    case.x[None]
+                )[0, case.label]
         except Changed:
             raise
         except (FaithpropError, LookupError, TypeError, ValueError) as error:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import NonNegativeInt
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, same
 from faithprop.cases import Case, Origin
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
@@ -35,7 +35,9 @@ class RowReference(Stored):
             row=origin.row,
             moves=list(origin.moves),
             background_rows=None if taken is None else taken.tolist(),
-            pinned=np.flatnonzero((case.background != dataset.background).any(axis=0)).tolist(),
+            pinned=np.flatnonzero(
+                (~same(case.background, dataset.background)).any(axis=0)
+            ).tolist(),
             sha256=_digest(case.x, case.background),
         )
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
@@ -29,6 +30,9 @@ class SavedCase(Stored):
     suite: str
     tolerance: float
     radius: float | None
+    game: str | None = None
+    top_k: int | None = None
+    along_paths: bool = False
     reason: str
     """What was wrong when the case was found."""
     case: StoredCase
@@ -42,12 +46,13 @@ class SavedCase(Stored):
 
     @property
     def standard(self) -> Standard:
-        return standard_of(
+        standard = standard_of(
             Settings.parse(
-                self.model_dump(include={"suite", "tolerance", "radius"})
+                self.model_dump(include={"suite", "tolerance", "radius", "game", "top_k"})
                 | {"output": self.case.output}
             )
         )
+        return replace(standard, along_paths=self.along_paths)
 
     def to_json(self) -> str:
         """Indented, but with each row of numbers on one line."""

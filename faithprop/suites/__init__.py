@@ -9,12 +9,14 @@ from faithprop.judging.property import Judge, Property
 from faithprop.judging.trial import Standard
 from faithprop.properties import desiderata, sweeps
 from faithprop.settings import Settings
-from faithprop.suites.contribution import THEOREMS, Contribution
+from faithprop.suites.contribution import SELECTABLE, Contribution
+from faithprop.suites.shapley import Shapley
 from faithprop.suites.slope import Slope
+from faithprop.truth.shapley.divisions import GAMES
 
-SUITES = {suite.name: suite for suite in (Slope(), Contribution())}
+SUITES = {suite.name: suite for suite in (Slope(), Contribution(), Shapley())}
 _SELECTABLE = [
-    *THEOREMS,
+    *SELECTABLE,
     Property("necessity", desiderata.necessity),
     Property("sufficiency", desiderata.sufficiency),
     Property("stability", desiderata.stability, across_seeds=True),
@@ -26,13 +28,20 @@ Choice = str | Property | Judge
 
 
 def standard_of(settings: Settings = Settings()) -> Standard:  # noqa: B008 - it is immutable
+    suite, output = settings.suite or "slope", settings.output or "probability"
+    game = settings.game or "background"
     for kind, name, known in (
-        ("suite", settings.suite, SUITES),
-        ("output", settings.output, QUANTITIES),
+        ("suite", suite, SUITES),
+        ("output", output, QUANTITIES),
+        ("game", game, GAMES),
     ):
         if name not in known:
             raise unknown(kind, name, known)
-    return Standard(SUITES[settings.suite], settings.output, settings.tolerance, settings.radius)
+    if not SUITES[suite].against_background and (settings.game or settings.top_k):
+        raise UsageError("game= and top_k= describe contributions; pass suite='shapley' too")
+    return Standard(
+        SUITES[suite], output, settings.tolerance, settings.radius, game, settings.top_k
+    )
 
 
 def select(chosen: Choice | Iterable[Choice] | None, standard: Standard) -> list[Property]:

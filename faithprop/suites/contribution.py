@@ -1,7 +1,7 @@
 """The contribution suite: a score is the feature's share of the change from a background."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,15 @@ import numpy as np
 from faithprop import strategies
 from faithprop.arrays import Floats
 from faithprop.diagnosis import of_contributions
+from faithprop.errors import Unsupported
 from faithprop.judging.claims import ByClaim, Claim, rounding_allowance
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Reference, Suite, Trial
 from faithprop.properties import contribution, premises
 from faithprop.properties.basic import FINITE, REPEATABLE
-from faithprop.truth.shapley.coalitions import coalition_values, mean_values, shapley_values
+from faithprop.truth.shapley.coalitions import mean_values
 
-_ENUMERABLE = 12  # features, as many as the suite's own cases have
+_FIGURE_ROWS = 32  # of the background; a figure that decides nothing is not worth more
 
 
 def _claim(state: Callable[[Trial], Claim], **declared: Any) -> Property:
@@ -24,28 +25,43 @@ def _claim(state: Callable[[Trial], Claim], **declared: Any) -> Property:
     return Property(state.__name__.replace("_", "-"), ByClaim(state), across_seeds=True, **declared)
 
 
-THEOREMS = [
-    replace(_claim(contribution.shapley), title="equality with the exact Shapley values"),
-    _claim(contribution.consistency, prepare=premises.mixed_with_one_feature, needs=Need.NEW_MODEL),
-    _claim(contribution.demand_monotonicity, cases=strategies.monotonic_contribution_cases),
-]
-"""What only Shapley values promise."""
+_WHOLE = Need.BACKGROUND | Need.ALL_SCORES
+_REBUILT = Need.NEW_MODEL | Need.ALL_SCORES
+
+COMPLETENESS = _claim(contribution.completeness, needs=Need.ALL_SCORES, about="sum")
+AXIOMS = (
+    COMPLETENESS,
+    _claim(contribution.dummy),
+    _claim(contribution.missingness, prepare=premises.with_absent_feature, needs=Need.BACKGROUND),
+    _claim(contribution.sensitivity, prepare=premises.with_one_difference, needs=Need.BACKGROUND),
+    _claim(contribution.symmetry, prepare=premises.symmetrised, needs=_WHOLE),
+    _claim(contribution.linearity, prepare=premises.mixed_with_rotation, needs=_REBUILT),
+    _claim(contribution.order_invariance, needs=_REBUILT),
+    _claim(contribution.unit_invariance, needs=_REBUILT),
+)
+SHAPLEY = _claim(contribution.shapley, title="equality with the Shapley values", about="shares")
+KNOWN_DIVISION = _claim(
+    contribution.known_division,
+    title="equality with a known division",
+    about="shares",
+    any_division=True,
+)
+SELECTABLE = (
+    KNOWN_DIVISION,
+    _claim(
+        contribution.consistency, prepare=premises.mixed_with_one_feature, needs=_REBUILT | _WHOLE
+    ),
+    _claim(
+        contribution.demand_monotonicity,
+        cases=strategies.monotonic_contribution_cases,
+        needs=_WHOLE,
+    ),
+)
 
 
 class Contribution(Suite):
     name, against_background = "contribution", True
-    properties = (
-        _claim(contribution.completeness),
-        _claim(contribution.dummy),
-        _claim(contribution.missingness, prepare=premises.with_absent_feature),
-        _claim(contribution.sensitivity, prepare=premises.with_one_difference),
-        _claim(contribution.symmetry, prepare=premises.symmetrised),
-        _claim(contribution.linearity, prepare=premises.mixed_with_rotation, needs=Need.NEW_MODEL),
-        _claim(contribution.order_invariance, needs=Need.NEW_MODEL),
-        _claim(contribution.unit_invariance, needs=Need.NEW_MODEL),
-        FINITE,
-        REPEATABLE,
-    )
+    properties: Sequence[Property] = (*AXIOMS, FINITE, REPEATABLE)
     cases = staticmethod(strategies.contribution_cases)
     diagnose = staticmethod(of_contributions.diagnose)
 
@@ -57,13 +73,16 @@ class Contribution(Suite):
 
     def linear_model(self, trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
         case, members = trial.case, draws < 0.5
-        actual = mean_values(case.values, case.x, case.background, members)
-        return actual, case.value - ~members @ trial.scores
+        if trial.standard.game != "background":
+            raise Unsupported("the scores claim nothing of this background")
+        rows = case.background[:: max(1, len(case.background) // _FIGURE_ROWS)]
+        return mean_values(case.values, case.x, rows, members), case.value - ~members @ trial.scores
 
     def reference(self, trial: Trial) -> Reference:
         """Only the sum is owed, but every fair division points much as Shapley's does."""
         case, shares = trial.case, np.full(trial.case.n_features, np.nan)
-        if case.n_features <= _ENUMERABLE:
-            shares = shapley_values(coalition_values(case.values, case.x, case.background))
-        change = np.array([case.change_from_background])
-        return Reference(self.unit(trial), change, shares, rounding_allowance(trial))
+        allowance = rounding_allowance(trial)
+        with suppress(Unsupported):
+            unknown = shares[None]
+            shares = trial.division().shares(case.x[None], unknown, 0, allowance).values[0]
+        return Reference(self.unit(trial), np.array([case.value - trial.base]), shares, allowance)

@@ -49,13 +49,15 @@ class Slope(Suite):
         return trial.case.domain.scale
 
     def contributions(self, trial: Trial) -> Floats:
-        return np.asarray(trial.scores * (trial.case.x - trial.case.background.mean(axis=0)))
+        return np.asarray(
+            trial.scores * np.nan_to_num(trial.case.x - trial.case.background.mean(axis=0))
+        )
 
     def linear_model(self, trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
         case, domain = trial.case, trial.case.domain
         reach = (trial.standard.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
         points = np.clip(case.x + reach * (2 * draws - 1), domain.lower, domain.upper)
-        return case.values(points), case.value + (points - case.x) @ trial.scores
+        return case.values(points), case.value + np.nan_to_num(points - case.x) @ trial.scores
 
     def reference(self, trial: Trial) -> Reference | None:
         case, domain = trial.case, trial.case.domain

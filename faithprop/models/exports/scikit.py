@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.tree import _tree
 
@@ -14,31 +14,42 @@ from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 
 
-def estimator_of(layers: Sequence[tuple[Floats, Floats]], activation: str) -> Any:
-    """A `LogisticRegression` or `MLPClassifier`. One output is the logit of class 1."""
+def estimator_of(layers: Sequence[tuple[Floats, Floats]], activation: str, regression: bool) -> Any:
+    """A linear model or an MLP. A classifier's one output is the logit of class 1."""
     binary, classes = len(layers[-1][1]) == 1, np.arange(max(len(layers[-1][1]), 2))
-    shape = {"classes_": classes, "n_features_in_": len(layers[0][0])}
+    shape = {"n_features_in_": len(layers[0][0])} | ({} if regression else {"classes_": classes})
     weights, biases = ([np.array(part) for part in parts] for parts in zip(*layers, strict=True))
+    if len(layers) == 1 and regression:
+        return _fitted(
+            LinearRegression(),
+            n_features_in_=len(weights[0]),
+            coef_=weights[0][:, 0],
+            intercept_=biases[0][0],
+        )
     if len(layers) == 1:
         return _fitted(LogisticRegression(), **shape, coef_=weights[0].T, intercept_=biases[0])
     if activation == "softplus":
         raise Unsupported("scikit-learn has no softplus network, so the query has no `estimator`")
     return _fitted(
-        MLPClassifier(tuple(map(len, biases[:-1])), activation=activation),
+        (MLPRegressor if regression else MLPClassifier)(
+            hidden_layer_sizes=tuple(map(len, biases[:-1])), activation=activation
+        ),
         **shape,
         coefs_=weights,
         intercepts_=biases,
         n_layers_=len(layers) + 1,
         n_outputs_=len(biases[-1]),
-        out_activation_="logistic" if binary else "softmax",
+        out_activation_="identity" if regression else "logistic" if binary else "softmax",
         _label_binarizer=LabelBinarizer().fit(classes),
     )
 
 
 def forest_estimator_of(trees: Sequence[Any], n_features: int) -> Any:
-    """A `DecisionTreeClassifier` for one tree, otherwise a `RandomForestClassifier`."""
+    """A decision tree for one, otherwise a random forest. One output makes it a regressor."""
     count, n_classes = len(trees), trees[0].probabilities.shape[1]
-    estimator = RandomForestClassifier(count, random_state=0)
+    estimator = (RandomForestClassifier if n_classes > 1 else RandomForestRegressor)(
+        count, random_state=0
+    )
     # scikit-learn has no constructor for given trees, so this goes the way unpickling does.
     estimator.fit(np.zeros((n_classes, n_features)), np.arange(n_classes))
     for member, tree in zip(estimator.estimators_, trees, strict=True):

@@ -19,15 +19,18 @@ _ACTIVATIONS = {
 }
 
 
-def module_of(dense: Sequence[tuple[Floats, Floats]], activation: str) -> Any:
-    """A `Sequential` of standard layers that ends in a softmax."""
+def module_of(dense: Sequence[tuple[Floats, Floats]], activation: str, regression: bool) -> Any:
+    """A `Sequential` of standard layers that ends in a softmax, unless it is a regressor."""
     layers = []
     for weights, biases in dense:
         # Initialising the layer would draw from the user's global generator.
         linear = torch.nn.utils.skip_init(torch.nn.Linear, *weights.shape, dtype=torch.float64)
         linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
         layers += [linear, _ACTIVATIONS[activation]()]
-    return fed_copies(torch.nn.Sequential(*layers[:-1], torch.nn.Softmax(dim=-1)), torch.float64)
+    return fed_copies(
+        torch.nn.Sequential(*layers[:-1], *[torch.nn.Softmax(dim=-1)] * (not regression)),
+        torch.float64,
+    )
 
 
 def fed_copies(module: Any, dtype: Any) -> Any:

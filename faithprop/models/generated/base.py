@@ -18,6 +18,8 @@ class Generated(Model):
 
     offset: Floats
     scale: Floats
+    regression: bool = False
+    """If so, its outputs are predictions, and `n_classes` counts those."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "offset", frozen(self.offset))
@@ -30,6 +32,10 @@ class Generated(Model):
     @abstractmethod
     def permuted(self, order: Ints) -> Self:
         """The model whose feature `j` is this model's feature `order[j]`."""
+
+    @abstractmethod
+    def regressor(self) -> Self:
+        """The regressor that predicts this classifier's score for class 1."""
 
     def in_units(self, offset: ArrayLike, scale: ArrayLike) -> Self:
         """The same function of `z`, with other units for `x`."""

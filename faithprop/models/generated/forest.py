@@ -1,6 +1,6 @@
 """Decision trees and forests as plain arrays, so that a saved case needs no refitting."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.models.generated.base import Generated
+from faithprop.models.trees import Ensemble
+from faithprop.models.trees.scikit_trees import ScikitTrees
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,15 @@ class Forest(Generated):
             [replace(t, threshold=self.thresholds(t)) for t in self.trees], self.n_features
         )
 
+    def regressor(self) -> Self:
+        trees = tuple(
+            replace(tree, probabilities=tree.probabilities[:, 1:2]) for tree in self.trees
+        )
+        return replace(self, trees=trees, regression=True)
+
+    def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+        return read_estimator(self.estimator)
+
     def permuted(self, order: Ints) -> Self:
         new_index = np.argsort(order)
         trees = tuple(replace(tree, feature=new_index[tree.feature]) for tree in self.trees)
@@ -105,5 +116,9 @@ class Forest(Generated):
             yield from leaves(tree, tree.right[node], (*path, f"{name} > {threshold:.6g}"))
 
         count = len(self.trees)
-        title = f"P(class {label}) = {'one tree' if count == 1 else f'the mean of {count} trees'}:"
+        title = f"{'prediction' if self.regression else f'P(class {label})'} = {'one tree' if count == 1 else f'the mean of {count} trees'}:"
         return [title, *(f"• {'; '.join(leaves(tree, 0, ()))}" for tree in self.trees)]
+
+
+def read_estimator(estimator: Any) -> Ensemble:
+    return ScikitTrees(estimator).read({})

@@ -19,8 +19,10 @@ def weighted_sum(terms: Iterable[tuple[float, str]], constant: float = 0.0) -> s
     return text or "0"
 
 
-def probability(label: int, logits: Sequence[str]) -> str:
-    """The probability of `label`, given the logits of classes 1, 2, … against class 0."""
+def output(label: int, logits: Sequence[str], regression: bool) -> str:
+    """A prediction, or the probability of `label` from the logits of classes 1, 2, … against 0."""
+    if regression:
+        return f"prediction = {logits[min(label, len(logits) - 1)]}"
     if len(logits) > 1:
         return f"P(class {label}) = softmax(0, {', '.join(logits)})[{label}]"
     return f"P(class {label}) = {'' if label else '1 − '}{applied('σ', logits[0])}"

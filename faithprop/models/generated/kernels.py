@@ -27,6 +27,10 @@ _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
 }
 
 
+Form = tuple[str, bool]
+"""The activation, and whether the last layer is a prediction."""
+
+
 class Parameters(NamedTuple):
     offset: Floats
     scale: Floats
@@ -36,7 +40,8 @@ class Parameters(NamedTuple):
     real_classes: Floats
 
 
-def _probabilities(activation: str, parameters: Parameters, x: jax.Array) -> jax.Array:
+def _outputs(form: Form, parameters: Parameters, x: jax.Array) -> jax.Array:
+    activation, regression = form
     hidden = (x - parameters.offset) / parameters.scale
     if parameters.factors is not None:
         first, second, third = jnp.append(hidden, 1.0)[parameters.factors.T]
@@ -44,18 +49,20 @@ def _probabilities(activation: str, parameters: Parameters, x: jax.Array) -> jax
     for weights, biases in parameters.layers[:-1]:
         hidden = _ACTIVATIONS[activation](hidden @ weights + biases)
     weights, biases = parameters.layers[-1]
+    if regression:
+        return jnp.append(hidden @ weights + biases, 0.0)[: len(parameters.real_classes)]
     logits = jnp.append(0.0, hidden @ weights + biases)
     odds = jnp.exp(logits - jax.lax.stop_gradient(logits.max())) * parameters.real_classes
     return odds / odds.sum()
 
 
-_forward = jax.jit(_probabilities, static_argnums=0)
+_forward = jax.jit(_outputs, static_argnums=0)
 
 
 @partial(jax.jit, static_argnums=0)
-def _pullback(activation: str, parameters: Parameters, rows: Floats, weights: Floats) -> jax.Array:
+def _pullback(form: Form, parameters: Parameters, rows: Floats, weights: Floats) -> jax.Array:
     def weighted(x: jax.Array, row_weights: Floats) -> jax.Array:
-        return _probabilities(activation, parameters, x) @ row_weights
+        return _outputs(form, parameters, x) @ row_weights
 
     gradients: jax.Array = jax.vmap(jax.grad(weighted))(rows, weights)
     return gradients
@@ -69,11 +76,12 @@ class Kernel:
         offset: Floats,
         scale: Floats,
         layers: Sequence[tuple[Floats, Floats]],
-        activation: str = "identity",
+        activation: str,
+        regression: bool,
         factors: Ints | None = None,
     ) -> None:
-        self._n_features, self._n_classes = len(scale), len(layers[-1][1]) + 1
-        self._activation = activation if len(layers) > 1 else "identity"
+        self._n_features, self._n_classes = len(scale), len(layers[-1][1]) + (not regression)
+        self._form = activation if len(layers) > 1 else "identity", regression
         widths = [_FEATURES if factors is None else _TERMS, *[_WIDTH] * len(layers)]
         widths[-1] -= 1
         self._parameters = Parameters(
@@ -91,12 +99,12 @@ class Kernel:
 
     def __call__(self, x: jax.Array) -> jax.Array:
         padded = jnp.pad(x, (0, len(self._parameters.scale) - self._n_features))
-        probabilities: jax.Array = _forward(self._activation, self._parameters, padded)
+        probabilities: jax.Array = _forward(self._form, self._parameters, padded)
         return jax.lax.slice_in_dim(probabilities, 0, self._n_classes)
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         gradients = in_fixed_batches(
-            partial(_pullback, self._activation, self._parameters),
+            partial(_pullback, self._form, self._parameters),
             _pad(rows, 0, _FEATURES),
             _pad(weights, 0, _WIDTH),
             sizes=(1, 1024),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import Unsupported
 from faithprop.models.generated.base import Generated
-from faithprop.models.generated.forest import Forest
+from faithprop.models.generated.forest import Forest, read_estimator
+from faithprop.models.trees import Ensemble
 
 if TYPE_CHECKING:
     from jax import Array
@@ -27,7 +28,12 @@ class Mixture(Generated):
     @classmethod
     def of(cls, first: Generated, *others: Generated) -> Self:
         """The mixture of the models as functions of `z`, in the units of the first."""
-        mixture = cls(offset=first.offset, scale=first.scale, parts=(first, *others))
+        mixture = cls(
+            offset=first.offset,
+            scale=first.scale,
+            parts=(first, *others),
+            regression=first.regression,
+        )
         return mixture.in_units(first.offset, first.scale)
 
     @property
@@ -56,6 +62,12 @@ class Mixture(Generated):
             raise Unsupported("only a mixture of equally large forests has a scikit-learn form")
         trees = tuple(tree for forest in forests for tree in forest.trees)
         return replace(forests[0], trees=trees).estimator
+
+    def regressor(self) -> Self:
+        return self.of(*(part.regressor() for part in self.parts))
+
+    def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+        return read_estimator(self.estimator)
 
     def in_units(self, offset: ArrayLike, scale: ArrayLike) -> Self:
         parts = tuple(part.in_units(offset, scale) for part in self.parts)

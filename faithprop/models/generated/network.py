@@ -64,27 +64,48 @@ class Network(Generated):
 
     @property
     def n_classes(self) -> int:
-        return len(self.biases[-1]) + 1
+        return len(self.biases[-1]) + (not self.regression)
 
     @property
     def ignored(self) -> Flags:
         return np.asarray(~self.weights[0].any(axis=1))
 
     def outputs(self, rows: ArrayLike) -> Floats:
-        return softmax(self.logits(rows))
+        return self._last_layer(rows) if self.regression else softmax(self.logits(rows))
 
     def logits(self, rows: ArrayLike) -> Floats:
+        logits = self._last_layer(rows)
+        return np.column_stack([np.zeros(len(logits)), logits])
+
+    def regressor(self) -> Self:
+        return self._ending_in(self.weights[-1][:, :1], self.biases[-1][:1])
+
+    @cached_property
+    def raw(self) -> Self:
+        weights, biases = self.layers[-1]
+        if self.n_classes > 2 and not self.regression:
+            weights, biases = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
+        return self._ending_in(weights, biases)
+
+    def _ending_in(self, weights: Floats, biases: Floats) -> Self:
+        return replace(
+            self,
+            weights=(*self.weights[:-1], weights),
+            biases=(*self.biases[:-1], biases),
+            regression=True,
+        )
+
+    def _last_layer(self, rows: ArrayLike) -> Floats:
         hidden = np.atleast_2d(self.standardised(rows))
         for weights, biases in self.layers[:-1]:
             hidden = ACTIVATIONS[self.activation](hidden @ weights + biases)
-        logits = hidden @ self.weights[-1] + self.biases[-1]
-        return np.column_stack([np.zeros(len(logits)), logits])
+        return np.asarray(hidden @ self.weights[-1] + self.biases[-1])
 
     @cached_property
     def fn(self) -> Kernel:
         from faithprop.models.generated.kernels import Kernel
 
-        return Kernel(self.offset, self.scale, self.layers, self.activation)
+        return Kernel(self.offset, self.scale, self.layers, self.activation, self.regression)
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         return self.fn.pullback(rows, weights)
@@ -93,20 +114,22 @@ class Network(Generated):
     def estimator(self) -> Any:
         from faithprop.models.exports.scikit import estimator_of
 
-        return estimator_of(self.unit_free_layers(all_classes=self.n_classes > 2), self.activation)
+        return estimator_of(
+            self.unit_free_layers(all_classes=self.n_classes > 2), self.activation, self.regression
+        )
 
     @property
     def torch_module(self) -> Any:
         from faithprop.models.exports.torch_module import module_of
 
-        return module_of(self.unit_free_layers(all_classes=True), self.activation)
+        return module_of(self.unit_free_layers(all_classes=True), self.activation, self.regression)
 
     def unit_free_layers(self, *, all_classes: bool) -> list[tuple[Floats, Floats]]:
         """The layers as a function of `x`, optionally with class 0's zero logit written out."""
         layers = self.layers
         first = self.weights[0] / self.scale[:, None]
         layers[0] = first, self.biases[0] - self.offset @ first
-        if all_classes:
+        if all_classes and not self.regression:
             weights, biases = layers[-1]
             layers[-1] = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
         return layers
@@ -138,4 +161,4 @@ class Network(Generated):
                 inputs = [f"h{len(definitions) + unit}" for unit in range(len(sums))]
                 for unit, total in zip(inputs, sums, strict=True):
                     definitions.append(f"{unit} = {formula.applied(self.activation, total)}")
-        return [formula.probability(label, sums), *definitions]
+        return [formula.output(label, sums, self.regression), *definitions]

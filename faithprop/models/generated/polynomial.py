@@ -52,14 +52,21 @@ class Polynomial(Generated):
 
     @property
     def n_classes(self) -> int:
-        return 2
+        return 1 if self.regression else 2
 
     @property
     def ignored(self) -> Flags:
         return ~np.isin(np.arange(self.n_features), self.factors[self.coefficients != 0])
 
     def outputs(self, rows: ArrayLike) -> Floats:
-        return softmax(self.logits(rows))
+        return self.logits(rows)[:, 1:] if self.regression else softmax(self.logits(rows))
+
+    def regressor(self) -> Self:
+        return replace(self, regression=True)
+
+    @cached_property
+    def raw(self) -> Self:
+        return self.regressor()
 
     def logits(self, rows: ArrayLike) -> Floats:
         z = np.atleast_2d(self.standardised(rows))
@@ -74,7 +81,9 @@ class Polynomial(Generated):
         from faithprop.models.generated.kernels import Kernel
 
         layer = self.coefficients[:, None], np.array([self.bias], dtype=np.float64)
-        return Kernel(self.offset, self.scale, [layer], factors=self.factors)
+        return Kernel(
+            self.offset, self.scale, [layer], "identity", self.regression, factors=self.factors
+        )
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         return self.fn.pullback(rows, weights)
@@ -91,4 +100,4 @@ class Polynomial(Generated):
             for term in self.factors
         ]
         logit = formula.weighted_sum(zip(self.coefficients, monomials, strict=True), self.bias)
-        return [formula.probability(label, [logit])]
+        return [formula.output(label, [logit], self.regression)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +16,8 @@ from faithprop.models.probabilities import softmax
 
 class BlackBox(Model):
     """Calls the user's function, and turns whatever goes wrong in it into a `ModelError`."""
+
+    takes_text = True
 
     def __init__(
         self,
@@ -54,19 +58,34 @@ class BlackBox(Model):
                     f"{error}\nDrop the columns it does not take; declare bounds and categorical "
                     "ones."
                 ) from error
-        if self._logits and outputs.ndim == 1:
-            outputs = outputs[:, None]
-        least = 1 if self._logits else 2
-        if outputs.ndim != 2 or len(outputs) != len(rows) or outputs.shape[1] < least:
+        if outputs.ndim not in (1, 2) or len(outputs) != len(rows):
             raise ModelError(
-                f"the model's outputs are not probabilities: {len(rows)} rows gave shape "
-                f"{outputs.shape}, not ({len(rows)}, classes). A binary model must return both "
-                "[1 - p, p], or one logit with logits=True."
+                f"{len(rows)} rows gave outputs of shape {outputs.shape}, not ({len(rows)}, "
+                f"classes) or, from a regressor, ({len(rows)},)."
             )
-        return outputs
+        return outputs[:, None] if outputs.ndim == 1 else outputs
+
+    @cached_property
+    def raw(self) -> Model:
+        return self._unsquashed() if self._logits else super().raw
+
+    def _unsquashed(self) -> Model:
+        return BlackBox(self._predict, feature_names=self._feature_names, name=self._name)
+
+    def fed_by(self, schema: Any) -> Model:
+        """A function that was promised NumPy gets a frame only where numbers would not do."""
+        if not (self.takes_text and schema.levels):
+            return super().fed_by(schema)
+        predict, names = self._predict, self._feature_names
+        return BlackBox(
+            lambda rows: predict(schema.frame(rows)),
+            logits=self._logits,
+            feature_names=names,
+            name=self._name,
+        )
 
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
-        return [f"P(class {label}) of {self._name}"]
+        return [self._name]
 
     feature_names = forwarded("_feature_names")
 

@@ -31,11 +31,13 @@ def wrap(fn: Function, *, logits: bool, feature_names: Sequence[str] | None) -> 
 class JaxModel(BlackBox):
     """The function in one mode, whatever its caller's. Compiled for each of a few batch sizes."""
 
+    takes_text = False
+
     def __init__(
         self, fn: Function, *, x64: bool, logits: bool, feature_names: Sequence[str] | None
     ) -> None:
         def probabilities(x: jax.Array) -> jax.Array:
-            outputs = jnp.asarray(fn(x))
+            outputs = jnp.atleast_1d(fn(x))
             if not logits:
                 return outputs
             if outputs.size == 1:
@@ -45,6 +47,7 @@ class JaxModel(BlackBox):
         def weighted(x: jax.Array, weights: jax.Array) -> jax.Array:
             return probabilities(x) @ weights
 
+        self._like = partial(JaxModel, fn, x64=x64, feature_names=feature_names)
         self._fn = jax.jit(probabilities if x64 else _in_32_bit_mode(probabilities))
         self._pullback = partial(in_fixed_batches, jax.jit(jax.vmap(jax.grad(weighted))), x64=x64)
         super().__init__(
@@ -57,6 +60,9 @@ class JaxModel(BlackBox):
     def _returned(self, rows: ArrayLike) -> Floats:
         # No copy: a JAX function cannot write to its argument.
         return self._called(np.atleast_2d(np.asarray(rows, dtype=np.float64)))
+
+    def _unsquashed(self) -> Model:
+        return self._like(logits=False)
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         with exit_as_error():

@@ -1,72 +1,106 @@
-"""A user's scikit-learn classifier as a model: a network where it is one, else a black box."""
+"""A user's estimator or booster as a model: a network where it is one, else a black box."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import preprocessing
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError
+from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
 from faithprop.models.names import loosely
+from faithprop.models.probabilities import softmax
+from faithprop.models.trees import Ensemble, TreeModel, tree_model
 from faithprop.models.wrappers.black_box import BlackBox, name_of
 from faithprop.models.wrappers.feature_names import input_names, names_within
-from faithprop.models.wrappers.stand_in import WithStandIn
-
-# Each scaler as the (offset, scale) of z = (x − offset) / scale. Types match exactly, because a
-# subclass may do anything.
-_AFFINE: dict[type, Callable[[Any], tuple[Any, Any]]] = {
-    preprocessing.StandardScaler: lambda step: (
-        step.mean_ if step.with_mean else 0,
-        step.scale_ if step.with_std else 1,
-    ),
-    preprocessing.RobustScaler: lambda step: (
-        step.center_ if step.with_centering else 0,
-        step.scale_ if step.with_scaling else 1,
-    ),
-    preprocessing.MinMaxScaler: lambda step: (
-        -step.min_ / step.scale_.astype(np.float64),
-        1 / step.scale_.astype(np.float64),
-    ),
-    preprocessing.MaxAbsScaler: lambda step: (0, step.scale_),
-}
+from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
+from faithprop.models.wrappers.stand_in import WithStandIn, agree
 
 
 class ScikitModel(BlackBox):
-    """Any classifier with `outputs`, given its rows in the form that it was fitted on."""
+    """An estimator or a booster, given its rows in the form that it was fitted on."""
+
+    takes_frames = True
 
     def __init__(
         self,
         estimator: Any,
-        frame_of: Callable[[Floats], Any] | None = None,
+        schema: Any = None,
         names: Sequence[str] | None = None,
+        *,
+        margins: bool = False,
     ) -> None:
-        self._estimator, self._frame_of = estimator, frame_of
+        """With `margins`, its outputs are the estimator's raw scores."""
+        self._estimator, self._schema, steps = estimator, schema, _steps(estimator)
+        self._library = _tree_library(steps[-1])
+        self._bare = self._library if len(steps) == 1 else None
         super().__init__(
-            self._call,
-            feature_names=names or input_names(estimator),
-            name=" → ".join(map(name_of, _steps(estimator))),
+            self._margins if margins else self._predictions,
+            feature_names=names
+            or input_names(estimator)
+            or (self._bare.feature_names if self._bare else None),
+            name=" → ".join(map(name_of, steps)),
         )
 
-    def _call(self, rows: Floats) -> Any:
-        if self.feature_names is None and not self._frame_of:
-            return self._estimator.predict_proba(rows)
-        frame = self._frame_of(rows) if self._frame_of else pd.DataFrame(rows, copy=False)
-        frame.columns = self.feature_names or range(rows.shape[1])
-        return self._estimator.predict_proba(frame)
+    def _table(self, rows: Floats) -> Any:
+        schema, names = self._schema, self.feature_names
+        if names is None and not (schema and schema.levels):
+            return schema.array(rows) if schema else rows
+        frame = schema.frame(rows) if schema else pd.DataFrame(rows, copy=False)
+        frame.columns = names or range(rows.shape[1])
+        return frame
 
-    def fed_by(self, frame_of: Callable[[Floats], Any]) -> ScikitModel:
-        return ScikitModel(self._estimator, frame_of, self.feature_names)
+    def _predictions(self, rows: Floats) -> Any:
+        if self._bare:
+            return self._bare.predictions(self._table(rows))
+        method = "predict_proba" if hasattr(self._estimator, "predict_proba") else "predict"
+        return getattr(self._estimator, method)(self._table(rows))
+
+    def _margins(self, rows: Floats) -> Any:
+        table = self._table(rows)
+        if not self._library:
+            return self._estimator.decision_function(table)
+        for step in _steps(self._estimator)[:-1]:
+            table = step.transform(table)
+        return self._library.margins(table)
+
+    @cached_property
+    def raw(self) -> Model:
+        if self._library or hasattr(self._estimator, "decision_function"):
+            return ScikitModel(self._estimator, self._schema, self.feature_names, margins=True)
+        return super().raw
+
+    def confirmed_on(self, rows: Floats) -> Model:
+        """Raw scores whose softmax is the outputs are logits, which never round to certainty."""
+        with suppress(Unsupported, ModelError):
+            outputs, scores = self.outputs(rows), self._padded_margins(rows)
+            self._has_logits = outputs.shape[1] > 1 and agree(softmax(scores), outputs)
+        return self
+
+    _has_logits = False
+
+    def _padded_margins(self, rows: ArrayLike) -> Floats:
+        scores = self.raw.outputs(rows)
+        return np.pad(scores, ((0, 0), (1, 0))) if scores.shape[1] == 1 else scores
+
+    def logits(self, rows: ArrayLike) -> Floats:
+        return self._padded_margins(rows) if self._has_logits else super().logits(rows)
+
+    def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+        return self._bare.read(levels) if self._bare else super().ensemble(levels)
+
+    def fed_by(self, schema: Any) -> ScikitModel:
+        return ScikitModel(self._estimator, schema, self.feature_names)
 
     def with_columns(self, names: Sequence[str]) -> ScikitModel:
         """Behind a step or a wrapper that keeps no names, a part may know these very columns."""
@@ -74,26 +108,29 @@ class ScikitModel(BlackBox):
             given = sorted(map(loosely, names))
             for known in names_within(self._estimator):
                 if sorted(map(loosely, known)) == given:
-                    return ScikitModel(self._estimator, self._frame_of, known)
+                    return ScikitModel(self._estimator, self._schema, known)
         return self
 
+    estimator = forwarded("_estimator")
+
     @property
-    def estimator(self) -> Any:
-        return self._estimator
+    def categorical(self) -> Sequence[int]:
+        return tuple(self._bare.categories) if self._bare else ()
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        classes = list(getattr(self._estimator, "classes_", ()))
-        return () if classes == list(range(len(classes))) else tuple(map(str, classes))
+        own = self._library.classes if self._library else getattr(self._estimator, "classes_", ())
+        return () if list(own) == list(range(len(own))) else tuple(map(str, own))
 
     @property
     def n_features(self) -> int | None:
-        # CatBoost says 0 where it does not know.
+        if self._bare:
+            return self._bare.features
         return super().n_features or getattr(self._estimator, "n_features_in_", None) or None
 
 
 class ScikitNetwork(ScikitModel):
-    """A classifier whose parameters were read into a `Network`, which does the computing."""
+    """An estimator whose parameters were read into a `Network`, which does the computing."""
 
     def __init__(self, estimator: Any, network: Network) -> None:
         super().__init__(estimator)
@@ -108,25 +145,49 @@ class ScikitNetwork(ScikitModel):
     ignored = forwarded("_network.ignored")
 
     @property
+    def raw(self) -> Model:
+        """With several classes the network's logits are shifted, and so not the estimator's."""
+        shifted = self._network.n_classes > 2 and not self._network.regression
+        return ScikitModel(self._estimator).raw if shifted else self._network.raw
+
+    @property
     def estimator(self) -> Any:
         return self._network.estimator if type(self._estimator) is Pipeline else self._estimator
 
 
 def wrap(estimator: Any) -> Model:
-    if isinstance(estimator, type) or not hasattr(estimator, "predict_proba"):
-        raise UsageError(f"{name_of(estimator)} is not a fitted classifier with predict_proba")
+    regression = not hasattr(estimator, "predict_proba")
+    labels_only = regression and hasattr(estimator, "classes_")
+    if (
+        isinstance(estimator, type)
+        or labels_only
+        or (regression and not hasattr(estimator, "predict"))
+    ):
+        raise UsageError(
+            f"{name_of(estimator)} is not a fitted classifier with predict_proba, nor a regressor"
+        )
     if hasattr(estimator, "__sklearn_tags__"):
         try:
             check_is_fitted(estimator)
         except NotFittedError as error:
             raise UsageError(f"{name_of(estimator)} has not been fitted") from error
-    black_box, network = ScikitModel(estimator), _network_of(estimator)
+    black_box, network = (
+        ScikitModel(estimator),
+        network_of(_steps(estimator), regression=regression),
+    )
     if network is None:
         return black_box
     model = WithStandIn(black_box, ScikitNetwork(estimator, network))
     # Choosing now gives the model its `fn` before it has seen any data.
-    model.outputs(_typical_rows(network))
+    model.outputs(typical_rows(network))
     return model
+
+
+def _tree_library(model: Any) -> TreeModel | None:
+    try:
+        return tree_model(model)
+    except Unsupported:
+        return None
 
 
 def _steps(estimator: Any) -> list[Any]:
@@ -134,37 +195,3 @@ def _steps(estimator: Any) -> list[Any]:
         return [estimator]
     present = (step for _, step in estimator.steps if step not in (None, "passthrough"))
     return [inner for step in present for inner in _steps(step)]
-
-
-def _network_of(estimator: Any) -> Network | None:
-    *scalers, last = _steps(estimator)
-    if type(last) in (LogisticRegression, LogisticRegressionCV) and type(last.coef_) is np.ndarray:
-        weights, biases = [last.coef_.T], [np.broadcast_to(last.intercept_, len(last.coef_))]
-    elif type(last) is MLPClassifier:
-        weights, biases = list(last.coefs_), list(last.intercepts_)
-    else:
-        return None
-    offset, scale = np.zeros(len(weights[0])), np.ones(len(weights[0]))
-    for scaler in scalers:
-        if type(scaler) not in _AFFINE or getattr(scaler, "clip", False):
-            return None
-        next_offset, next_scale = _AFFINE[type(scaler)](scaler)
-        offset, scale = offset + scale * next_offset, scale * next_scale
-    if len(biases[-1]) > 1:
-        last_weights, last_biases = weights[-1].astype(np.float64), biases[-1].astype(np.float64)
-        weights[-1] = last_weights[:, 1:] - last_weights[:, :1]
-        biases[-1] = last_biases[1:] - last_biases[0]
-    return Network(
-        offset=offset,
-        scale=scale,
-        weights=tuple(weights),
-        biases=tuple(biases),
-        activation=getattr(last, "activation", "identity"),
-    )
-
-
-def _typical_rows(network: Network) -> Floats:
-    """These show what the parameters do not, such as one-vs-rest or multi-label outputs."""
-    sizes = np.geomspace(1e-3, 3, 64)[:, None]
-    z = sizes * np.random.default_rng(0).standard_normal((len(sizes), network.n_features))
-    return np.asarray(network.offset + network.scale * z)

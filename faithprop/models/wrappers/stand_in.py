@@ -1,6 +1,6 @@
 """A more useful form of a user's model, which is used only if it gives the model's own values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -62,9 +62,10 @@ class WithStandIn(Model):
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         return self._original.describe(label, names)
 
-    def fed_by(self, frame_of: Callable[[Floats], Any]) -> Model:
-        return self._original.fed_by(frame_of)
+    def fed_by(self, schema: Any) -> Model:
+        return self._original.fed_by(schema) if schema.levels else self
 
+    raw = forwarded("_current.raw")
     fn = forwarded("_current.fn")
     estimator = forwarded("_current.estimator")
     torch_module = forwarded("_current.torch_module")
@@ -75,7 +76,7 @@ class WithStandIn(Model):
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:
-    """Whether two tables of probabilities are equal, each class on its own scale."""
+    """Whether two tables of outputs are equal, each column on its own scale."""
     if ours.shape != theirs.shape:
         return False
     size = np.abs(theirs).max(axis=0, where=np.isfinite(theirs), initial=0)

@@ -33,6 +33,8 @@ def wrap(module: Any, *, logits: bool, feature_names: Sequence[str] | None) -> M
 class TorchModel(BlackBox):
     """Takes over `module`. It is fed rows of its weights' dtype, or of `dtype` if it shows none."""
 
+    takes_text = False
+
     def __init__(
         self,
         module: Any,
@@ -42,7 +44,7 @@ class TorchModel(BlackBox):
         feature_names: Sequence[str] | None,
         name: str,
     ) -> None:
-        self._module = fed_copies(module, dtype)
+        self._module, self._dtype = fed_copies(module, dtype), dtype
         self._bare = _copied(self._module) if logits else self._module
         if logits:
             self._module.register_forward_hook(_squash)
@@ -51,7 +53,13 @@ class TorchModel(BlackBox):
     def _forward(self, rows: Floats) -> Floats:
         with torch.no_grad():
             outputs = self._bare(torch.from_numpy(rows)).double()
-            return np.asarray(outputs.reshape(len(rows), -1) if self._logits else outputs)
+            return np.asarray(outputs.reshape(1, -1) if len(rows) == 1 else outputs)
+
+    def _unsquashed(self) -> Model:
+        names = self._feature_names
+        return TorchModel(
+            _copied(self._bare), self._dtype, logits=False, feature_names=names, name=self._name
+        )
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         inputs = torch.tensor(rows, requires_grad=True)
@@ -60,7 +68,7 @@ class TorchModel(BlackBox):
             lambda saved: saved.detach().clone(), lambda saved: saved
         )
         with exit_as_error(), torch.enable_grad(), saving_copies:
-            outputs = self._module(inputs).double()
+            outputs = self._module(inputs).double().reshape(len(rows), -1)
             (gradients,) = torch.autograd.grad(outputs, inputs, torch.tensor(weights))
         return np.asarray(gradients)
 

@@ -6,22 +6,23 @@ from typing import Any
 from faithprop.cases.query import Explainer
 from faithprop.data import columns
 from faithprop.data.columns import Table
-from faithprop.data.dataset import BACKGROUND_ROWS, Dataset
-from faithprop.data.given_scores import aligned_scores, without_unscored_columns
-from faithprop.errors import UsageError
+from faithprop.data.dataset import Dataset
+from faithprop.data.given_scores import read_scores, without_unscored_columns
+from faithprop.errors import ExplainerError
+from faithprop.explainers.shap_objects import ShapObject
 from faithprop.judging.explainer import CheckedExplainer, name_of
 from faithprop.judging.property import Need
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.basic import FINITE
+from faithprop.randomness import global_generators_seeded
 from faithprop.runs.auditing.reporting import Reporting
 from faithprop.runs.auditing.rows import Task
-from faithprop.runs.auditing.workers import judge_all_rows
+from faithprop.runs.auditing.workers import judge_all_layers
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import AuditReport
+from faithprop.runs.terms import Terms, varies, with_what_it_says
 from faithprop.settings import Settings, takes_settings
-from faithprop.suites import select, standard_of
-
-_LARGEST_IMPLIED_BACKGROUND = 5_000  # Each row's truth costs a pass over its background.
+from faithprop.suites import standard_of
 
 
 @takes_settings("audit")
@@ -30,43 +31,55 @@ def audit(
 ) -> AuditReport:
     """Judge the explanation of every row of `data`.
 
-    Give an explainer, or a table of scores with one row for each row of the data. The report is
+    Give an explainer, or scores with a row for each row of the data, or a shap object. The report is
     `ok` while no property is violated on more than the share `max_violations` of its rows, and
     the share `min_coverage` of the rows came to a verdict. docs/reference/api.md has the rest.
     """
-    settings = Settings.parse(options, "audit")
-    standard = standard_of(settings)
-    explainer = explainer_or_scores if callable(explainer_or_scores) else None
-    chosen = select(settings.properties, standard)
+    given, settings = with_what_it_says(explainer_or_scores, Settings.parse(options, "audit"))
+    standard, model, table = standard_of(settings), as_model(model), columns.opened(data)
+    explainer, features, notes = given if callable(given) else None, table, list[str]()
+    if not explainer:
+        given = columns.opened(given)
+        features, notes = without_unscored_columns(table, given, model, settings.drop)
+    dataset = Dataset.load(settings.model_copy(update={"model": model, "data": features}))
+    shares, readings = standard.suite.against_background, None
+    if isinstance(explainer, ShapObject):
+        readings = read_scores(
+            _all_at_once(explainer, dataset), None, dataset.answered, shares=shares
+        )
+    elif not explainer:
+        readings = read_scores(given, table, dataset, shares=shares)
+    checked = CheckedExplainer(explainer)
+    terms = Terms.of(dataset, standard, settings, checked, readings)
+    chosen = terms.properties(settings)
     if settings.properties is None:
         unfit = Need.WHOLE_DOMAIN if explainer else Need.WHOLE_DOMAIN | Need.EXPLAINER
         chosen = [prop for prop in chosen if not prop.needs & unfit]
+    notes += terms.notes(settings) if shares else dataset.slopeless_note
 
-    model, table, notes = as_model(model), columns.opened(data), list[str]()
-    given, features = None if explainer else columns.opened(explainer_or_scores), table
-    if given is not None:
-        features, notes = without_unscored_columns(table, given, model, settings.drop)
-    implied = not explainer and standard.suite.against_background and settings.background is None
-    dataset = Dataset.load(
-        settings.model_copy(update={"model": model, "data": features}),
-        _LARGEST_IMPLIED_BACKGROUND if implied else BACKGROUND_ROWS,
-    )
-    if implied:
-        if len(dataset.rows) > _LARGEST_IMPLIED_BACKGROUND:
-            raise UsageError(
-                "contributions need the background they were computed from (--background)"
-            )
-        notes.append(
-            "No background was given, so contributions are judged against the data itself."
-        )
-    scores = None if given is None else aligned_scores(given, table, dataset)
-
+    dataset, standard = terms.dataset, terms.standard
     name = settings.name or (name_of(explainer) if explainer else "scores")
-    task = Task(explainer, tuple(dict.fromkeys([*chosen, FINITE])), standard)
-    verdicts = judge_all_rows(task, dataset, scores, settings.jobs, name, settings.progress)
+    # Slopes are held to each single run, so only shares are worth the calls that this takes.
+    random = explainer is not None and (not shares or varies(dataset, standard, checked))
+    task = Task(
+        explainer, random, tuple(dict.fromkeys([*chosen, FINITE])), standard, terms.divisions
+    )
+    verdicts = judge_all_layers(
+        task, dataset, terms.reading, settings.jobs, name, settings.progress
+    )
     if verdicts.interrupted:
         # After Ctrl-C nobody wants to wait for the explainer again.
         task, done = replace(task, explainer=None), len(verdicts.labels)
         notes.append(f"The audit stopped after {done:,} rows: {verdicts.interrupted}.")
-    examiner = Examiner(name, CheckedExplainer(task.explainer), standard, settings.include_data)
+    examiner = Examiner(
+        name, task.checked(), standard, settings.include_data, divisions=terms.divisions
+    )
     return Reporting(task, dataset, verdicts, examiner, settings).report(chosen, notes)
+
+
+def _all_at_once(explainer: ShapObject, dataset: Dataset) -> Any:
+    try:
+        with global_generators_seeded(dataset.seed):
+            return explainer.explain_all(dataset.domain.table(dataset.rows.copy()))
+    except Exception as error:
+        raise ExplainerError(f"the explainer raised {type(error).__name__}: {error}") from error

@@ -59,6 +59,8 @@ class Reporting:
             notes += examiner.hints(on_own_model=True)
         if np.isfinite(verdicts.spearman).any():
             figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
+        if (sampled := verdicts.resolution[verdicts.resolution > 0]).size:
+            figures["resolution"] = float(np.median(np.fmin(sampled, 1)))
         statuses = verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
         decided = int(np.isin(statuses, (HELD, VIOLATED)).sum())
         total = len(dataset.rows) + len(dataset.missing)
@@ -100,7 +102,7 @@ class Reporting:
             outcome = tally.judge(self.trial(row))
             if tally.best:
                 break
-            if outcome is not None and not tally.prop.across_seeds:
+            if outcome is not None and not (tally.prop.across_seeds and self.task.varies):
                 self.verdicts.record(index, row, outcome)
         return Tally(tally.prop, best=tally.best)
 

@@ -1,5 +1,7 @@
 """Judging many rows by their slopes at once: a cheap screen, then the ladder for the rest."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
@@ -39,8 +41,8 @@ def judge_slopes(
         verdicts.status[index, held] = HELD
         verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
 
-    rest, step = rows[~cleared], max(1, _LADDER_VALUES // len(domain.scale))
-    for block in (rest[start : start + step] for start in range(0, len(rest), step)):
+    for block in _blocks(dataset, rows[~cleared]):
+        domain = dataset.domain.at(dataset.rows[block[0]])
         truth = measure(model, dataset.rows[block], verdicts.labels[block], quantity, domain)
         c = Comparison.of(verdicts.scores[block], truth, quantity, domain, tolerance)
         verdicts.spearman[block] = _spearman(c, domain.scale)
@@ -58,6 +60,15 @@ def judge_slopes(
             skips = c.skip_reasons(found)[status == SKIPPED]
             verdicts.reasons[index].update(("skipped", str(reason)) for reason in skips)
             verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+
+
+def _blocks(dataset: Dataset, rows: Ints) -> Iterator[Ints]:
+    """Rows that lack the same features, and so have the same ones to judge."""
+    step, patterns = max(1, _LADDER_VALUES // len(dataset.domain.scale)), np.zeros(len(rows))
+    if dataset.domain.gaps:
+        patterns = np.unique(np.isnan(dataset.rows[rows]), axis=0, return_inverse=True)[1]
+    for alike in (rows[patterns == pattern] for pattern in np.unique(patterns)):
+        yield from (alike[start : start + step] for start in range(0, len(alike), step))
 
 
 @np.errstate(all="ignore")

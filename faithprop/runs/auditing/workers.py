@@ -10,20 +10,35 @@ from joblib import Parallel, delayed
 
 from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
+from faithprop.data.score_layouts import Layer, Reading
 from faithprop.errors import ModelError, UsageError
 from faithprop.hooks import Progress
-from faithprop.properties.basic import FINITE
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.runs.auditing.rows import Task, judge_rows
+from faithprop.runs.auditing.rows import Task, in_bulk, judge_rows
 
 ROWS_ONE_BY_ONE = 16  # little to lose to an interruption, and worth sending to a worker
 ROWS_AT_ONCE = 4096  # a batch that JAX is compiled for, and that fits the cache
 
 
-def judge_all_rows(
+def judge_all_layers(
+    task: Task, dataset: Dataset, layers: Reading, jobs: int, name: str, progress: Progress | None
+) -> Verdicts:
+    """With scores for several classes, each row keeps the verdicts of its worst class."""
+    first, *others = layers or [None]
+    telling = [prop.faithfulness for prop in task.props]
+    verdicts = _judge_all_rows(task, dataset, first, jobs, name, progress)
+    for layer in others:
+        if not verdicts.interrupted:
+            verdicts = verdicts.worse_of(
+                _judge_all_rows(task, dataset, layer, jobs, name, progress), telling
+            )
+    return verdicts
+
+
+def _judge_all_rows(
     task: Task,
     dataset: Dataset,
-    scores: Floats | None,
+    scores: Layer | None,
     jobs: int,
     name: str,
     progress: Progress | None,
@@ -31,11 +46,15 @@ def judge_all_rows(
     """If the run is cut short, the verdicts of the rows that were finished, marked as that."""
     if jobs == 0:
         raise UsageError("jobs must be a number of processes, or -1 for all cores, not 0")
-    at_once = scores is not None and all(prop.rule or prop == FINITE for prop in task.props)
+    at_once = scores is not None and all(map(in_bulk, task.props))
+    if scores is not None and scores.label is not None:
+        dataset = replace(dataset, label=scores.label)
+    # Sampled truths take so long a row that they are better spread over the workers.
+    at_once &= dataset.domain.stepwise or not task.standard.suite.against_background
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (
-        (dataset.rows[w], dataset.positions[w], None if scores is None else scores[w])
+        (dataset.rows[w], dataset.positions[w], None if scores is None else scores.of_rows(w))
         for w in windows
     )
     results: Iterator[Verdicts]
@@ -62,12 +81,12 @@ def judge_all_rows(
         if isinstance(error, ModelError) and not done:
             raise
         cause = str(error) if isinstance(error, ModelError) else "a worker process died"
-    verdicts = Verdicts.joined(parts, scores)
+    verdicts = Verdicts.joined(parts, None if scores is None else scores.scores)
     return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
 
 
 def _judge_chunk(
-    task: Task, dataset: Dataset, rows: Floats, positions: Ints, scores: Floats | None
+    task: Task, dataset: Dataset, rows: Floats, positions: Ints, scores: Layer | None
 ) -> Verdicts:
     return judge_rows(task, replace(dataset, rows=rows, positions=positions), scores)
 
@@ -94,6 +113,6 @@ def _unpacked(shared: bytes) -> tuple[Task, Dataset]:
 
 
 def _judge_packed_chunk(
-    shared: bytes, rows: Floats, positions: Ints, scores: Floats | None
+    shared: bytes, rows: Floats, positions: Ints, scores: Layer | None
 ) -> Verdicts:
     return _judge_chunk(*_unpacked(shared), rows, positions, scores)

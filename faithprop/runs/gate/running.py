@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -90,6 +90,9 @@ class _Gated:
         self.options = config.options_for(name, "check", gate.flags, gate.allow_pickle)
         self.settings = Settings.parse(self.options)
         self.standard = standard_of(self.settings)
+        if self.settings.output is None and self.settings.model is not None:
+            with suppress(UsageError):  # Cases that hold their rows need no data.
+                self.standard = self.source.standard
         self.props = select(self.settings.properties, self.standard)
         checked = CheckedExplainer(self.explainer)
         self.examiner = Examiner(name, checked, self.standard, self.settings.include_data)

@@ -105,7 +105,7 @@ def measure(model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain
         jump=jump,
         value=np.broadcast_to(value[:, None], rows.shape),
         noise=np.broadcast_to(noise[:, None], rows.shape),
-        offset=np.abs(rows) / domain.scale * ~domain.fixed,
+        offset=np.abs(np.nan_to_num(rows)) / domain.scale * ~domain.fixed,
     )
 
 

@@ -34,9 +34,11 @@ def screen(
     cleared = np.zeros(len(rows), dtype=bool)
     if domain.single_precision or np.count_nonzero(scale) < 2:
         return cleared, cleared
+    if domain.gaps:
+        scores = np.where(np.isnan(rows), 0, scores)
     if np.isfinite([domain.lower, domain.upper]).any():
-        room = (rows - NEAR * scale >= domain.lower) & (rows + NEAR * scale <= domain.upper)
-        inside = room.all(axis=1)
+        cramped = (rows - NEAR * scale < domain.lower) | (rows + NEAR * scale > domain.upper)
+        inside = ~cramped.any(axis=1)
     else:
         inside = ~cleared
     if not inside.all():
