@@ -65,7 +65,7 @@ class Choices(NamedTuple):
     neurons: list[Neuron]
 
     @property
-    def units(self) -> dict[str, Floats]:
+    def units(self) -> dict[str, Any]:
         scale, offset = np.array([feature.unit for feature in self.features], dtype=float).T
         return {"offset": offset, "scale": scale}
 

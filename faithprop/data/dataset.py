@@ -84,7 +84,8 @@ class Dataset:
             )
             if not (answered := features.answerable(model, reference)).all():
                 raise UsageError(
-                    f"row {answered.argmin()} of the background has a missing value that the model refuses"
+                    f"row {answered.argmin()} of the background has a missing value that the "
+                    "model refuses"
                 )
             sample = np.vstack([sample, _evenly_spaced(reference)])
         lower, upper = resolve(settings.bounds, names, every_row)
@@ -188,7 +189,8 @@ class Dataset:
 
     @property
     def missing_note(self) -> list[str]:
-        note = f"Not checked, because the model refuses their missing values: {listed_rows(self.missing)}."
+        rows = listed_rows(self.missing)
+        note = f"Not checked, because the model refuses their missing values: {rows}."
         return [note] if len(self.missing) else []
 
     @property

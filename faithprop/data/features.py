@@ -55,7 +55,7 @@ def feature_names(model: Model, table: Table) -> list[str]:
 def described(model: Model, tables: list[Table], names: list[str], declared: list[int]) -> Domain:
     """The features' kinds, from the data and the background. Scales and bounds come later."""
     data, fixed = tables[0], {*declared, *model.categorical}
-    levels, dtypes = {}, [getattr(data, "dtype", np.float64)] * len(names)
+    levels, dtypes = {}, [getattr(data, "dtype", np.dtype(float))] * len(names)
     if framed := hasattr(data, "iloc"):
         dtypes = list(data.dtypes)
         frames = [table for table in tables if hasattr(table, "iloc")]

@@ -33,7 +33,7 @@ def without_unscored_columns(
 
 
 def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> list[Reading]:
-    """Each way to read the scores, with a row for each of `dataset.rows`. Only `shares` have bases."""
+    """Each way to read the scores, for `dataset.rows`. Only `shares` come with base values."""
     names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
     if hasattr(scores, "base_values"):
         scores, bases = _in_column_order(scores, names), scores.base_values

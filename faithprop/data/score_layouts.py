@@ -28,7 +28,7 @@ Reading = list[Layer]
 
 
 def readings(values: Floats, bases: Any, features: int, classes: int) -> list[Reading]:
-    """Every way to read an array of contributions. There are two if its axes can't be told apart."""
+    """Every way to read an array of contributions. Two, if its axes can't be told apart."""
     widths = (features,) if bases is not None else (features, features + 1)
     found: list[list[Floats]] = []
     if values.ndim == 2 and values.shape[1] in widths:

@@ -88,10 +88,10 @@ class ByClaim:
             reason += f" (the mean of {seeds} seeds)"
         severity = misses[worst] / max(size, VISIBLE * trial.case.output_size)
         outcome = Outcome.violated(reason, *(wrong if per_feature else ()), severity=severity)
-        exact = claim.exact(int(worst)) if claim.exact and trial.thorough else None
-        if exact is not None and not deviation.any():
-            if abs(Fraction(got[worst]) - exact) > allowance + relative * size:
-                return replace(outcome, evidence="proved")
+        provable = trial.thorough and not deviation.any()
+        exact = claim.exact(int(worst)) if claim.exact and provable else None
+        if exact is not None and abs(Fraction(got[worst]) - exact) > allowance + relative * size:
+            return replace(outcome, evidence="proved")
         return outcome
 
     def _over_seeds(

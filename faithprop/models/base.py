@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Model(ABC):
-    """A probabilistic classifier, or a regressor. Wrap your own with one of the `from_*` constructors."""
+    """A probabilistic classifier, or a regressor. Wrap your own with the `from_*` constructors."""
 
     from_jax: ClassVar[Callable[..., Model]]
     from_torch: ClassVar[Callable[..., Model]]

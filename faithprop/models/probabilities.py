@@ -39,8 +39,8 @@ def checked_probabilities(model: Model, rows: ArrayLike) -> Floats:
     first = int(np.argmin(valid))
     shown = np.array2string(probabilities[first], precision=4, separator=", ", threshold=8)
     cause = (
-        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with logits=True. "
-        "If they are several targets, pass output='prediction'."
+        "They must lie in [0, 1] and sum to 1. If they are logits, wrap the model with "
+        "logits=True. If they are several targets, pass output='prediction'."
         if np.isfinite(probabilities[first]).all()
         else "They must be finite."
     )

@@ -46,7 +46,7 @@ def dummy(trial: Trial) -> Claim:
 
 def missingness(trial: Trial) -> Claim:
     """A feature that has the input's value in every background row scores zero."""
-    absent = same(trial.case.background, trial.case.x).all(axis=0)
+    absent = np.asarray(same(trial.case.background, trial.case.x).all(axis=0))
     if not absent.any():
         raise Unsupported("every feature differs from the background")
     _require_our_background(trial)
@@ -56,14 +56,14 @@ def missingness(trial: Trial) -> Claim:
 
 def sensitivity(trial: Trial) -> Claim:
     """If one feature alone changes the output, its score is nonzero and has the change's sign."""
-    differs = (~same(trial.case.background, trial.case.x)).any(axis=0)
+    differs = ~np.asarray(same(trial.case.background, trial.case.x).all(axis=0))
     change = trial.case.change_from_background
     if differs.sum() != 1 or not premises.is_material(change, trial.case):
         raise Unsupported("no single feature accounts for a material change of the output")
     _require_our_background(trial)
     return Claim(
         trial.scores * differs,
-        change * differs,
+        np.where(differs, change, 0.0),
         "{name} alone changes the output by {expected:+.6g}, yet scores {got:+.6g}",
         direction=np.sign(change) * differs,
         slack=max(abs(change) - 2 * rounding_allowance(trial), 0),

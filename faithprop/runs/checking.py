@@ -116,7 +116,9 @@ class _Run:
                 if not (name in results and results[name].violated):
                     results[name] = self.result(tally, shrinker, fault)
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
-        decided = max((r.held + r.violated for r in ordered if r.prop.faithfulness), default=0)
+        # A right sum is no evidence, where the single scores were asked about.
+        telling = [r for r in ordered if r.prop.about == "shares"] or ordered
+        decided = max((r.held + r.violated for r in telling if r.prop.faithfulness), default=0)
         basis = Basis(
             self.source.standard,
             self.source.seed,

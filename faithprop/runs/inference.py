@@ -142,6 +142,8 @@ class _Sample:
             self._trial(replace(candidate, standard=replace(candidate.standard, game=None)), 0)
         )
         self.margins = self.rounding + candidate.standard.tolerance * self.largest
+        if not np.isfinite(self.rounding):
+            self.margins = np.full(len(self.rows), -1.0)  # Nothing fits infinite log-odds.
         self.unreadable = ""
 
     def _trial(self, candidate: Candidate, index: int) -> Trial:

@@ -25,7 +25,7 @@ _RESEEDED_ROWS, _RESEEDINGS = 4, 3  # One that tosses a coin repeats itself so o
 
 
 def with_what_it_says(thing: Any, settings: Settings) -> tuple[Any, Settings]:
-    """shap's own objects say what they are. An explainer of theirs becomes a function of a query."""
+    """shap's own objects say what they are. Their explainers become functions of a query."""
     if is_shap_explainer(thing):
         thing = ShapObject(thing)
     elif not is_explanation(thing):

@@ -59,5 +59,6 @@ def scan(
 
 def _needs_more(tallies: Sequence[Tally], examples: int) -> bool:
     """Whether a premise that is seldom met stands between these cases and a pass."""
-    decided = max(tally.decided for tally in tallies)
+    about_shares = [tally for tally in tallies if tally.prop.about == "shares"]
+    decided = max(tally.decided for tally in about_shares or tallies)
     return 0 < decided < LEAST_SHARE * examples and not any(tally.best for tally in tallies)

@@ -116,7 +116,8 @@ class Forest(Generated):
             yield from leaves(tree, tree.right[node], (*path, f"{name} > {threshold:.6g}"))
 
         count = len(self.trees)
-        title = f"{'prediction' if self.regression else f'P(class {label})'} = {'one tree' if count == 1 else f'the mean of {count} trees'}:"
+        output = "prediction" if self.regression else f"P(class {label})"
+        title = f"{output} = {'one tree' if count == 1 else f'the mean of {count} trees'}:"
         return [title, *(f"• {'; '.join(leaves(tree, 0, ()))}" for tree in self.trees)]
 
 

@@ -23,7 +23,7 @@ def from_jax(fn: Callable[..., Any], *, logits: bool = False, feature_names: Nam
 
 
 def from_torch(module: Any, *, logits: bool = False, feature_names: Names = None) -> Model:
-    """A module from `(n, k)` to `(n, classes)` or `(n,)`. It is copied, in float64 if that is safe."""
+    """From `(n, k)` to `(n, classes)` or `(n,)`. It is copied, if safe in float64."""
     from faithprop.models.wrappers.torch_model import wrap
 
     return wrap(module, logits=logits, feature_names=feature_names)

@@ -31,7 +31,7 @@ def audit(
 ) -> AuditReport:
     """Judge the explanation of every row of `data`.
 
-    Give an explainer, or scores with a row for each row of the data, or a shap object. The report is
+    Give an explainer, a shap object, or scores with a row for each of the data. The report is
     `ok` while no property is violated on more than the share `max_violations` of its rows, and
     the share `min_coverage` of the rows came to a verdict. docs/reference/api.md has the rest.
     """

@@ -62,7 +62,7 @@ class Reporting:
         if (sampled := verdicts.resolution[verdicts.resolution > 0]).size:
             figures["resolution"] = float(np.median(np.fmin(sampled, 1)))
         statuses = verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
-        decided = int(np.isin(statuses, (HELD, VIOLATED)).sum())
+        decided = self.rows_with_evidence()
         total = len(dataset.rows) + len(dataset.missing)
         coverage = Coverage(decided, total, self.settings.min_coverage, "rows")
         return AuditReport(
@@ -74,6 +74,14 @@ class Reporting:
             verdicts=verdicts,
             row_statuses=statuses,
         )
+
+    def rows_with_evidence(self) -> int:
+        """A right sum is none, where the single scores were asked about and stayed open."""
+        status, props = self.verdicts.status, self.task.props
+        decided = np.isin(status, (HELD, VIOLATED))
+        asked = [prop.about == "shares" for prop in props]
+        evident = decided[asked if any(asked) else [prop.faithfulness for prop in props]]
+        return int((evident.any(axis=0) | (status == VIOLATED).any(axis=0)).sum())
 
     def trial(self, row: int) -> Trial:
         explainer, proofs = self.examiner.explainer, self.examiner.proofs

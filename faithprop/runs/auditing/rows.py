@@ -13,6 +13,7 @@ from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging.by_slopes import Rule
 from faithprop.judging.comparison import (
     HELD,
+    VIOLATED,
 )
 from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.outcome import Outcome

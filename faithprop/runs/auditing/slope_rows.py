@@ -64,7 +64,7 @@ def judge_slopes(
 
 def _blocks(dataset: Dataset, rows: Ints) -> Iterator[Ints]:
     """Rows that lack the same features, and so have the same ones to judge."""
-    step, patterns = max(1, _LADDER_VALUES // len(dataset.domain.scale)), np.zeros(len(rows))
+    step, patterns = max(1, _LADDER_VALUES // len(dataset.domain.scale)), np.zeros_like(rows)
     if dataset.domain.gaps:
         patterns = np.unique(np.isnan(dataset.rows[rows]), axis=0, return_inverse=True)[1]
     for alike in (rows[patterns == pattern] for pattern in np.unique(patterns)):

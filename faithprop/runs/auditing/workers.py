@@ -24,7 +24,7 @@ def judge_all_layers(
     task: Task, dataset: Dataset, layers: Reading, jobs: int, name: str, progress: Progress | None
 ) -> Verdicts:
     """With scores for several classes, each row keeps the verdicts of its worst class."""
-    first, *others = layers or [None]
+    first, others = layers[0] if layers else None, layers[1:]
     telling = [prop.faithfulness for prop in task.props]
     verdicts = _judge_all_rows(task, dataset, first, jobs, name, progress)
     for layer in others:

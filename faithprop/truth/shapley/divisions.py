@@ -1,7 +1,6 @@
 """The known ways to divide a prediction among the features, behind one interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
@@ -62,21 +61,21 @@ class OfValues(Division):
             if (absent := np.isnan(given)).any():
                 first = estimate(model, x, background, np.nan_to_num(given), budget=0)
                 given = np.where(absent, first.values, given)
-            limits = {"tolerance": tolerance, "allowance": allowance}
             found.append(
-                estimate(model, x, background, given, rows_in_run=self._rows_in_run, **limits)
-            )  # type: ignore[arg-type]
-        return Shares(
-            np.array([each.values for each in found]),
-            np.array([each.errors for each in found]),
-            # Sampling stops at the first wrong score, and then says nothing of the others.
-            np.array(
-                [
-                    np.inf if e.wrong.any() and e.errors.any() else e.resolution * e.errors.any()
-                    for e in found
-                ]
-            ),
-        )
+                estimate(
+                    model,
+                    x,
+                    background,
+                    given,
+                    tolerance=tolerance,
+                    allowance=allowance,
+                    rows_in_run=self._rows_in_run,
+                )
+            )
+        values, errors = np.array([(each.values, each.errors) for each in found]).swapaxes(0, 1)
+        # Sampling stops at the first wrong score, and then says nothing of the others.
+        reached = [np.inf if each.wrong.any() else each.resolution for each in found]
+        return Shares(values, errors, np.where(errors.any(axis=1), reached, 0))
 
 
 class OfTrees(Division):
@@ -115,7 +114,7 @@ class AlongPaths(OfValues):
     """Integrated Gradients."""
 
     def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
-        values, errors = np.moveaxis([path_integrals(self._case, x) for x in rows], 1, 0)
+        values, errors = np.array([path_integrals(self._case, x) for x in rows]).swapaxes(0, 1)
         return Shares(values, errors, errors.max(axis=1))
 
 
@@ -165,9 +164,10 @@ class Divisions:
     def _of_trees(self, case: Case, game: str) -> Division:
         trees = _of_class(case.model.ensemble(case.domain.levels), case)
         rows = np.vstack([case.x, case.background if self._sample is None else self._sample])
-        values: Callable[[Floats], Floats] = lambda rows: case.values(rows)[:, None]  # noqa: E731
         try:
-            (rounding,) = agreement(trees, values, rows, case.background)
+            (rounding,) = agreement(
+                trees, lambda at: case.values(at)[:, None], rows, case.background
+            )
         except Unsupported as reason:
             raise Unsupported(
                 f"the trees as read do not add up to {case.title}: {reason}"
