@@ -9,6 +9,8 @@ import numpy as np
 from faithprop.arrays import Flags, Floats, frozen, same
 from faithprop.models.generated.base import default_names
 
+_ORDERED = "ordered category"  # pandas has no name of its own for it
+
 
 @dataclass(frozen=True, eq=False)
 class Schema:
@@ -40,6 +42,10 @@ class Schema:
     def unbounded(cls, scale: Floats) -> Self:
         edge = np.full(len(scale), np.inf)
         return cls(default_names(len(scale)), scale, -edge, edge, np.zeros(len(scale), dtype=bool))
+
+    @property
+    def dtype_names(self) -> list[str]:
+        return [_ORDERED if getattr(each, "ordered", False) else str(each) for each in self.dtypes]
 
     def coded(self, table: Any) -> Any:
         """The user's table, with codes in the columns that have levels."""
@@ -73,7 +79,12 @@ class Schema:
     def _column(self, index: int, values: Floats) -> Any:
         import pandas as pd
 
-        dtype = pd.api.types.pandas_dtype(self.dtypes[index] if self.dtypes else object)
+        dtype = self.dtypes[index] if self.dtypes else object
+        dtype = (
+            pd.CategoricalDtype(ordered=True)
+            if str(dtype) == _ORDERED
+            else pd.api.types.pandas_dtype(dtype)
+        )
         if (levels := self.levels.get(index)) is None:
             narrow = _narrowed(values, getattr(dtype, "numpy_dtype", dtype))
             if isinstance(dtype, np.dtype) or not _fits(

@@ -91,6 +91,7 @@ class Dataset:
         lower, upper = resolve(settings.bounds, names, every_row)
         gaps = np.flatnonzero(np.isnan(rows.sum(axis=0) + reference.sum(axis=0))).tolist()
         domain = replace(domain, scale=spread(sample), lower=lower, upper=upper, gaps=gaps)
+        domain = replace(domain, fixed=domain.fixed | features.encoded(model, sample, domain))
         outputs = model.outputs(sample)
         n_outputs = outputs.shape[1]
         if regressor := n_outputs == 1 or (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Flags, Floats, same
 from faithprop.cases.domain import Domain
 from faithprop.data import columns
 from faithprop.data.columns import Table
@@ -14,7 +14,8 @@ from faithprop.models import Model
 from faithprop.models.generated.base import default_names
 
 MOST_FEATURES = 10_000  # A row's slopes cost the square of its width.
-_GAPPY_SAMPLE = 16  # rows on which to see whether the model takes gaps at all
+_TRIAL_ROWS = 16  # on which to see whether the model takes gaps, or fractions, at all
+_NUDGE = 2.0**-10  # off a whole number, and small enough that no smooth model jumps
 
 
 def without(table: Table, drop: list[Any]) -> Table:
@@ -105,6 +106,27 @@ def _levels(parts: list[Any]) -> Any:
     return known.append(pd.Index(unseen)) if unseen else known
 
 
+def encoded(model: Model, rows: Floats, domain: Domain) -> Flags:
+    """Whole-numbered columns that a pipeline takes for categories.
+
+    It refuses a value in between, or jumps on both sides of it, where a threshold jumps on one.
+    """
+    whole = same(rows, np.rint(rows)).all(axis=0) & ~domain.fixed & model.takes_frames
+    found, rows = np.zeros_like(whole), rows[:_TRIAL_ROWS]
+    for column in np.flatnonzero(whole):
+        nudge = _NUDGE * (np.arange(len(whole)) == column)
+        try:
+            at, below, above = np.split(
+                model.outputs(np.vstack([rows, rows - nudge, rows + nudge])), 3
+            )
+            found[column] = ((below == above) & (np.abs(above - at) > _NUDGE * np.abs(at))).any(
+                axis=1
+            ).mean() > 0.5
+        except ModelError:
+            found[column] = True
+    return found
+
+
 def answerable(model: Model, rows: Floats) -> Flags:
     """The rows for which the model has an output: complete ones, and those whose gaps it takes."""
     usable = np.asarray(np.isfinite(rows).all(axis=1))
@@ -120,7 +142,7 @@ def answerable(model: Model, rows: Floats) -> Flags:
         wanted = np.flatnonzero(gaps.any(axis=0))
         refused = [column for column in wanted if not _answers(model, probes[[column]])]
         gappy = gappy[~gaps[:, refused].any(axis=1)]
-    usable[gappy] = bool(len(gappy)) and _answers(model, rows[gappy[:_GAPPY_SAMPLE]])
+    usable[gappy] = bool(len(gappy)) and _answers(model, rows[gappy[:_TRIAL_ROWS]])
     return usable
 
 

@@ -39,7 +39,10 @@ class Model(ABC):
     def predict_proba(self, rows: ArrayLike) -> Floats:
         outputs = self.outputs(rows)
         if outputs.shape[1] == 1:
-            raise Unsupported("the model is a regressor, and has no probabilities. Use q.predict")
+            raise Unsupported(
+                "the model gives one number a row, so it is a regressor: use q.predict. A binary "
+                "classifier must return both [1 - p, p], or one logit with logits=True"
+            )
         return outputs
 
     @property

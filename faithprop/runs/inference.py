@@ -89,7 +89,7 @@ def inferred(
         # No output fits the stated baseline, so the scores are wrong for the nearest too.
         return min(fits, key=lambda fit: fit.miss).candidate
     doubt = _OWN_BACKGROUND if own_background else _NOTHING_FITS
-    if steady.unreadable and settings.background is None:
+    if steady.unreadable and given.dataset.domain.stepwise:
         doubt += f". The tree-paths game is out of reach: {steady.unreadable}"
     return _doubting(steady.candidate, doubt, None)
 

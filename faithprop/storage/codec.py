@@ -71,7 +71,7 @@ class StoredCase(Stored):
         else:
             users = UsersModel(
                 description=case.description[0],
-                dtypes=[*map(str, domain.dtypes)],
+                dtypes=domain.dtype_names,
                 framed=domain.framed,
                 outputs=model.outputs(_fingerprint_rows(case)).tolist(),
                 categories={

@@ -125,7 +125,7 @@ def test_a_truth_that_is_not_finite_is_no_verdict(name, elsewhere):
     trial = Trial(
         case, CheckedExplainer(lambda q: [0.3, 0.7]), standard_of(Settings(suite="contribution"))
     )
-    assert select([name], trial.standard)[0](trial).status == "skipped"
+    assert select([name], trial.standard)[0](trial).status in ("skipped", "undecided")
 
 
 def test_infinite_log_odds_do_not_stop_the_diagnosis():

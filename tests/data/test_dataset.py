@@ -131,8 +131,10 @@ def test_categorical_columns_are_held_fixed_even_as_text():
         return [*(change / 2e-5), 9.0, 9.0]
 
     assert fp.audit(explain, model, data, categorical=["city", "owner"]).ok
-    with pytest.raises(UsageError, match="city"):
-        fp.audit(explain, model, data)
+    for unknown in ("error", "ignore"):
+        model.set_params(columntransformer__onehotencoder__handle_unknown=unknown)
+        report = fp.audit(explain, model.fit(data, ROWS[:, 0] + data.owner > 0), data)
+        assert (report.ok, "have no slope: city, owner" in words(report)) == (True, True)
 
 
 def test_a_model_that_is_undefined_beyond_the_data_needs_no_bounds():

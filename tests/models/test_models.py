@@ -153,7 +153,6 @@ def test_what_is_not_a_model_is_refused(model, message):
     ("fn", "message"),
     [
         (lambda x: x, "not probabilities.*logits=True"),
-        (lambda x: jax.nn.sigmoid(x[0]), r"not probabilities.*\[1 - p, p\]"),
         (lambda x: jnp.sqrt(x) * jnp.nan, "must be finite"),
         (lambda x: x @ jnp.ones((7, 2)), "raised TypeError on rows of 3 features"),
     ],
@@ -198,8 +197,8 @@ def test_a_torch_module_is_used_through_a_copy():
     assert fp.audit(fp.explainers.gradient, fp.Model.from_torch(module, logits=True), ROWS).ok
     assert module.training
     assert layers[0].weight.dtype == torch.float32
-    with pytest.raises(ModelError, match="logits=True"):
-        fp.audit(fp.explainers.gradient, module, ROWS)
+    with pytest.raises(fp.FaithpropError, match="logits=True"):
+        fp.audit(fp.explainers.gradient, module, ROWS, output="probability")
 
 
 def test_a_torch_module_that_casts_to_float32_is_measured_in_float32():

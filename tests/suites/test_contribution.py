@@ -125,7 +125,8 @@ def test_an_explainer_with_its_own_background_is_not_blamed_for_ours():
         return shapley(fp.Query(q.model, q.x, q.label, ROWS[:5], 0, q.feature_names))
 
     assert check(bound, model=model, data=ROWS, background=ROWS[:5], examples=10).ok
-    assert "never read q.background" in words(check(bound, model=model, data=ROWS, examples=10))
+    report = check(bound, model=model, data=ROWS, examples=10)
+    assert (report.exit_code, "a background of their own" in words(report)) == (2, True)
 
 
 def test_given_contributions_can_be_audited():

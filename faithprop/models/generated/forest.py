@@ -109,7 +109,7 @@ class Forest(Generated):
         def leaves(tree: Tree, node: int, path: tuple[str, ...]) -> Iterator[str]:
             if tree.left[node] < 0:
                 condition = f" if {' and '.join(path)}" if path else ""
-                yield f"{tree.probabilities[node, label]:.4g}{condition}"
+                yield f"{tree.probabilities[node, min(label, self.n_classes - 1)]:.4g}{condition}"
                 return
             name, threshold = names[tree.feature[node]], self.thresholds(tree)[node]
             yield from leaves(tree, tree.left[node], (*path, f"{name} ≤ {threshold:.6g}"))
