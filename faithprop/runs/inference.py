@@ -221,4 +221,6 @@ class _Sample:
             centre = np.median(near)
             identical = abs(centre) <= self.rounding + 3 * np.median(np.abs(near - centre))
         count = int(summed.sum()) if (divided or (identical and summed.mean() > 0.5)) else 0
+        if not standard.suite.only_shapley and divided <= len(errors) / 2:
+            divided = 0  # On simple rows every fair division gives the same scores.
         return _Fit(candidate, divided, count, float(np.median(errors or [np.inf])))

@@ -16,7 +16,7 @@ from faithprop.explainers import integrated_gradients, shapley
 from faithprop.models import Network
 from tests.helpers import ROWS, verdicts, words
 
-FRAME = pd.DataFrame(np.random.default_rng(1).normal(size=(120, 4)).round(2), columns=list("abcd"))
+FRAME = pd.DataFrame(np.random.default_rng(1).normal(size=(120, 4)), columns=list("abcd"))
 TARGET = FRAME.a * FRAME.b + FRAME.c
 OTHERS = FRAME[:20] + 0.37
 
@@ -140,6 +140,17 @@ def test_given_contributions_need_a_known_division(black_box):
     report = fp.audit(even, model, rows, **options)
     assert (report.exit_code, "only the scores' sum is right" in words(report)) == (2, True)
     assert fp.audit(even, model, rows, properties=["completeness"], **options).ok
+
+
+def test_a_division_that_fits_a_few_rows_by_coincidence_accuses_no_other():
+    """Where one feature alone differs from the background, every method gives the same scores."""
+    model, rows, background = Network.linear([3.0, -2.0, 1.0]), ROWS[:6].copy(), np.zeros((1, 3))
+    rows[0, 1:] = 0
+    chains = model.predict_proba((np.tri(4, 3, -1) * rows[:, None]).reshape(-1, 3))[:, 1]
+    in_turn = np.diff(chains.reshape(6, 4))
+    assert (
+        fp.audit(in_turn, model, rows, suite="contribution", background=background).exit_code == 2
+    )
 
 
 def test_a_bound_explainer_does_not_pass_on_its_sum():
