@@ -25,6 +25,7 @@ from .generated_cases import (
 )
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
 from .real_rows import cases_near
+from .traits import Trait, traits
 
 NAMED = {
     "default": cases,
@@ -41,6 +42,7 @@ NAMED = {
 __all__ = [
     "NAMED",
     "Neighbourhood",
+    "Trait",
     "awkward_backgrounds",
     "awkward_cases",
     "backgrounds",
@@ -63,4 +65,5 @@ __all__ = [
     "polynomial_models",
     "softmax_models",
     "tied_cases",
+    "traits",
 ]

@@ -54,6 +54,8 @@ class Account:
         lines = [("note", caveat) for caveat in example.caveats]
         if self.others and not self.result.failed:
             lines.append(("also violates", ", ".join(other.property for other in self.others)))
+        if example.triggers:
+            lines.append(("only with", "; ".join(example.triggers)))
         if example.diagnosis:
             lines.append(("likely cause", f"{example.cause}: {example.diagnosis.advice}"))
         if example.command:

@@ -56,6 +56,10 @@ class Counterexample:
     file: str | None = None
     command: str | None = None
     """What replays `file`."""
+    triggers: tuple[str, ...] = ()
+    """The traits of the case without which the failure goes away."""
+    traceback: str = ""
+    """For an error, the frames from the explainer's or the model's own code on."""
 
     @property
     def origin(self) -> str:
@@ -88,7 +92,9 @@ class Counterexample:
             "evidence": self.evidence,
             "cause": self.cause,
             "advice": self.diagnosis.advice if self.diagnosis else None,
+            "triggers": list(self.triggers),
             "reason": self.reason,
+            "traceback": self.traceback or None,
             "model": case.description,
             "feature_names": list(case.domain.names),
             "x": plain(case.x * mask),

@@ -13,6 +13,7 @@ from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Standard, Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.report import Counterexample, Result
+from faithprop.search import triggers
 from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally
 from faithprop.truth.shapley.divisions import Divisions
@@ -52,7 +53,12 @@ class Examiner:
         """`fresh` are further trials, on which a diagnosis has to hold as well."""
         prop, counts = tally.prop, tally.counts
         if fault := tally.fault:
-            example = Counterexample(fault.case, fault.message, private=self._private(fault.case))
+            example = Counterexample(
+                fault.case,
+                fault.message,
+                private=self._private(fault.case),
+                triggers=triggers.of_error(prop, self.trial(fault.case)) if fault.kind else (),
+            )
             return Result(self.name, prop, counts, fault.message, True, example)
         others = chain(tally.violating[:_FELLOW_VIOLATIONS], fresh)
         found = self._counterexample(prop, tally.best, others) if tally.best else None
@@ -93,6 +99,7 @@ class Examiner:
             diagnosis=cause,
             game=self.standard.game,
             private=self._private(case),
+            triggers=triggers.of_violation(prop, trial),
         )
 
     def hints(self, *, on_own_model: bool) -> list[str]:

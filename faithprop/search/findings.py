@@ -63,3 +63,15 @@ class Fault:
     case: Case
     message: str
     drawn: Drawn | None = None
+    kind: str = ""
+    """The same for all cases that raise the same thing at the same place."""
+
+
+def fault_on(prop: Property, trial: Trial) -> Fault | None:
+    """What judging the trial raises, if anything."""
+    try:
+        trial = prop.prepared(trial)
+        prop(trial)
+    except FAULTS as error:
+        return Fault(trial.case, str(error), kind=type(error).__name__)
+    return None

@@ -18,7 +18,7 @@ from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.models import Generated
 from faithprop.search.engine import Drawn, shrink
-from faithprop.search.findings import FAULTS, Fault, Finding, confirm, is_steady
+from faithprop.search.findings import FAULTS, Fault, Finding, confirm, fault_on, is_steady
 
 HAND_CHECKABLE = 2
 """The number of features that a reader can follow at a glance."""
@@ -102,12 +102,8 @@ class Shrinker:
         faults = {fault.drawn.case.key: fault}
 
         def fails(case: Case) -> bool:
-            trial = base.on(case)
-            try:
-                trial = prop.prepared(trial)
-                prop(trial)
-            except FAULTS as error:
-                faults[case.key] = Fault(trial.case, str(error))
+            if (again := fault_on(prop, base.on(case))) and again.kind == fault.kind:
+                faults[case.key] = again
             return case.key in faults
 
         steps, _ = self._steps(fault.drawn, fails, self.budget)

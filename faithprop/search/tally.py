@@ -36,7 +36,7 @@ class Tally:
                 if finding and (self.best is None or finding.rank > self.best.rank):
                     self.best = replace(finding, drawn=drawn)
         except FAULTS as error:
-            self.fault = Fault(trial.case, str(error), drawn)
+            self.fault = Fault(trial.case, str(error), drawn, type(error).__name__)
             return None
         if outcome.status == "violated":
             self.violating.append(trial)

@@ -1,0 +1,46 @@
+"""What triggers a failure: the traits of its case without which it goes away."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby
+
+from faithprop.cases import Case
+from faithprop.errors import FaithpropError
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Trial
+from faithprop.search.findings import fault_on
+from faithprop.strategies import traits
+
+
+def of_violation(prop: Property, trial: Trial) -> tuple[str, ...]:
+    def mended(case: Case) -> bool | None:
+        with suppress(FaithpropError):
+            return {"held": True, "violated": False}.get(prop(prop.prepared(trial.on(case))).status)
+        return None
+
+    return _triggers(trial, mended)
+
+
+def of_error(prop: Property, trial: Trial) -> tuple[str, ...]:
+    def mended(case: Case) -> bool | None:
+        if fault_on(prop, trial.on(case)):
+            return False
+        with suppress(FaithpropError):
+            trial.explainer.explain(case)
+            return True
+        return None
+
+    return _triggers(trial, mended)
+
+
+def _triggers(trial: Trial, mended: Callable[[Case], bool | None]) -> tuple[str, ...]:
+    """`mended` gives None for a case that comes to no verdict, and so shows nothing."""
+    found, malformed = [], list(trial.explainer.malformed)
+    for name, removals in groupby(traits(trial.case), key=lambda trait: trait.name):
+        answers = (mended(trait.without) for trait in removals)
+        telling = (answer for answer in answers if answer is not None)
+        if next(telling, False) and all(telling):
+            found.append(name)
+    # What a removal does to the explainer is no finding of the run.
+    trial.explainer.malformed = malformed
+    return tuple(found)

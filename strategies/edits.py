@@ -1,0 +1,90 @@
+"""A generated model with one part of it taken away. A model that lacks the part is unchanged."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce, wraps
+from typing import Any
+
+import numpy as np
+
+from faithprop.models import Forest, Generated, Mixture, Network, Polynomial
+
+Edit = Callable[..., Generated]
+
+
+def _of_each_part(edit: Edit) -> Edit:
+    @wraps(edit)
+    def of_any(model: Generated, *arguments: Any) -> Generated:
+        if isinstance(model, Mixture):
+            return Mixture.of(*(of_any(part, *arguments) for part in model.parts))
+        return edit(model, *arguments)
+
+    return of_any
+
+
+@_of_each_part
+def of_classes(model: Generated, classes: Sequence[int]) -> Generated:
+    """The classifier whose class `j` is this one's `classes[j]`, and that has no others."""
+    match model:
+        case Network():
+            last = np.insert(np.vstack(model.layers[-1]), 0, 0, axis=1)[:, classes]
+            last = last[:, 1:] - last[:, :1]
+            weights, biases = (*model.weights[:-1], last[:-1]), (*model.biases[:-1], last[-1])
+            return replace(model, weights=weights, biases=biases)
+        case Polynomial() if classes[0]:
+            return replace(model, coefficients=-model.coefficients, bias=-model.bias)
+        case Forest():
+            kept = [tree.probabilities[:, classes] for tree in model.trees]
+            trees = (
+                replace(tree, probabilities=p + (1 - p.sum(axis=1, keepdims=True)) / len(classes))
+                for tree, p in zip(model.trees, kept, strict=True)
+            )
+            return replace(model, trees=tuple(trees))
+    return model
+
+
+@_of_each_part
+def of_features(model: Generated, features: Sequence[int]) -> Generated:
+    """With the other features fixed at their offsets. A tree reads the first in their place."""
+    place = np.full(model.n_features + 1, -1)
+    place[features] = range(len(features))
+    match model:
+        case Network():
+            model = replace(model, weights=(model.weights[0][features], *model.weights[1:]))
+        case Polynomial():
+            kept = np.isin(model.factors, [*features, -1]).all(axis=1)
+            factors, coefficients = place[model.factors[kept]], model.coefficients[kept]
+            model = replace(model, factors=factors, coefficients=coefficients)
+        case Forest():
+            trees = (replace(tree, feature=place[tree.feature].clip(0)) for tree in model.trees)
+            model = replace(model, trees=tuple(trees))
+        case _:
+            return model
+    return model.in_units(model.offset[features], model.scale[features])
+
+
+@_of_each_part
+def smoothed(model: Generated) -> Generated:
+    kinked = isinstance(model, Network) and model.activation == "relu"
+    return replace(model, activation="softplus") if kinked else model  # type: ignore[call-arg]
+
+
+@_of_each_part
+def without_hidden_layers(model: Generated) -> Generated:
+    if not isinstance(model, Network) or len(model.weights) == 1:
+        return model
+    weights = reduce(np.matmul, model.weights)
+    return replace(model, weights=(weights,), biases=model.biases[-1:], activation="identity")
+
+
+@_of_each_part
+def without_products(model: Generated) -> Generated:
+    """Each monomial keeps its first factor."""
+    if not isinstance(model, Polynomial):
+        return model
+    return replace(model, factors=np.where([True, False, False], model.factors, -1))
+
+
+@_of_each_part
+def of_one_tree(model: Generated, index: int) -> Generated:
+    return replace(model, trees=(model.trees[index],)) if isinstance(model, Forest) else model

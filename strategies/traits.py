@@ -1,0 +1,151 @@
+"""What is particular about a case, each with the same case without it.
+
+A trait may be listed several times, with several ways to remove it. It then counts as a trigger
+only if the failure survives none of them, since any one may mend a case by accident.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.models import Generated
+
+from . import edits
+
+_MANY_ROWS = 100  # what libraries keep of a background
+_FEW_FEATURES = 3  # what a reader takes in at a glance
+_UNTIE = 0.137  # scales; beyond any tolerance, and no distance between two drawn values
+
+
+class Trait(NamedTuple):
+    name: str
+    without: Case
+
+
+def traits(case: Case) -> list[Trait]:
+    return [trait for kind in _KINDS for trait in kind(case) if trait.without.key != case.key]
+
+
+def _own_model(case: Case) -> Generated | None:
+    """The model, if it may be changed: one that came with a user's rows stays as it is."""
+    return case.generated if case.origin is None else None
+
+
+def _recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
+    """An integer background stays one if it can, so that only one trait goes at a time."""
+    if case.background.dtype.kind == "i" and (background == background.round()).all():
+        background = background.astype(np.int64)
+    return Case(model, x, case.label, background, case.seed, case.output)
+
+
+def _of_units(case: Case) -> Iterator[Trait]:
+    if not (model := _own_model(case)):
+        return
+
+    def in_units(offset: Floats, scale: Floats) -> Case:
+        x, rows = (offset + scale * model.standardised(r) for r in (case.x, case.background))
+        return _recast(case, model.in_units(offset, scale), x, rows)
+
+    if model.offset.any():
+        yield Trait("an offset", in_units(0 * model.offset, model.scale))
+    if (model.scale != 1).any():
+        yield Trait("a scale", in_units(model.offset / model.scale, np.ones(case.n_features)))
+    if (case.x == 0).any():
+        moved = model.offset + model.scale * (case.x == 0)
+        yield Trait("a zero in the input", in_units(moved, model.scale))
+
+
+def _of_classes(case: Case) -> Iterator[Trait]:
+    if not (model := _own_model(case)) or model.regression:
+        return
+    others = [each for each in range(model.n_classes) if each != case.label]
+    for other in others if len(others) > 1 else ():
+        pair = edits.of_classes(model, [other, case.label] if case.label else [0, other])
+        yield Trait("a third class", replace(case, model=pair, label=min(case.label, 1)))
+    if case.label != 1:
+        renumbered = edits.of_classes(model, [others[0], case.label, *others[1:]])
+        yield Trait("a class other than 1", replace(case, model=renumbered, label=1))
+
+
+def _of_features(case: Case) -> Iterator[Trait]:
+    if not (model := _own_model(case)):
+        return
+
+    def keeping(features: list[int]) -> Case:
+        narrow = edits.of_features(model, features)
+        if narrow.n_features != len(features):
+            return case
+        return _recast(case, narrow, case.x[features], case.background[:, features])
+
+    every = list(range(case.n_features))
+    if len(every) > _FEW_FEATURES:
+        for start in (0, (len(every) - _FEW_FEATURES) // 2, len(every) - _FEW_FEATURES):
+            yield Trait("many features", keeping(every[start : start + _FEW_FEATURES]))
+    else:
+        yield from (Trait("several features", keeping([feature])) for feature in every)
+    if model.ignored is not None and 0 < model.ignored.sum() < len(every):
+        yield Trait("an ignored feature", keeping(np.flatnonzero(~model.ignored).tolist()))
+
+
+def _of_structure(case: Case) -> Iterator[Trait]:
+    if not (model := _own_model(case)):
+        return
+    for name, edited in (
+        ("a kink", edits.smoothed(model)),
+        ("a hidden layer", edits.without_hidden_layers(model)),
+        ("a nonlinear term", edits.without_products(model)),
+        *(("several trees", edits.of_one_tree(model, index)) for index in (0, -1)),
+    ):
+        yield Trait(name, replace(case, model=edited))
+
+
+def _of_ties(case: Case) -> Iterator[Trait]:
+    if not _own_model(case):
+        return
+    rows = case.background
+    step = 1 if rows.dtype.kind == "i" else _UNTIE * case.domain.scale
+    untied = rows + step * (rows == case.x)
+    yield Trait("a tie between the input and the background", replace(case, background=untied))
+    distinct, places = np.unique(rows, axis=0, return_inverse=True)
+    tied = (np.diff(np.sort(distinct, axis=0), axis=0) == 0).any(axis=0)
+    spread = rows + tied * places[:, None] * (1 if rows.dtype.kind == "i" else step / len(distinct))
+    yield Trait("a tie within a background column", replace(case, background=spread))
+
+
+def _of_the_background(case: Case) -> Iterator[Trait]:
+    rows = case.background
+    firsts = np.sort(np.unique(rows, axis=0, return_index=True)[1])
+    yield Trait("duplicate background rows", replace(case, background=rows[firsts]))
+    yield Trait("an integer background", replace(case, background=rows.astype(np.float64)))
+    if len(rows) > _MANY_ROWS:
+        for fewer in (rows[: _MANY_ROWS // 2], rows[-_MANY_ROWS // 2 :]):
+            yield Trait("many background rows", replace(case, background=fewer))
+    elif len(firsts) == len(rows):
+        central = np.sort(rows, axis=0)[len(rows) // 2]
+        for row in (central, rows[0], rows[-1]):
+            yield Trait("several background rows", replace(case, background=row[None]))
+
+
+def _of_gaps(case: Case) -> Iterator[Trait]:
+    rows = np.vstack([case.x, case.background])
+    known = rows[np.isnan(rows).argmin(axis=0), range(case.n_features)]
+    x, *background = np.where(np.isnan(rows), known, rows)
+    if np.isnan(case.x).any():
+        yield Trait("a gap in the input", replace(case, x=x))
+    if np.isnan(case.background).any():
+        yield Trait("a gap in the background", replace(case, background=np.array(background)))
+
+
+_KINDS: list[Callable[[Case], Iterator[Trait]]] = [
+    _of_units,
+    _of_classes,
+    _of_features,
+    _of_structure,
+    _of_ties,
+    _of_the_background,
+    _of_gaps,
+]
