@@ -1,8 +1,10 @@
 """A property: a function from a trial to an outcome, with a name and its default cases."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
+from inspect import isroutine
 from typing import Literal
 
 import numpy as np
@@ -41,6 +43,12 @@ _STEPWISE = (
 )
 
 
+def summary_of(function: object) -> str:
+    """The first paragraph of its docstring. That of a callable object describes only its class."""
+    docstring = function.__doc__ if isroutine(function) else None
+    return " ".join(re.split(r"\n\s*\n", (docstring or "").strip())[0].split())
+
+
 @dataclass(frozen=True)
 class Property:
     name: str
@@ -64,6 +72,11 @@ class Property:
     """Judges many rows at once, as `judge` would one by one."""
     any_division: bool = False
     """For one about shares: whether Integrated Gradients will do as well as Shapley values."""
+    meaning: str = ""
+    """A sentence for the reader of a report. By default, how the docstring of `judge` begins."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "meaning", self.meaning or summary_of(self.judge))
 
     def lacks(self, model: Model, domain: Domain, standard: Standard) -> str:
         """Why the property cannot apply to this model or claim, if it cannot."""

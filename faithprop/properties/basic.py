@@ -12,7 +12,7 @@ from faithprop.truth.slopes.allowance import FLOOR
 
 
 def finite(trial: Trial) -> Outcome:
-    """The scores are `k` finite numbers."""
+    """Each feature gets one score, which is a finite number."""
     try:
         trial.explainer.explain(trial.case)
     except MalformedScores as fault:

@@ -58,7 +58,9 @@ def select(chosen: Choice | Iterable[Choice] | None, standard: Standard) -> list
         raise UsageError("no property is selected; leave `properties` out for the whole suite")
     if standard.radius is not None and selected.get("qualitative") == PROPERTIES["qualitative"]:
         title = f"qualitative faithfulness within radius {standard.radius:g}"
-        within = Property("qualitative", sweeps.qualitative_within_radius, title, about="radius")
+        meaning = "Nowhere within the radius does the output move against a score's sign."
+        judge = sweeps.qualitative_within_radius
+        within = Property("qualitative", judge, title, about="radius", meaning=meaning)
         selected["qualitative"] = replace(within, cases=selected["qualitative"].cases)
     return list(selected.values())
 

@@ -11,7 +11,7 @@ from faithprop.arrays import Floats
 from faithprop.diagnosis import of_contributions
 from faithprop.errors import Unsupported
 from faithprop.judging.claims import ByClaim, Claim, rounding_allowance
-from faithprop.judging.property import Need, Property
+from faithprop.judging.property import Need, Property, summary_of
 from faithprop.judging.trial import Reference, Suite, Trial
 from faithprop.properties import contribution, premises
 from faithprop.properties.basic import FINITE, REPEATABLE
@@ -22,6 +22,7 @@ _FIGURE_ROWS = 32  # of the background; a figure that decides nothing is not wor
 
 def _claim(state: Callable[[Trial], Claim], **declared: Any) -> Property:
     declared.setdefault("cases", strategies.contribution_cases)
+    declared.setdefault("meaning", summary_of(state))
     return Property(state.__name__.replace("_", "-"), ByClaim(state), across_seeds=True, **declared)
 
 

@@ -15,15 +15,18 @@ from faithprop.properties.basic import FINITE, REPEATABLE
 _NEIGHBOURHOOD = 0.1  # feature scales; a smooth model is nearly linear within it
 
 
-def _local(rule: Rule, title: str, about: About) -> Property:
+def _local(rule: Rule, title: str, about: About, meaning: str) -> Property:
     name, judge = rule.__name__.replace("_", "-"), BySlopes(rule)
-    return Property(name, judge, title, strategies.cases, needs=Need.SLOPES, about=about, rule=rule)
+    needs, cases = Need.SLOPES, strategies.cases
+    return Property(name, judge, title, cases, needs=needs, about=about, rule=rule, meaning=meaning)
 
 
-def _global(rule: Rule, title: str, premise: Premise) -> Property:
+def _global(rule: Rule, title: str, premise: Premise, meaning: str) -> Property:
     name, judge = f"global-{rule.__name__.replace('_', '-')}", BySlopes(rule, premise)
     needs, cases = Need.SLOPES | Need.WHOLE_DOMAIN, strategies.monotonic_cases
-    return Property(name, judge, f"global {title}", cases, needs=needs, about="signs")
+    return Property(
+        name, judge, f"global {title}", cases, needs=needs, about="signs", meaning=meaning
+    )
 
 
 _DEFINITION_1 = "qualitative faithfulness (Definition 1)"
@@ -33,12 +36,42 @@ _DEFINITION_2 = "strong qualitative faithfulness (Definition 2)"
 class Slope(Suite):
     name = "slope"
     properties = (
-        _local(slope.qualitative, _DEFINITION_1, "signs"),
-        _local(slope.strong_qualitative, _DEFINITION_2, "signs"),
-        _local(slope.quantitative, "quantitative faithfulness (Definition 4)", "sizes"),
-        _local(slope.ranking, "the ranking of features (§6.4)", "order"),
-        _global(slope.qualitative, _DEFINITION_1, sweeps.monotonic),
-        _global(slope.strong_qualitative, _DEFINITION_2, sweeps.strictly_monotonic),
+        _local(
+            slope.qualitative,
+            _DEFINITION_1,
+            "signs",
+            "Raising a feature a little moves the output the way that its score's sign says.",
+        ),
+        _local(
+            slope.strong_qualitative,
+            _DEFINITION_2,
+            "signs",
+            "The signs are right, and only a feature that the model ignores scores zero.",
+        ),
+        _local(
+            slope.quantitative,
+            "quantitative faithfulness (Definition 4)",
+            "sizes",
+            "Each score equals the slope of the output along its feature, within the tolerance.",
+        ),
+        _local(
+            slope.ranking,
+            "the ranking of features (§6.4)",
+            "order",
+            "No feature outscores one whose slope is clearly larger.",
+        ),
+        _global(
+            slope.qualitative,
+            _DEFINITION_1,
+            sweeps.monotonic,
+            "On a monotonic model, a score's sign is right over its feature's whole range.",
+        ),
+        _global(
+            slope.strong_qualitative,
+            _DEFINITION_2,
+            sweeps.strictly_monotonic,
+            "On a strictly monotonic model, signs and zeros are right over the whole range.",
+        ),
         FINITE,
         REPEATABLE,
     )
