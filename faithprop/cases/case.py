@@ -113,6 +113,12 @@ class Case:
         """The output's size over the input and the background, which contributions share out."""
         return float(self.quantity.size(np.append(self.background_values, self.value)).max())
 
+    @property
+    def output_spread(self) -> float:
+        """The output's standard deviation over the background. NaN if log-odds are infinite."""
+        with np.errstate(invalid="ignore"):
+            return float(self.background_values.std())
+
     @cached_property
     def digest(self) -> str:
         """Equal for equal cases, in any process. A user's model is not part of it."""

@@ -73,7 +73,8 @@ def _outcome(c: Comparison, found: FeatureVerdicts, trial: Trial) -> tuple[Outco
         return Outcome.undecided(BLURRED), unsure
     if status != VIOLATED:
         return Outcome.held(), []
-    severity = c.severity(found)
+    # A generated model is shrunk, and a flat one is as plain a counterexample as any.
+    severity = c.severity(found, 0 if trial.case.generated else trial.case.output_spread)
     worst, *others = sorted(np.flatnonzero(severity).tolist(), key=lambda i: -severity[i])
     witnesses = [worst] if found.rival is None else [worst, int(found.rival[worst])]
     scale = trial.case.domain.scale

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import Domain
 from faithprop.cases.quantities import Quantity
-from faithprop.judging.outcome import STATUSES
+from faithprop.judging.outcome import FAINT, STATUSES
 from faithprop.truth.slopes.allowance import slope_allowance
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.proofs import ProvedSlope
@@ -28,6 +28,8 @@ NOT_FINITE = "the explained output is not finite, so there is no truth to compar
 BLURRED = "the slope's error bar is too wide"
 
 _FINEST_STEP = 2.0**-10  # scales; no model is asked for slopes finer than its noise over this
+_LIVELY = 0.25  # of the output's spread; it moves about that much in one scale, unless saturated
+_LEAST_WEIGHT = 1e-6  # so that a violation on a flat row still has a severity
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,18 @@ class Comparison:
         negligible = (self.largest <= self.resolution)[..., 0] & ~blurred.any(axis=-1)
         return np.asarray(negligible | ~np.isfinite(self.truth.value[..., 0]))
 
-    def severity(self, found: FeatureVerdicts) -> Floats:
-        """Sizes as shares of the largest score or slope, or of a visible change if that is more."""
+    @np.errstate(all="ignore")
+    def severity(self, found: FeatureVerdicts, spread: Floats | float = 0.0) -> Floats:
+        """Sizes as shares of the largest score or slope, or of a visible change if that is more.
+
+        A row counts for less where the output barely moves, beside its `spread` over the
+        background. That alone never makes a violation faint.
+        """
         share = found.size / np.maximum(self.largest, self.visible)
-        return np.where(found.wrong & self.free, share, 0)
+        variance = (self.truth.slope**2).sum(axis=-1, keepdims=True)
+        weight = np.fmax(np.fmin(variance / (_LIVELY * spread) ** 2, 1), _LEAST_WEIGHT)
+        weighted = weight * share + (1 - weight) * FAINT * (share >= FAINT)
+        return np.where(found.wrong & self.free, weighted, 0)
 
     def statuses(self, found: FeatureVerdicts) -> Ints:
         """Each row's status, as an index into `STATUSES`."""

@@ -47,10 +47,11 @@ def judge_slopes(
         c = Comparison.of(verdicts.scores[block], truth, quantity, domain, tolerance)
         verdicts.spearman[block] = _spearman(c, domain.scale)
         verdicts.kinked[block] = c.kinked
+        spreads = _spreads(dataset, verdicts.labels[block])
         for index, rule in rules.items():
             found = rule(c)
             status = c.statuses(found)
-            severity = c.severity(found) * (status == VIOLATED)[:, None]
+            severity = c.severity(found, spreads) * (status == VIOLATED)[:, None]
             verdicts.status[index, block] = status
             verdicts.severity[index, block] = severity.max(axis=1)
             verdicts.wrong[index, block] = np.packbits(severity > 0, axis=1)
@@ -60,6 +61,12 @@ def judge_slopes(
             skips = c.skip_reasons(found)[status == SKIPPED]
             verdicts.reasons[index].update(("skipped", str(reason)) for reason in skips)
             verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+
+
+def _spreads(dataset: Dataset, labels: Ints) -> Floats:
+    """Of the output that each row explains, over the background. Of shape `(n, 1)`."""
+    classes, index = np.unique(labels, return_inverse=True)
+    return np.array([[dataset.case_at(0, label=each).output_spread] for each in classes])[index]
 
 
 def _blocks(dataset: Dataset, rows: Ints) -> Iterator[Ints]:
