@@ -41,7 +41,12 @@ def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> 
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
     if hasattr(scores, "iloc") and scores.ndim == 2:
         scores = _feature_scores(scores, data, dataset, shares)
-    if np.ndim(scores) == 3 and shares:
+    if not shares and (np.ndim(scores) == 3 or np.shape(scores)[1:] == (len(names) + 1,)):
+        raise UsageError(
+            f"slopes have shape (rows, features), here with {len(names)} features, and the scores "
+            f"have {np.shape(scores)}. If they are contributions, pass suite='shapley' (--suite)."
+        )
+    if np.ndim(scores) == 3:
         values = np.asarray(scores, dtype=np.float64)
     else:
         values = columns.values(scores, "the scores", None if shares else len(names))

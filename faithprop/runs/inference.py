@@ -105,6 +105,8 @@ def _outputs(
     dataset, labels = given.dataset, [given.dataset.label]
     if dataset.label is None and given.reading[-1].label is None:
         labels += range(dataset.n_outputs)
+    elif settings.label is None and dataset.n_outputs == 2 and _shows_its_class(given.reading):
+        labels.append(0)
     seen: list[Floats] = []
     for output in (
         [settings.output] if settings.output else dict.fromkeys([dataset.output, *QUANTITIES])
@@ -120,6 +122,26 @@ def _outputs(
                 standard = replace(given.standard, output=output)
                 for reading, label in product([given.reading, *others], labels):
                     yield Candidate(replace(explained, label=label), standard, reading)
+
+
+def _shows_its_class(reading: Reading) -> bool:
+    """Without base values, the first of two classes cannot be told from lost signs."""
+    return len(reading) == 1 and reading[0].bases is not None
+
+
+def output_explained(dataset: Dataset, standard: Standard, explainer: CheckedExplainer) -> Dataset:
+    """For an explainer that takes our background but keeps to its own output, as TreeSHAP does."""
+    rows, hits = spaced_indices(len(dataset.rows), _DIVIDED_ROWS), {}
+    for output in dict.fromkeys([dataset.output, *QUANTITIES]):
+        with suppress(FaithpropError):
+            explained, count = dataset.explaining(output), 0
+            for row in rows.tolist():
+                scores = explainer.explain(dataset.case_at(row))
+                miss = abs(scores.sum() - explained.case_at(row).change_from_background)
+                count += bool(miss < standard.tolerance * np.abs(scores).max())
+            hits[output] = count
+    best = max(hits, key=hits.__getitem__, default=dataset.output)
+    return dataset.explaining(best) if hits.get(best, 0) > len(rows) / 2 else dataset
 
 
 class _Sample:

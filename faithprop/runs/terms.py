@@ -14,7 +14,7 @@ from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Need, Property
 from faithprop.judging.shares import largest_only
 from faithprop.judging.trial import Standard, Trial
-from faithprop.runs.inference import Candidate, inferred
+from faithprop.runs.inference import Candidate, inferred, output_explained
 from faithprop.settings import Settings
 from faithprop.suites import select
 from faithprop.suites.contribution import COMPLETENESS, KNOWN_DIVISION
@@ -62,6 +62,9 @@ class Terms:
         if readings:
             readings = [_as_stated(reading, dataset, settings) for reading in readings]
         given = readings or _of_a_bound_explainer(dataset, standard, explainer)
+        if not given and standard.suite.only_shapley and settings.output is None:
+            dataset = output_explained(dataset, standard, explainer)
+            standard = replace(standard, output=dataset.output)
         if not given or not np.isfinite(given[0][-1].scores).all(axis=1).any():
             return cls(dataset, standard, readings[0] if readings else [], bool(given), divisions)
         found = inferred(Candidate(dataset, standard, given[0]), given[1:], settings, divisions)
@@ -90,17 +93,22 @@ class Terms:
     def notes(self, settings: Settings) -> list[str]:
         """What was inferred."""
         dataset, standard = self.dataset, self.standard
-        if not self.bound or standard.game is None:
+        if not (self.bound or standard.suite.only_shapley) or standard.game is None:
             return []
         stated = settings.background is not None or settings.game is not None
-        if stated and settings.output and (settings.label is not None or dataset.n_outputs <= 2):
+        if (
+            (stated or not self.bound)
+            and settings.output
+            and (settings.label is not None or dataset.n_outputs <= 2)
+        ):
             return []
         label = "the predicted class" if dataset.label is None else dataset.label
         title = dataset.quantity.title("each class" if len(self.reading) > 1 else label)
         game = "in the tree-paths game"
         if standard.game == "background":
             rows = f"{len(dataset.background):,} background rows"
-            game = f"against {rows if dataset.background_rows is None else 'the data itself'}"
+            itself = dataset.background is dataset.rows
+            game = f"against {'the data itself' if itself else rows}"
         kind = "Integrated Gradients" if standard.along_paths else "shares"
         return [f"Inferred: the scores are {kind} of {title}, {game}."]
 

@@ -162,3 +162,32 @@ def test_a_bound_explainer_does_not_pass_on_its_sum():
     options = {"model": model, "data": ROWS, "background": ROWS[:5], "examples": 10}
     assert fp.check(reversed_shares, suite="contribution", **options).exit_code == 2
     assert fp.check(reversed_shares, suite="shapley", **options).exit_code == 1
+
+
+def test_base_values_tell_the_first_class_from_lost_signs():
+    first = explanation()
+    first.values, first.base_values = -first.values, -first.base_values
+    assert "the margin of class 0" in words(report := fp.audit(first, boosted(), FRAME))
+    assert (report.ok, fp.audit(first.values, boosted(), FRAME, suite="shapley").ok) == (
+        True,
+        False,
+    )
+
+
+def test_a_function_that_keeps_to_the_margin_is_held_to_that_unless_told_otherwise():
+    def tree_shap(q):
+        return fp.explainers.shap(q, algorithm="tree")
+
+    options = {"suite": "shapley", "properties": ["shapley"], "background": OTHERS}
+    assert "shares of the margin" in words(
+        report := fp.audit(tree_shap, boosted(), FRAME[:4], **options)
+    )
+    assert (
+        report.ok,
+        fp.audit(tree_shap, boosted(), FRAME[:4], output="probability", **options).ok,
+    ) == (True, False)
+
+
+def test_contributions_in_the_slope_suite_are_told_the_remedy():
+    with pytest.raises(fp.FaithpropError, match="pass suite='shapley'"):
+        fp.audit(np.ones((120, 5)), boosted(), FRAME)
