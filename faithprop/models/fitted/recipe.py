@@ -1,0 +1,187 @@
+"""A recipe: the plain data from which a library fits the same small model every time."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faithprop.arrays import Floats, frozen
+from faithprop.errors import ModelError, UsageError, unknown
+from faithprop.models.fitted.catalogue import ESTIMATORS, Family, Option
+from faithprop.models.fitted.surroundings import one_thread, quietly
+
+Levels = tuple[int | str, ...]
+"""A categorical column's values, in the order of their codes. A column of numbers has none."""
+
+# No space or slash: LightGBM joins its options with spaces, so a value could smuggle in another.
+_WORD = re.compile(r"[\w:=.]+", re.ASCII)
+_KEPT_MODELS = 256  # shrinking returns to the same recipe with other inputs
+
+
+class Refused(ModelError):
+    """The library does not accept these options or rows together."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    estimator: str
+    """A name in `ESTIMATORS`."""
+    rows: Floats
+    """The training rows, with NaN for a gap and a code for a category."""
+    targets: Floats
+    """Values to predict, or classes counted from 0."""
+    levels: tuple[Levels, ...]
+    trees: int = 1
+    depth: int = 3
+    options: Mapping[str, Option] = field(default_factory=dict)
+    weights: Floats | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            rows=frozen(self.rows),
+            targets=frozen(self.targets),
+            levels=tuple(map(tuple, self.levels)),
+            options=dict(sorted(self.options.items())),
+            weights=None if self.weights is None else frozen(self.weights),
+        )
+        if self.estimator not in ESTIMATORS:
+            raise unknown("estimator", self.estimator, ESTIMATORS)
+        allowed = self.family.options.split()
+        for name, value in self.options.items():
+            if name not in allowed:
+                raise unknown(f"option of {self.estimator}", name, allowed)
+            if not _is_plain(value):
+                raise UsageError(f"{name} must be a number, a word or whole numbers: {value!r}")
+        if not (type(self.trees) is type(self.depth) is int and min(self.trees, self.depth) > 0):
+            raise UsageError("a recipe's trees and depth must be whole numbers from 1")
+        if not all(type(level) in (int, str) for levels in self.levels for level in levels):
+            raise UsageError("a category must be a whole number or text")
+        if self.rows.shape != (*self.targets.shape, len(self.levels)) or self.rows.ndim != 2:
+            raise UsageError("a recipe needs a target for each row, and levels for each column")
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        try:
+            return cls(**data)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise UsageError(f"the recipe is damaged: {error}") from error
+
+    def as_data(self) -> dict[str, Any]:
+        """Ready for JSON, with `None` for a gap."""
+        return {
+            "estimator": self.estimator,
+            "trees": self.trees,
+            "depth": self.depth,
+            "options": dict(self.options),
+            "levels": list(map(list, self.levels)),
+            "rows": np.where(np.isnan(self.rows), np.array(None), self.rows).tolist(),
+            "targets": self.targets.tolist(),
+            "weights": None if self.weights is None else self.weights.tolist(),
+        }
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal recipes, in any process."""
+        return json.dumps(self.as_data())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    @property
+    def family(self) -> Family:
+        return ESTIMATORS[self.estimator]
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a regressor."""
+        return len(np.unique(self.targets)) if self.estimator.endswith("Classifier") else 0
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{column}" for column in range(len(self.levels))]
+
+    @property
+    def categorical(self) -> list[int]:
+        return [column for column, levels in enumerate(self.levels) if levels]
+
+    @property
+    def y(self) -> Any:
+        """The targets as the library takes them."""
+        return self.targets.astype(int if self.n_classes else float)
+
+    @property
+    def stops_early(self) -> bool:
+        """Then it validates on its targets reversed, so that later rounds soon do worse."""
+        return "early_stopping_rounds" in self.options
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """All that the estimator's constructor gets."""
+        family = self.family
+        sizes = {family.trees: self.trees} if family.trees else {}
+        arguments: dict[str, Any] = {**sizes, "max_depth": self.depth, **self.options}
+        if direction := arguments.get(family.monotone):
+            directions = [0 if levels else direction for levels in self.levels]
+            arguments[family.monotone] = family.monotone_as(directions)
+        if self.categorical:
+            arguments |= family.category_switch
+            if family.category_positions:
+                arguments[family.category_positions] = self.categorical
+        defaults = {**family.defaults, "random_state": 0}
+        return arguments | {name: defaults[name] for name in defaults if name not in arguments}
+
+    def table(self, rows: ArrayLike) -> Any:
+        """`rows` as the library takes them: an array, or a DataFrame if there are categories."""
+        array = np.array(rows, dtype=np.float64, ndmin=2)
+        if not self.categorical:
+            return array
+        import pandas as pd
+
+        def column(values: Floats, levels: Levels) -> Any:
+            if not levels:
+                return values
+            return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), levels)
+
+        return pd.DataFrame(dict(zip(self.names, map(column, array.T, self.levels), strict=True)))
+
+    def fit(self) -> Any:
+        """A new fitted estimator of the library's own class."""
+        if not self.family.installed:
+            raise UsageError(f"{self.estimator} needs {self.family.library}: install it")
+        kind = getattr(import_module(self.family.module), self.estimator)
+        try:
+            table, extras = self.table(self.rows), dict[str, Any]()
+            if self.weights is not None:
+                extras["sample_weight"] = self.weights.copy()
+            if self.stops_early:
+                extras["eval_set"] = [(table, self.y[::-1])]
+                extras |= self.family.quiet_validation
+            with quietly(), one_thread(self.family.module):
+                return kind(**self.arguments).fit(table, self.y, **extras)
+        except Exception as error:
+            raise Refused(f"{self.estimator} cannot be fitted: {error}") from error
+
+    @property
+    def fitted(self) -> Any:
+        """As `fit()`, but shared between equal recipes."""
+        return _fitted(self)
+
+
+_fitted = lru_cache(_KEPT_MODELS)(Recipe.fit)
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, str):
+        return _WORD.fullmatch(value) is not None
+    if isinstance(value, list):
+        return all(type(item) is int for item in value)
+    return value is None or (isinstance(value, int | float) and bool(np.isfinite(value)))
