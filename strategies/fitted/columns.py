@@ -5,7 +5,7 @@ a row or a column leaves every other cell as it was, and a number drawn twice is
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +24,12 @@ class Kind(NamedTuple):
     levels: Levels = ()
 
 
-def _categories(levels: Sequence[int | str], seen: Sequence[int]) -> Kind:
-    return Kind(seen, tuple(levels))
-
-
 _COUNTS = Kind((1, 2, 3, 4))
 _TENTHS = Kind((0.1, 0.2, 0.3, 0.4, 0.6, 0.7))
 _MEASURES = Kind((4.7, 4.8, 4.9, 5.0, 5.1, 5.4))
 _SIGNED = Kind((-2, -1, 0, 1, 2))
-_CODES = _categories(range(4), (0, 1, 2))
+# Epoch seconds: float32 holds only every 128th.
+_TIMESTAMPS = Kind([1_700_000_000 + seconds for seconds in (0, 100, 3_700, 86_400, 90_001)])
 KINDS = (
     _COUNTS,
     Kind((0, 1)),
@@ -42,28 +39,32 @@ KINDS = (
     Kind((0, 0, 0, 0, 1, 3)),
     Kind((-1.28, -0.84, -0.52, -0.25, 0.03, 0.27, 0.55, 0.81, 1.33, 2.06)),
     Kind((7,)),
-    # Epoch seconds: float32 holds only every 128th.
-    Kind([1_700_000_000 + seconds for seconds in (0, 100, 3_700, 86_400, 90_001)]),
+    _TIMESTAMPS,
     Kind([1_000_000 + step for step in range(4)]),
     Kind((1e-9, 2e-9, 3e-9, 5e-9)),
     Kind((-3e12, 1e12, 2e12, 5e12)),
-    _CODES,
-    _categories(range(8), range(7)),
-    _categories((10, 20, 30, 40), (0, 1, 3)),
-    _categories(("red", "green", "blue", "grey"), (0, 1, 2)),
-    # More levels than a 32-bit mask holds.
-    _categories(range(40), (1, 2, 33, 34, 39)),
-    *(_COUNTS, _SIGNED, _TENTHS, _MEASURES, _CODES),
+    *(_SIGNED, _TENTHS, _MEASURES, _TIMESTAMPS),
 )
 """Simplest first. A kind that is listed twice is drawn twice as often."""
+
+# Each has a level that training never sees.
+_CATEGORIES = (
+    Kind((0, 1, 2), tuple(range(4))),
+    Kind(range(7), tuple(range(8))),
+    Kind((0, 1, 3), (10, 20, 30, 40)),
+    Kind((0, 1, 2), ("red", "green", "blue", "grey")),
+    # More levels than a 32-bit mask holds.
+    Kind((1, 2, 33, 34, 39), tuple(range(40))),
+)
 
 
 class Gaps(NamedTuple):
     training: bool = False
+    background: bool = False
     input: bool = False
 
 
-GAPS = (*[Gaps()] * 6, Gaps(training=True), Gaps(input=True), Gaps(True, True))
+GAPS = (Gaps(), *map(Gaps._make, product([False, True], repeat=3)))
 
 
 def _beside(value: float, toward: float, precision: type[np.floating]) -> float:
@@ -93,6 +94,16 @@ PLACES: tuple[Callable[[float, float], float], ...] = (
 """Where the input lies, given two neighbouring training values."""
 
 
+class Theme(NamedTuple):
+    """What a whole case may have. Most lack each, so that one fault does not hide the others."""
+
+    categories: bool = False
+    gaps: bool = False
+
+
+THEMES = (*[Theme()] * 3, *[Theme(gaps=True)] * 2, Theme(categories=True), Theme(True, True))
+
+
 class Column(NamedTuple):
     """Four picks, the most that the shrinker deletes in one step."""
 
@@ -101,26 +112,39 @@ class Column(NamedTuple):
     place: int
     pattern: int
 
-    def suited_to(self, family: Family) -> "Column":
-        """A library that has no categories gets their codes, as its users would give it."""
-        kind = self.kind if family.categories else Kind(self.kind.values)
-        takes_gaps = family.category_gaps if kind.levels else family.gaps
+    def suited_to(self, family: Family, theme: Theme) -> "Column":
+        kind = self.kind
+        if theme.categories and family.categories and self.pattern % 2:
+            kind = _CATEGORIES[self.pattern // 2 % len(_CATEGORIES)]
+        takes_gaps = theme.gaps and (family.category_gaps if kind.levels else family.gaps)
         return self._replace(kind=kind, gaps=self.gaps if takes_gaps else Gaps())
 
-    def cells(self, rows: Sequence[int]) -> Floats:
-        values = np.array(self.kind.values, dtype=float)
-        missing = self.gaps.training & (_GAP_PICKS[self.pattern, rows] % _ONE_GAP_IN == 0)
-        return np.where(missing, np.nan, values[_PICKS[self.pattern, rows] % len(values)])
+    def training(self, rows: Sequence[int]) -> Floats:
+        return self._with_gaps(self._usual(rows), rows, self.gaps.training)
+
+    def background(self, rows: Sequence[int], awkward: bool) -> Floats:
+        """Like the training rows, or each as awkward as an input: then each tests a threshold."""
+        picks = _PICKS[self.pattern, rows]
+        awkwardly = [self._placed(*divmod(pick, len(PLACES))) for pick in picks]
+        cells = np.array(awkwardly, dtype=float) if awkward else self._usual(rows)
+        return self._with_gaps(cells, rows, self.gaps.background)
 
     @property
     def input(self) -> float:
-        if self.gaps.input:
-            return np.nan
-        if self.kind.levels:
-            # The last choice is a level that training never sees.
-            unseen = min(set(range(len(self.kind.levels))) - set(self.kind.values))
-            choices = [*self.kind.values, unseen]
-            return choices[self.place % len(choices)]
+        return np.nan if self.gaps.input else self._placed(self.pattern, self.place)
+
+    def _usual(self, rows: Sequence[int]) -> Floats:
+        values = np.array(self.kind.values, dtype=float)
+        return np.asarray(values[_PICKS[self.pattern, rows] % len(values)])
+
+    def _with_gaps(self, cells: Floats, rows: Sequence[int], has_gaps: bool) -> Floats:
+        missing = has_gaps & (_GAP_PICKS[self.pattern, rows] % _ONE_GAP_IN == 0)
+        return np.where(missing, np.nan, cells)
+
+    def _placed(self, pair: int, place: int) -> float:
         values = sorted(set(self.kind.values))
+        if self.kind.levels:
+            unseen = min(set(range(len(self.kind.levels))) - set(values))
+            return [*values, unseen][place % (len(values) + 1)]
         pairs = list(pairwise(values)) or [(values[0], values[0] + 1)]
-        return PLACES[self.place](*pairs[self.pattern % len(pairs)])
+        return PLACES[place](*pairs[pair % len(pairs)])

@@ -10,7 +10,7 @@ from hypothesis.errors import InvalidArgument
 
 from faithprop.models.fitted import FAMILIES, Family, Recipe
 
-from .columns import GAPS, KINDS, PATTERNS, PLACES, ROWS, Column
+from .columns import GAPS, KINDS, PATTERNS, PLACES, ROWS, THEMES, Column, Theme
 from .example import Example
 from .options import MENUS, Choice, Task
 
@@ -51,8 +51,8 @@ class _Picks(NamedTuple):
     label: int
     values: Sequence[float]
     weights: Sequence[float]
-    swapped: bool
-    """Whether the awkward row is in the background, and not the input."""
+    theme: Theme
+    awkward_background: bool
     predicting: list[int]
     growing: list[int]
     background: list[int]
@@ -85,13 +85,14 @@ def examples(
     picks = st.tuples(
         st.sampled_from(_families(libraries)),
         st.sampled_from(tasks),
-        st.sampled_from([1, 2, 3, 4]),
+        st.sampled_from([1, 2, 3, 3, 4]),
         st.sampled_from([1, 2, 3, 3, 3, 4, 6]),
         st.sampled_from([1, 0, 2]),
         st.sampled_from(_VALUES),
         st.sampled_from(_WEIGHTS),
-        st.sampled_from([False, False, True]),
-        st.lists(choice, max_size=3),
+        st.sampled_from(THEMES),
+        st.booleans(),
+        st.lists(choice, max_size=2),
         st.lists(choice, max_size=2),
         st.lists(row, min_size=1, max_size=8),
         _lists(column, [(low, min(high, max_features)) for low, high in widths]),
@@ -122,12 +123,12 @@ def _lists(
 
 def _example(picks: _Picks) -> Example:
     family, regression = picks.family, picks.task == "regression"
-    columns = [Column(*column).suited_to(family) for column in picks.columns]
+    columns = [Column(*column).suited_to(family, picks.theme) for column in picks.columns]
     values = np.array(picks.values if regression else _CLASSES[picks.task], dtype=float)
     weights = np.array(picks.weights, dtype=float)
     recipe = Recipe(
         estimator=family.stem + ("Regressor" if regression else "Classifier"),
-        rows=np.column_stack([column.cells(picks.rows) for column in columns]),
+        rows=np.column_stack([column.training(picks.rows) for column in columns]),
         targets=values[_TARGETS[picks.rows] % len(values)],
         levels=tuple(column.kind.levels for column in columns),
         trees=picks.trees if family.trees else 1,
@@ -136,9 +137,7 @@ def _example(picks: _Picks) -> Example:
         weights=weights[_WEIGHT_PICKS[picks.rows] % len(weights)] if picks.weights else None,
     )
     x = np.array([column.input for column in columns], dtype=float)
-    background = np.column_stack([column.cells(picks.background) for column in columns])
-    if picks.swapped:
-        x, background[0] = background[0].copy(), x
+    background = np.column_stack([column.background(picks.background, picks.awkward_background) for column in columns])
     label = picks.label % max(recipe.n_classes, 1)
     return Example(recipe, x, background, label).with_classes_counted()
 

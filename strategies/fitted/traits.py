@@ -7,6 +7,7 @@ it that could disagree.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,15 @@ def triggers(example: Example, fails: Callable[[Example], bool]) -> list[str]:
 
     A removal that the library refuses, or that leaves nothing to explain, shows nothing.
     """
-    return [
-        trait.name
-        for trait in traits(example)
-        if trait.without.worth_checking and not fails(trait.without)
-    ]
+    removals = {trait.name: _with_something_to_explain(trait.without) for trait in traits(example)}
+    return [name for name, rest in removals.items() if rest.worth_checking and not fails(rest)]
+
+
+def _with_something_to_explain(example: Example) -> Example:
+    """A removal can put the input in the background's leaf. Training rows reach the others."""
+    if example.worth_checking:
+        return example
+    return replace(example, background=np.vstack([example.background, example.recipe.rows]))
 
 
 def _candidates(example: Example) -> Iterator[Trait]:
@@ -62,8 +67,8 @@ def _candidates(example: Example) -> Iterator[Trait]:
     yield Trait("a large offset", example.with_numbers(_centred))
     yield Trait("very small or large values", example.with_numbers(_rescaled))
     yield Trait("a zero", example.with_numbers(_off_zero), simplifies=False)
-    for name, share in {"at a training value": 0, "midway between training values": 0.5}.items():
-        moved = example.with_numbers(partial(_moved_off, share=share, asked=asked))
+    for name, midway in {"at a training value": False, "midway between two in training": True}.items():
+        moved = example.with_numbers(partial(_moved_off, midway=midway, asked=asked))
         yield Trait(f"a value {name}", moved, simplifies=False)
     yield from _of_repeats(example)
 
@@ -139,14 +144,19 @@ def _step(trained: Floats) -> float:
     return float(np.diff(trained).min()) if len(trained) > 1 else 1.0
 
 
+def _is_offset(trained: Floats) -> bool:
+    return bool(abs(trained[0]) > _FAR * (np.ptp(trained) or 1))
+
+
 def _centred(cells: Floats, trained: Floats) -> Floats:
-    far = abs(trained[0]) > _FAR * (np.ptp(trained) or 1)
-    return _tidy(cells - trained[0] + _step(trained)) if far else cells
+    return _tidy(cells - trained[0] + _step(trained)) if _is_offset(trained) else cells
 
 
 def _rescaled(cells: Floats, trained: Floats) -> Floats:
     span = np.ptp(trained) or 1
-    return cells if 1 / _FAR < span < _FAR else _tidy(cells / 10 ** np.ceil(np.log10(span)))
+    if 1 / _FAR < span < _FAR or _is_offset(trained):
+        return cells
+    return _tidy(cells / 10 ** np.ceil(np.log10(span)))
 
 
 def _off_zero(cells: Floats, trained: Floats) -> Floats:
@@ -160,14 +170,14 @@ def _untied(cells: Floats, trained: Floats, asked: int) -> Floats:
     return np.concatenate([cells[:asked], rows + earlier * _CLEAR * _step(trained) / len(rows)])
 
 
-def _moved_off(cells: Floats, trained: Floats, share: float, asked: int) -> Floats:
+def _moved_off(cells: Floats, trained: Floats, midway: bool, asked: int) -> Floats:
     """Asked values at or beside a likely threshold move clear of it, on the side they were on."""
-    marks = trained if share == 0 else trained[:-1] + share * np.diff(trained)
+    marks = np.mean(list(combinations(trained, 2)) or [trained], axis=1) if midway else trained
     moved, step = cells.copy(), _step(trained)
     for mark in marks:
         distance = cells[:asked] - mark
         # XGBoost sends a value at its threshold up, and the others send it down.
-        up = distance >= 0 if share == 0 else distance > 0
+        up = distance > 0 if midway else distance >= 0
         beside = np.abs(distance) <= _BESIDE * step
         moved[:asked][beside] = _tidy(mark + np.where(up, _CLEAR, -_CLEAR)[beside] * step)
     return moved
