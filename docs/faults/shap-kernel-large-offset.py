@@ -1,0 +1,17 @@
+"""shap's Kernel takes a feature for unchanged if it moved little beside its size."""
+
+import numpy as np
+import shap
+
+
+def model(rows):
+    return rows[:, 0] + rows[:, 1]
+
+
+# The model is linear, so each Shapley value is the weight times the move.
+x, background = np.array([1_000_003.0, 1.0]), np.array([[1_000_000.0, 0.0]])
+
+given = shap.KernelExplainer(model, background).shap_values(x, silent=True)
+right = x - background[0]
+print("given", given, "right", right)
+raise SystemExit(not np.allclose(given, right, rtol=1e-3))
