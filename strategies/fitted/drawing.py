@@ -1,4 +1,4 @@
-"""Drawing a library, a task, options and data. Every pick is from fewer than 100, simplest first."""
+"""Drawing a library, a task, options and data. Each pick is among under 100, simplest first."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -137,7 +137,9 @@ def _example(picks: _Picks) -> Example:
         weights=weights[_WEIGHT_PICKS[picks.rows] % len(weights)] if picks.weights else None,
     )
     x = np.array([column.input for column in columns], dtype=float)
-    background = np.column_stack([column.background(picks.background, picks.awkward_background) for column in columns])
+    background = np.column_stack(
+        [column.background(picks.background, picks.awkward_background) for column in columns]
+    )
     label = picks.label % max(recipe.n_classes, 1)
     return Example(recipe, x, background, label).with_classes_counted()
 

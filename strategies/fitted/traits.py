@@ -67,7 +67,10 @@ def _candidates(example: Example) -> Iterator[Trait]:
     yield Trait("a large offset", example.with_numbers(_centred))
     yield Trait("very small or large values", example.with_numbers(_rescaled))
     yield Trait("a zero", example.with_numbers(_off_zero), simplifies=False)
-    for name, midway in {"at a training value": False, "midway between two in training": True}.items():
+    for name, midway in {
+        "at a training value": False,
+        "midway between two in training": True,
+    }.items():
         moved = example.with_numbers(partial(_moved_off, midway=midway, asked=asked))
         yield Trait(f"a value {name}", moved, simplifies=False)
     yield from _of_repeats(example)
@@ -172,7 +175,7 @@ def _untied(cells: Floats, trained: Floats, asked: int) -> Floats:
 
 def _moved_off(cells: Floats, trained: Floats, midway: bool, asked: int) -> Floats:
     """Asked values at or beside a likely threshold move clear of it, on the side they were on."""
-    marks = np.mean(list(combinations(trained, 2)) or [trained], axis=1) if midway else trained
+    marks = [(low + high) / 2 for low, high in combinations(trained, 2)] if midway else trained
     moved, step = cells.copy(), _step(trained)
     for mark in marks:
         distance = cells[:asked] - mark

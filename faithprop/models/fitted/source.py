@@ -56,7 +56,9 @@ def _table_function(recipe: Recipe) -> list[str]:
 
 
 def _numbers(values: Iterable[float]) -> list[str]:
-    return [repr(float(value)).replace("nan", "np.nan").replace("inf", "np.inf") for value in values]
+    return [
+        repr(float(value)).replace("nan", "np.nan").replace("inf", "np.inf") for value in values
+    ]
 
 
 def _keywords(items: Iterable[tuple[str, Any]]) -> list[str]:
