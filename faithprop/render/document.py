@@ -19,6 +19,7 @@ _MOODS: dict[str, Mood] = {
     "worse": "bad",
     "error": "broken",
     "undecided": "broken",
+    "stale": "broken",
     "skipped": "neutral",
 }
 _LISTED = 5  # features that fit one line
@@ -87,14 +88,22 @@ def _of_gate(report: GateRecord) -> Document:
         )
         for name, changes in report.changes.items()
     ]
-    worse, better = report.count("worse"), report.count("better")
+    return Document("faithprop gate", report.notes, sections, _gate_conclusion(report), report.ok)
+
+
+def _gate_conclusion(report: GateRecord) -> str:
+    worse, better, stale = (report.count(each) for each in ("worse", "better", "stale"))
+    if report.update == "recorded":
+        return f"UPDATED: {f'accepted {worse}' if worse else 'nothing'} worse than the baseline."
     if worse:
-        remedy = "If that is intended, run `faithprop gate --update`."
-        conclusion = f"FAIL: {worse} worse than the baseline. {remedy}"
-    else:
-        gain = f" {better} better: `faithprop gate --update` locks that in." if better else ""
-        conclusion = f"PASS: nothing is worse than the baseline.{gain}"
-    return Document("faithprop gate", (), sections, conclusion, report.ok)
+        kept = ", so nothing was written" * (report.update == "refused")
+        remedy = "If that is intended, run `faithprop gate --update --accept`."
+        return f"FAIL: {worse} worse than the baseline{kept}. {remedy}"
+    if stale:
+        remedy = "Run `faithprop gate --update` and commit the result."
+        return f"NOT CHECKED: {stale} stale, and nothing else is worse than the baseline. {remedy}"
+    gain = f" {better} better: `faithprop gate --update` locks that in." if better else ""
+    return f"PASS: nothing is worse than the baseline.{gain}"
 
 
 def _audit_details(report: AuditRecord) -> list[Line]:
