@@ -1,6 +1,7 @@
 """Does the gate fail real regressions of LIME, and pass a mere change of random stream?"""
 
 import argparse
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -12,12 +13,12 @@ from benchmarks.planted import n_classes
 from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.trial import Trial
 from faithprop.runs.examiner import Examiner
-from faithprop.runs.gate.comparing import Comparer
-from faithprop.runs.gate.snapshot import draw, observe
+from faithprop.runs.gate.case_by_case import CaseByCase
+from faithprop.runs.gate.snapshot import Snapshot, draw, observe
 from faithprop.search.source import Source
 from faithprop.suites import SUITES, standard_of
 
-lime = fp.explainers.lime
+lime, PROPERTIES = fp.explainers.lime, SUITES["slope"].properties
 CHANGES = {
     "5,000 → 200 samples": (lime, partial(lime, num_samples=200)),
     "discretising on": (lime, partial(lime, discretize_continuous=True)),
@@ -34,31 +35,22 @@ class Bench:
     """The gate's own steps on one seed's cases, without the files."""
 
     def __init__(self, seed):
-        checked = CheckedExplainer(fp.explainers.gradient)
-        source = Source(standard_of(), seed)
-        self.plan = draw(
-            source,
-            SUITES["slope"].properties,
-            100,
-            lambda case: Trial(case, checked, standard_of()),
-        )
+        source, exact = Source(standard_of(), seed), CheckedExplainer(fp.explainers.gradient)
+        self.plan = draw(source, PROPERTIES, 100, exact).cases
 
     def run(self, explainer):
         checked = CheckedExplainer(explainer)
         trials = [Trial(case, checked, standard_of()) for case, _ in self.plan]
         pairs = zip(trials, self.plan, strict=True)
-        return trials, [observe(trial, props) for trial, (_, props) in pairs]
+        return Snapshot(trials, [observe(trial, props) for trial, (_, props) in pairs])
 
     @staticmethod
     def directions(before, after):
-        comparer = Comparer(
-            Examiner("lime", after[0][0].explainer, standard_of()),
-            after[0],
-            before[1],
-            after[1],
-            lambda props: (),
-        )
-        return {change.direction for change in comparer.changes(SUITES["slope"].properties)}
+        """The lines that moved, by direction."""
+        examiner = Examiner("lime", after.trials[0].explainer, standard_of())
+        changes = CaseByCase(examiner, after, lambda props: (), before.observations)
+        found = changes.changes(PROPERTIES)
+        return {way: [c.name for c in found if c.direction == way] for way in ("worse", "better")}
 
 
 def changes(seed):
@@ -76,7 +68,7 @@ def reseedings(seed, streams):
         bench.run(lambda q, shift=shift: lime(replace(q, seed=q.seed + 7919 * shift)))
         for shift in range(streams)
     ]
-    return ["worse" in bench.directions(*pair) for pair in permutations(runs, 2)]
+    return [bool(bench.directions(*pair)["worse"]) for pair in permutations(runs, 2)]
 
 
 if __name__ == "__main__":
@@ -89,9 +81,11 @@ if __name__ == "__main__":
     outcomes = parallel(delayed(changes)(seed) for seed in seeds)
     for name, found in zip(CHANGES, zip(*outcomes, strict=True), strict=True):
         failed, gains = (
-            sum(direction in each for each in found) for direction in ("worse", "better")
+            sum(bool(each[direction]) for each in found) for direction in ("worse", "better")
         )
-        print(f"{name:32}failed {failed} of {len(seeds)}, reported a gain in {gains}", flush=True)
+        lines = Counter(f"{line} {way}" for each in found for way in each for line in each[way])
+        print(f"{name:32}failed {failed} of {len(seeds)}, reported a gain in {gains}")
+        print(" " * 32 + ", ".join(f"{line} {count}" for line, count in lines.items()), flush=True)
     pairs = [
         f
         for each in parallel(delayed(reseedings)(seed, options.streams) for seed in seeds)

@@ -1,7 +1,7 @@
 """`faithprop gate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.text import Text
 from typer import Argument, Option
@@ -9,6 +9,9 @@ from typer import Argument, Option
 from faithprop.cli import options as o
 from faithprop.cli.shell import Outputs, progress_display, show
 from faithprop.errors import UsageError
+
+if TYPE_CHECKING:
+    from faithprop.storage.baseline import Summary
 
 
 @o.gathering(flags=o.flags_of("gate"), files=o.REPORT_FILES)
@@ -20,6 +23,7 @@ def gate(
         Argument(metavar="[NAME]...", help="Explainers in the config. [default: all]"),
     ] = None,
     update: Annotated[bool, Option("--update", help="Record the baseline anew.")] = False,
+    accept: Annotated[bool, Option("--accept", help="Update even if that is worse.")] = False,
     allow_pickle: o.AllowPickle = False,
     config_file: o.ConfigFile = None,
 ) -> int:
@@ -28,22 +32,29 @@ def gate(
     from faithprop.runs.gate.running import Gate
     from faithprop.storage.config import Config
 
-    if update and files:
-        raise UsageError("--update compares nothing, so it has no report to write")
+    if accept and not update:
+        raise UsageError("--accept records a worse baseline, so it needs --update")
     outputs = Outputs(**files)
     with progress_display() as progress:
         runner = Gate(Config.find(config_file), allow_pickle, progress, flags)
         outputs.prepare(config_file, runner.baseline.index)
-        done = runner.update(names or ()) if update else runner.compare(names or ())
-    if not isinstance(done, dict):
-        return outputs.deliver(done)
-    for name, summary in done.items():
-        violated = [
-            prop
-            for prop, states in summary.properties.items()
-            if states.keys() & {"violated", "unsteady"}
-        ]
-        verdict = f"violates {', '.join(violated)}" if violated else "no violation"
-        show(Text(inert(f"{name}: {summary.cases} cases recorded; {verdict}")))
-    show(Text(f"Review {runner.baseline.index} and commit its folder."))
-    return 0
+        chosen = names or ()
+        report, recorded = (
+            runner.update(chosen, accept=accept) if update else (runner.compare(chosen), {})
+        )
+    if report.changes or files:
+        outputs.deliver(report)
+    for name, summary in recorded.items():
+        show(Text(inert(f"{name}: {_described(summary)}")))
+    if recorded:
+        show(Text(f"Review {runner.baseline.index} and commit its folder."))
+    return report.exit_code
+
+
+def _described(summary: "Summary") -> str:
+    states = summary.properties.items()
+    violated = [prop for prop, seen in states if seen.keys() & {"violated", "unsteady"}]
+    verdict = f"violates {', '.join(violated)}" if violated else "no violation"
+    if claim := summary.claim:
+        verdict += f" (of the {claim.output}{f', in the {claim.game} game' if claim.game else ''})"
+    return f"{summary.cases} cases recorded; {verdict}"

@@ -8,7 +8,8 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.results.report import FORMAT, Record, Result
 
-Direction = Literal["worse", "better", "same"]
+Direction = Literal["worse", "better", "same", "stale"]
+"""`stale` is a line that the baseline no longer gives a measure for."""
 State = Literal["held", "violated", "unsteady", "open"]
 """`violated` is material and under every seed, `unsteady` less than that, `open` is no verdict."""
 
@@ -24,7 +25,7 @@ class Observation:
 @dataclass(frozen=True)
 class Change:
     name: str
-    """A property, or `coverage`, `error`, `size`, `angle` or `noise`."""
+    """A property, a measure such as `noise`, or a part of the claim such as `output`."""
     direction: Direction
     summary: str
     example: Result | None = None
@@ -34,13 +35,18 @@ class Change:
 class GateRecord(Record):
     changes: Mapping[str, Sequence[Change]]
     """By explainer."""
+    notes: tuple[str, ...] = ()
+    """Which of the model, the rows and the background changed, and what was inferred."""
+    update: Literal["recorded", "refused"] | None = None
 
     def count(self, direction: Direction) -> int:
         return sum(c.direction == direction for each in self.changes.values() for c in each)
 
     @property
     def exit_code(self) -> int:
-        return int(self.count("worse") > 0)
+        if self.update == "recorded":
+            return 0
+        return 1 if self.count("worse") else 2 if self.count("stale") else 0
 
     def to_dict(self) -> dict[str, Any]:
         changes = [
@@ -54,4 +60,5 @@ class GateRecord(Record):
             for explainer, each in self.changes.items()
             for change in each
         ]
-        return {"format": FORMAT, "ok": self.ok, "changes": changes}
+        about = {"format": FORMAT, "ok": self.ok, "update": self.update, "notes": list(self.notes)}
+        return about | {"changes": changes}

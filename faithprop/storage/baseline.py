@@ -6,23 +6,23 @@ step that changes the baseline, and it is atomic.
 
 import json
 import lzma
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
 from filelock import FileLock
 from pydantic import Field
 
-from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
+from faithprop.models import Model
 from faithprop.results.gate import Observation, State
 from faithprop.storage.codec import StoredCase
-from faithprop.storage.files import NewerFormat, Stored, read_versioned, write_atomically
-from faithprop.storage.row_references import Changed
+from faithprop.storage.contents import Digests, Fingerprint
+from faithprop.storage.files import Stored, read_versioned, write_atomically
 
 FORMAT: Final = 2
 UPDATE = "Run `faithprop gate --update` and commit the result."
@@ -30,15 +30,33 @@ _RESTORE = "Restore it from version control, or run `faithprop gate --update`."
 _ARRAYS = "arrays-*.json.xz"
 
 
+class Claim(Stored):
+    """What scores on the user's own model were held to, whether stated or inferred."""
+
+    output: str
+    label: int | None
+    game: str | None
+    against_all_rows: bool
+    """Whether the background is the data itself."""
+    along_paths: bool
+
+
 class Summary(Stored):
     target: str
     options: dict[str, Any]
     settings: dict[str, Any]
     """What decides the cases and the verdicts. If the config differs, the baseline is stale."""
+    claim: Claim | None = None
+    digests: Digests | None = None
     cases: int
+    refused: int | None = None
+    """How many more were drawn, which the explainer did not support."""
     properties: dict[str, dict[State, int]]
     median_noise: float | None
     median_error: float | None
+    median_size: float | None = None
+    """As a share of the truth's."""
+    median_angle: float | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
     @property
@@ -48,7 +66,7 @@ class Summary(Stored):
 
 class _Index(Stored):
     format: Literal[1, 2]
-    """Format 1 is format 2 without references to rows."""
+    """Format 1 is format 2 without references to rows, or the fields that have defaults."""
     explainers: dict[str, Summary]
 
 
@@ -58,18 +76,45 @@ class _StoredObservation(Stored):
     scores: list[list[float]]
 
 
-def packed(observations: Sequence[Observation], private: Dataset | None) -> tuple[bytes, str]:
-    """The bytes of an array file, and their digest."""
-    stored = [
-        _StoredObservation(
-            case=StoredCase.of(each.case, private),
-            states=each.states,
-            scores=np.array(each.scores).tolist(),
-        )
-        for each in observations
-    ]
-    content = lzma.compress(json.dumps([each.model_dump(mode="json") for each in stored]).encode())
-    return content, sha256(content).hexdigest()
+class Arrays(Stored):
+    """Format 1 has the list of cases alone."""
+
+    cases: list[_StoredObservation]
+    model: Fingerprint | None = None
+
+    @classmethod
+    def of(
+        cls, observations: Sequence[Observation], dataset: Dataset | None, *, include_data: bool
+    ) -> Self:
+        cases = [
+            _StoredObservation(
+                case=StoredCase.of(each.case, None if include_data else dataset),
+                states=each.states,
+                scores=np.array(each.scores).tolist(),
+            )
+            for each in observations
+        ]
+        return cls(cases=cases, model=Fingerprint.of(dataset) if dataset else None)
+
+    def packed(self) -> tuple[bytes, str]:
+        """The file's bytes, and their digest."""
+        content = lzma.compress(json.dumps(self.model_dump(mode="json")).encode())
+        return content, sha256(content).hexdigest()
+
+    @property
+    def on_users_model(self) -> bool:
+        return any(each.case.users_model or each.case.rows for each in self.cases)
+
+    @property
+    def need_data(self) -> bool:
+        return any(each.case.rows for each in self.cases)
+
+    def observations(self, model: Model | None, dataset: Dataset | None) -> list[Observation]:
+        """Raises `Changed` if the model or the data is no longer that of the cases."""
+        return [
+            Observation(each.case.restored(model, dataset), each.states, np.array(each.scores))
+            for each in self.cases
+        ]
 
 
 @dataclass(frozen=True)
@@ -85,35 +130,14 @@ class Baseline:
             raise UsageError(f"there is no baseline at {self.index}. {UPDATE}")
         return dict(read_versioned(self.index, _Index, FORMAT, "a baseline", _RESTORE).explainers)
 
-    def refuse_if_newer(self) -> None:
-        """A full update may replace a damaged baseline, but not one that a later release wrote."""
-        try:
-            self.summaries()
-        except NewerFormat:
-            raise
-        except UsageError:
-            return
-
-    def observations(
-        self, summary: Summary, restore: Callable[[StoredCase], Case]
-    ) -> list[Observation]:
+    def arrays(self, summary: Summary) -> Arrays:
         path = self.folder / summary.file_name
         content = path.read_bytes() if path.is_file() else None
         if content is None or sha256(content).hexdigest() != summary.sha256:
             problem = "missing" if content is None else "damaged"
             raise UsageError(f"the baseline's {path} is {problem}. {_RESTORE}")
-        stored = map(_StoredObservation.model_validate, json.loads(lzma.decompress(content)))
-        try:
-            return [
-                Observation(
-                    restore(s.case),
-                    s.states,
-                    np.array(s.scores),
-                )
-                for s in stored
-            ]
-        except Changed as change:
-            raise UsageError(f"the baseline is stale: {change}. {UPDATE}") from change
+        stored = json.loads(lzma.decompress(content))
+        return Arrays.model_validate({"cases": stored} if isinstance(stored, list) else stored)
 
     def write(self, recorded: Mapping[str, tuple[Summary, bytes]], *, keep_others: bool) -> None:
         """The others are read only now, under a lock, so that no update loses another's work."""

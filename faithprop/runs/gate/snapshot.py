@@ -1,19 +1,23 @@
 """How an explainer behaves on a fixed list of cases, under several seeds."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
-from faithprop.judging.explainer import MalformedScores
+from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.outcome import FAINT
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.results.gate import Observation, State
+from faithprop.runs.gate.yardstick import Measures, Yardstick
 from faithprop.search.engine import stream
 from faithprop.search.findings import confirm
 from faithprop.search.shrinking import simplest_first
@@ -24,11 +28,18 @@ _REPLACEMENTS = 10  # draws for each example, where the explainer refuses cases
 _SMALL_ONE_IN = 6  # More small cases would make the rest less typical.
 
 
+class Plan(NamedTuple):
+    cases: list[tuple[Case, list[Property]]]
+    """Each with the properties to judge on it."""
+    refused: int = 0
+
+
 def draw(
-    source: Source, props: Sequence[Property], examples: int, trial_on: Callable[[Case], Trial]
-) -> list[tuple[Case, list[Property]]]:
-    """Cases that the explainer supports, each with the properties to judge on it."""
+    source: Source, props: Sequence[Property], examples: int, explainer: CheckedExplainer
+) -> Plan:
+    """Cases that the explainer supports."""
     plan: list[tuple[Case, list[Property]]] = []
+    refused = 0
     for strategy, group in source.groups(props):
         kept, cases = 0, stream(strategy, source.seed)
         # A regression cannot be shrunk without the old explainer, so some cases start out small.
@@ -38,13 +49,31 @@ def draw(
             # The statistics need independent noise, so no two cases share an explainer seed.
             case = replace(drawn.case, seed=len(plan))
             try:
-                trial_on(case).explainer.explain(case)
+                with suppress(MalformedScores):  # The explainer keeps a list of those.
+                    explainer.explain(case)
             except Unsupported:
+                refused += 1
                 continue
             plan.append((case, [prop for prop in group if kept % prop.every == 0]))
             if (kept := kept + 1) == examples:
                 break
-    return plan
+    return Plan(plan, refused)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    trials: list[Trial]
+    observations: list[Observation]
+    refused: int = 0
+
+    def states(self, prop: Property) -> Counter[State]:
+        return Counter(o.states[prop.name] for o in self.observations if prop.name in o.states)
+
+    @cached_property
+    def measures(self) -> dict[int, Measures]:
+        """By position, for the cases that have scores and a truth."""
+        pairs = enumerate(zip(self.trials, self.observations, strict=True))
+        return {i: m for i, (trial, seen) in pairs if (m := Yardstick(trial)(seen.scores))}
 
 
 def observe(trial: Trial, props: Sequence[Property]) -> Observation:

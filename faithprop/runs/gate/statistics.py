@@ -28,6 +28,20 @@ def blur(noise: Floats, floor: Floats) -> Floats:
     return np.asarray(_CLEAR_OF_NOISE * noise + floor)
 
 
+def size_blur(measures: Measures, blur: Floats) -> Floats:
+    """The same as a share of the truth's size, which for small shares is a log distance."""
+    return np.asarray(blur / np.fmax(measures.true_size, _NOTHING))
+
+
+def angle_blur(size: Floats, blur: Floats) -> Floats:
+    """The same in degrees, for scores of this size."""
+    return np.asarray(np.degrees(blur / np.fmax(size, _NOTHING)))
+
+
+def log_distance(size: Floats | float, target: Floats | float) -> Floats:
+    return np.asarray(np.abs(np.log(np.maximum(size, _NOTHING) / np.maximum(target, _NOTHING))))
+
+
 def error_shifts(before: Floats, after: Floats, blur: Floats) -> Floats:
     """Each case's change of error, or 0 where noise or rounding could account for it."""
     change = np.nan_to_num(after - before)
@@ -41,17 +55,14 @@ def size_shifts(before: Floats, after: Floats, truth: Floats, blur: Floats) -> F
     With no truth to go by, only scores that lose half their size count.
     """
     target = np.where(np.isnan(truth), before, truth)
-    old, new = (
-        np.abs(np.log(np.fmax(size, _NOTHING) / np.fmax(target, _NOTHING)))
-        for size in (before, after)
-    )
+    old, new = (log_distance(size, target) for size in (before, after))
     clear = (np.abs(after - before) > blur) & (np.isfinite(truth) | (after < before / 2))
     return np.where(clear, new - old, 0)
 
 
 def angle_shifts(before: Measures, after: Measures, blur: Floats) -> Floats:
     """By how many degrees each case's scores have turned away from the truth."""
-    doubt = np.degrees(blur / np.fmax(np.maximum(before.size, after.size), _NOTHING))
+    doubt = angle_blur(np.maximum(before.size, after.size), blur)
     return error_shifts(before.angle, after.angle, doubt)
 
 
@@ -74,3 +85,10 @@ def by_signs(shifts: Floats) -> Direction:
             if binomtest(int((shifts > 0).sum()), moved, alternative=side).pvalue < LEVEL:
                 return direction
     return "same"
+
+
+def more_often(before: tuple[int, int], after: tuple[int, int]) -> bool:
+    """On unrelated cases. Each pair counts those where it happened, and those where it did not."""
+    from scipy.stats import fisher_exact
+
+    return bool(fisher_exact([after, before], alternative="greater").pvalue < LEVEL)

@@ -1,5 +1,6 @@
 """Measuring one case's scores against the truth, so that two runs can be compared."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,6 +26,24 @@ class Measures(NamedTuple):
     true_size: Any
     floor: Any
     """The least noise or change that counts."""
+
+    @classmethod
+    def stacked(cls, cases: Iterable["Measures"]) -> "Measures":
+        return cls(*np.reshape([*cases], (-1, len(cls._fields))).T)
+
+
+STYLES = {"error": "{:.2%}", "size": "{:.2%}", "angle": "{:.1f}°", "noise": "{:.2%}"}
+
+
+def median(values: Floats) -> float | None:
+    finite = values[np.isfinite(values)]
+    return round(float(np.median(finite)), 4) if len(finite) else None
+
+
+def relative_size(measures: Measures) -> Floats:
+    """NaN where the truth is unknown, or too small to see."""
+    visible = measures.true_size > measures.floor
+    return np.asarray(measures.size / np.where(visible, measures.true_size, np.nan))
 
 
 @dataclass(frozen=True)

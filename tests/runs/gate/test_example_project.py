@@ -46,7 +46,7 @@ def test_a_regression_fails(old, new):
 @pytest.mark.thorough
 def test_more_samples_are_a_gain():
     change("SAMPLES = 5000", "SAMPLES = 200")
-    assert faithprop("gate", "--update").exit_code == 0
+    assert faithprop("gate", "--update", "--accept").exit_code == 0
     change("SAMPLES = 200", "SAMPLES = 5000")
     assert faithprop("gate", "--json", "gate.json").exit_code == 0
     changes = json.loads(Path("gate.json").read_text())["changes"]

@@ -116,7 +116,7 @@ def test_more_error_fails_where_the_property_was_already_violated():
 )
 def test_scores_that_collapse_or_turn_away_fail_although_their_error_falls(bug, line):
     configure(noisy="noise = 0.005, bug = 'huge'")
-    assert faithprop("gate", "--update", "noisy").exit_code == 0
+    assert faithprop("gate", "--update", "--accept", "noisy").exit_code == 0
     configure(noisy=f"noise = 0.005, bug = '{bug}'")
     code, changes = gate("noisy")
     assert (code, changes[line]["direction"]) == (1, "worse")
@@ -129,11 +129,11 @@ def test_an_update_keeps_what_another_recorded_meanwhile():
 from faithprop.cli import app
 if not pathlib.Path("started").exists():
     pathlib.Path("started").touch()
-    app(["gate", "--update", "noisy"], standalone_mode=False)
+    app(["gate", "--update", "--accept", "noisy"], standalone_mode=False)
 """
     edit("mine.py", "    scores = fp", f"    exec({meanwhile!r}, globals())\n    scores = fp")
     edit("mine.py", "import numpy", "import pathlib, numpy")
-    assert faithprop("gate", "--update", "exact").exit_code == 0
+    assert faithprop("gate", "--update", "--accept", "exact").exit_code == 0
     summaries = json.loads(Path("faithprop-baseline/summary.json").read_text())["explainers"]
     assert [each["options"] for each in summaries.values()] == [{"bug": "abs"}, {"noise": 0.25}]
 
@@ -155,7 +155,7 @@ def test_an_explainer_that_raises_neither_passes_nor_is_recorded():
 
 def test_updating_one_explainer_keeps_the_others():
     configure(exact="bug = 'abs'", noisy="noise = 0.25")
-    assert faithprop("gate", "--update", "noisy").exit_code == 0
+    assert faithprop("gate", "--update", "--accept", "noisy").exit_code == 0
     assert (gate("noisy")[0], gate("exact")[0]) == (0, 1)
     assert len(baseline()) == 3
 
@@ -235,7 +235,7 @@ def die_at_the_summary(self, target):
         os.kill(os.getpid(), signal.SIGKILL)
     return replace(self, target)
 pathlib.Path.replace = die_at_the_summary
-app(["gate", "--update"])
+app(["gate", "--update", "--accept"])
 """
     before = baseline()
     configure(noisy="noise = 0.25")
@@ -245,20 +245,28 @@ app(["gate", "--update"])
     assert faithprop("gate").exit_code == 0
 
 
-def test_a_baseline_on_the_users_model_notices_a_changed_model():
-    Path("rows.csv").write_text("a,b\n" + "".join(f"{i % 7},{i % 5}\n" for i in range(30)))
-    Path("model.py").write_text(
-        "import faithprop as fp\nmodel = fp.Model.from_jax(lambda x: x[0] - x[1], logits=True)"
-    )
-    edit(
-        "pyproject.toml",
-        "examples = 30",
-        "examples = 10\nmodel = 'model.py:model'\ndata = 'rows.csv'",
-    )
-    assert faithprop("gate", "--update").exit_code == 0
-    assert faithprop("gate").exit_code == 0
-    edit("model.py", "- x[1]", "+ x[1]")
-    assert "stale: the model has changed" in words(faithprop("gate").output)
+def test_an_update_records_a_regression_only_if_it_is_accepted():
+    before = baseline()
+    configure(exact="bug = 'abs'")
+    refused = faithprop("gate", "--update")
+    assert (refused.exit_code, baseline()) == (1, before)
+    assert "exact violates qualitative" in refused.output
+    assert faithprop("gate", "--accept").exit_code == 2
+    assert faithprop("gate", "--update", "--accept").exit_code == 0
+    assert gate("exact") == (0, {})
+
+
+@pytest.mark.parametrize(
+    "cover",
+    [
+        lambda: edit("pyproject.toml", "examples = 30", "examples = 31\ntolerance = 0.9"),
+        lambda: [file.unlink() for file in Path("faithprop-baseline").glob("*.xz")],
+    ],
+)
+def test_new_settings_or_lost_cases_let_no_regression_into_an_update(cover):
+    configure(exact="bug = 'scale'")
+    cover()
+    assert faithprop("gate", "--update", "exact").exit_code == 1
 
 
 def test_contributions_are_gated_too():

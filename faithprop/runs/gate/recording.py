@@ -1,0 +1,56 @@
+"""What an update writes down about one explainer."""
+
+from faithprop.errors import ExplainerError, UsageError
+from faithprop.runs.gate.claims import claim_of, held_to, moved_from
+from faithprop.runs.gate.comparing import decided
+from faithprop.runs.gate.subject import Subject
+from faithprop.runs.gate.yardstick import Measures, median, relative_size
+from faithprop.search.source import Source
+from faithprop.storage.baseline import Arrays, Summary
+from faithprop.storage.contents import Digests
+from faithprop.suites import select
+
+
+def recorded(subject: Subject, last: Summary | None) -> tuple[Summary, bytes]:
+    settings, terms, name = subject.settings, subject.terms, subject.name
+    with subject.running("was not recorded, and the baseline is unchanged"):
+        source = _source(subject, last)
+        props = (
+            terms.properties(settings) if terms else select(settings.properties, source.standard)
+        )
+        snapshot = subject.on(source).fresh(props)
+        for case in subject.checked.malformed[:1]:
+            subject.checked.explain(case)  # It raises again, and says what is wrong.
+        if any(each.scores is None for each in snapshot.observations):
+            raise ExplainerError("it gives valid scores under some seeds only")
+    # A right sum is no evidence, where the single scores were asked about.
+    telling = [prop for prop in props if prop.about == "shares"] or props
+    if not any(decided(snapshot.states(prop)) for prop in telling if prop.faithfulness):
+        reason = source.standard.doubt or "no faithfulness property came to a verdict on any case"
+        raise UsageError(f"{name} was not recorded: {reason}. See `faithprop check {name}`.")
+    arrays = Arrays.of(snapshot.observations, source.dataset, include_data=settings.include_data)
+    (content, digest), measures = arrays.packed(), Measures.stacked(snapshot.measures.values())
+    summary = Summary(
+        target=subject.target.name,
+        options=dict(subject.target.options),
+        settings=subject.deciding,
+        claim=claim_of(source),
+        digests=Digests.of(subject.stated.dataset) if subject.stated.dataset else None,
+        cases=len(snapshot.trials),
+        refused=snapshot.refused,
+        properties={prop.name: dict(sorted(snapshot.states(prop).items())) for prop in props},
+        median_noise=median(measures.noise),
+        median_error=median(measures.error),
+        median_size=median(relative_size(measures)),
+        median_angle=median(measures.angle),
+        sha256=digest,
+    )
+    return summary, content
+
+
+def _source(subject: Subject, last: Summary | None) -> Source:
+    """The last claim stands until the config or the scores make another."""
+    if not (last and last.claim and last.claim.game) or moved_from(last.claim, subject):
+        return subject.inferred
+    same_settings = subject.as_recorded(last.settings) is subject
+    return (same_settings and held_to(last.claim, subject.stated)) or subject.inferred

@@ -1,0 +1,102 @@
+"""One explainer against its baseline: what changed around it, and so how it can be compared."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from faithprop.results.gate import Change, Observation
+from faithprop.runs.gate.case_by_case import CaseByCase
+from faithprop.runs.gate.claims import claimed, held_to, moved_from
+from faithprop.runs.gate.overall import Overall
+from faithprop.runs.gate.snapshot import Plan
+from faithprop.runs.gate.subject import Bench, Subject, comparable
+from faithprop.search.source import Source
+from faithprop.storage.baseline import Arrays, Summary
+from faithprop.storage.contents import Digests
+from faithprop.storage.row_references import Changed
+from faithprop.suites import select, standard_of
+
+
+@dataclass(frozen=True)
+class Review:
+    changes: list[Change]
+    notes: list[str] = field(default_factory=list)
+
+
+def reviewed(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
+    """Without its `arrays`, a baseline still says which properties held."""
+    old, new = comparable(summary.settings), subject.deciding
+    stale = [
+        Change(key, "stale", f"the setting was {was}, and is now {now}")
+        for key in sorted(old.keys() | new.keys())
+        if (was := old.get(key, "the default")) != (now := new.get(key, "the default"))
+    ]
+    subject = subject.as_recorded(old)
+    with subject.running("could not be compared with its baseline"):
+        review = _without_data(subject, summary, arrays) or _compared(subject, summary, arrays)
+    return Review([*stale, *review.changes], [f"{subject.name}: {note}" for note in review.notes])
+
+
+def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review | None:
+    """Cases that hold their rows need no data."""
+    settings, data = subject.settings, subject.settings.data
+    if not arrays or arrays.need_data or not arrays.on_users_model:
+        return None
+    if not isinstance(data, Path) or data.exists():
+        return None
+    standard = standard_of(settings)
+    if summary.claim:
+        standard = claimed(summary.claim, standard)
+    try:
+        before = arrays.observations(settings.model, None)
+    except Changed:
+        return None
+    changes = _case_by_case(subject.on(Source(standard, settings.seed)), summary, before)
+    return Review(changes, [f"there is no file {data}, so the baseline's own rows were used."])
+
+
+def _compared(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
+    changed, moved = _changed(subject, summary, arrays), moved_from(summary.claim, subject)
+    if (source := held_to(summary.claim, subject.stated)) is None:
+        return Review(moved, ["the model no longer has the output that the baseline explains."])
+    bench, before = subject.on(source), None
+    if arrays and not changed:
+        with suppress(Changed):
+            before = arrays.observations(subject.settings.model, source.dataset)
+        changed = [] if before else ["the model"]
+    if before:
+        return Review([*moved, *_case_by_case(bench, summary, before)])
+    props = select(list(summary.properties), source.standard)
+    changes = Overall(bench.examiner, bench.fresh(props), bench.search, summary).changes(props)
+    what = " and ".join(filter(None, [", ".join(changed[:-1]), *changed[-1:]]))
+    cause = f"{what} changed since the baseline" if changed else "the baseline's cases are lost"
+    return Review([*moved, *changes], [f"{cause}, so what held was checked on new cases."])
+
+
+def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[str]:
+    dataset, then = subject.stated.dataset, summary.digests
+    if arrays and arrays.on_users_model != bool(dataset) and not (then and dataset):
+        return ["the model"]
+    if dataset is None:
+        return []
+    if then is None:
+        # Format 1 has no digests, but its cases hold the background.
+        held = [np.array(each.case.background) for each in arrays.cases[:1]] if arrays else []
+        given = dataset.background_rows is None
+        differs = any(not np.array_equal(rows, dataset.background) for rows in held)
+        return ["the background"] * (given and differs)
+    now = Digests.of(dataset)
+    found = {
+        "the model": arrays and arrays.model and not arrays.model.matches(dataset),
+        "the rows": now.rows != then.rows,
+        "the background": now.background != then.background,
+    }
+    return [part for part, differs in found.items() if differs]
+
+
+def _case_by_case(bench: Bench, summary: Summary, before: list[Observation]) -> list[Change]:
+    props = select(list(summary.properties), bench.source.standard)
+    plan = Plan([(old.case, [p for p in props if p.name in old.states]) for old in before])
+    return CaseByCase(bench.examiner, bench.observed(plan), bench.search, before).changes(props)

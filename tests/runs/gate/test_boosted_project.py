@@ -1,0 +1,28 @@
+"""The boosted example's committed baseline, with a model trained anew as in its workflow."""
+
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import faithprop, words
+
+EXAMPLE = Path(__file__).parents[3] / "examples" / "boosted_gate"
+
+
+def test_a_retrained_model_passes_until_the_reasons_are_swapped(tmp_path, monkeypatch):
+    pytest.importorskip("xgboost")
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["train.py", "1"])
+    runpy.run_path("train.py", run_name="__main__")
+    result = faithprop("gate")
+    assert result.exit_code == 0
+    assert "the model and the rows changed" in words(result.output)
+    source = Path("serving.py").read_text()
+    Path("serving.py").write_text(
+        source.replace("(applications)\n", "(applications)[:, [1, 0, 2, 3, 4]]\n")
+    )
+    result = faithprop("gate")
+    assert (result.exit_code, "but its Shapley value is" in words(result.output)) == (1, True)

@@ -1,0 +1,198 @@
+"""The gate on a team's own model, whose explainer is built once, through a year of changes."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from benchmarks import gate_retraining
+from tests.helpers import faithprop, words
+
+pytest.importorskip("xgboost")
+pytest.importorskip("lightgbm")
+
+XGBOOST, LIGHTGBM, OBJECT, LINEAR = gate_retraining.PROJECTS
+EXAMPLES = 12
+
+
+def trained(project, seed=0, target=None):
+    gate_retraining.write(Path(), project, seed, target, EXAMPLES)
+
+
+@pytest.fixture(scope="module")
+def baselines(tmp_path_factory):
+    return tmp_path_factory.mktemp("baselines")
+
+
+@pytest.fixture
+def project(request, baselines, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = getattr(request, "param", XGBOOST)
+    trained(name)
+    if not (baselines / name).exists():
+        assert faithprop("gate", "--update").exit_code == 0
+        shutil.copytree("faithprop-baseline", baselines / name)
+    shutil.copytree(baselines / name, "faithprop-baseline", dirs_exist_ok=True)
+    return name
+
+
+def on(*names):
+    return pytest.mark.parametrize("project", names, indirect=True)
+
+
+def edit(path, old, new):
+    assert old in Path(path).read_text()
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+def baseline():
+    return {path.name: path.read_bytes() for path in Path("faithprop-baseline").glob("[!.]*")}
+
+
+def gate(*flags):
+    """The exit status, the lines that moved, and what the notes say has changed."""
+    result = faithprop("gate", "--json", "gate.json", *flags)
+    assert Path("gate.json").exists(), result.output
+    report = json.loads(Path("gate.json").read_text())
+    Path("gate.json").unlink()
+    moved = {c["name"]: c["direction"] for c in report["changes"] if c["direction"] != "same"}
+    notes = " ".join(report["notes"])
+    assert notes in words(result.output)
+    changed = [part for part in ("model", "rows", "background") if f"the {part}" in notes]
+    return result.exit_code, moved, changed
+
+
+@on(XGBOOST, LIGHTGBM, OBJECT, LINEAR)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_right_scores_pass_and_two_swapped_fail_with_or_without_retraining(project, seed):
+    changed = ["model", "rows", *["background"] * (project == LINEAR)] * seed
+    trained(project, seed)
+    assert gate() == (0, {}, changed)
+    trained(project, seed, "swapped")
+    code, moved, _ = gate()
+    assert (code, moved["known-division" if project == LIGHTGBM else "shapley"]) == (1, "worse")
+    assert not moved.keys() & {"completeness", "output", "game"}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", [XGBOOST, LIGHTGBM])
+def test_ten_retrainings(name):
+    assert gate_retraining.exit_codes(name, 10, EXAMPLES) == [[0] * 10, [1] * 10]
+
+
+def test_moved_files_change_nothing(project):
+    before = baseline()
+    Path("data").mkdir()
+    Path("rows.parquet").rename("data/loans.parquet")
+    shutil.copy("serving.py", "data/registry.py")
+    edit("pyproject.toml", "rows.parquet", "data/loans.parquet")
+    edit("pyproject.toml", "serving.py:model", "data/registry.py:model")
+    assert gate() == gate("--update") == (0, {}, [])
+    assert baseline() == before
+
+
+def test_a_new_model_and_new_rows_are_told_apart(project):
+    rows = pd.read_parquet("rows.parquet")
+    rows[:-1].to_parquet("rows.parquet")
+    assert gate() == (0, {}, ["rows"])
+    rows.to_parquet("rows.parquet")
+    edit("serving.py", "n_estimators=30", "n_estimators=31")
+    assert gate() == (0, {}, ["model"])
+
+
+@on(LINEAR)
+def test_an_overwritten_background_fails_until_the_explainer_follows_it(project):
+    pd.read_parquet("rows.parquet")[50:100].to_parquet("few.parquet")
+    code, moved, changed = gate()
+    assert (code, moved["completeness"], changed) == (1, "worse", ["background"])
+    edit("serving.py", "rows[:50]", "rows[50:100]")
+    assert gate() == (0, {}, ["background"])
+
+
+def test_an_update_after_retraining_records_flipped_signs_only_if_accepted(project):
+    before = baseline()
+    trained(project, seed=1)
+    edit("serving.py", "return explainer(q", "return -explainer(q")
+    code, moved, _ = gate("--update")
+    assert (code, moved["shapley"], baseline()) == (1, "worse", before)
+    assert gate("--update", "--accept")[0] == 0
+    assert gate() == (0, {}, [])
+    trained(project, seed=1)
+    code, moved, _ = gate("--update")
+    assert (code, moved["shapley"]) == (0, "better")
+
+
+@pytest.mark.parametrize(
+    ("line", "scores"),
+    [
+        ("game", "fp.explainers.shapley(replace(q, output='margin', background=EVERY_ROW))"),
+        ("output", "fp.explainers.shapley(replace(q, output='probability', background=EVERY_ROW))"),
+    ],
+)
+def test_right_scores_of_another_output_or_game_are_a_regression(project, line, scores):
+    every_row = "q.schema.coded(rows).to_numpy(float)"
+    edit("serving.py", "explainer(q.frame).values[0]", scores.replace("EVERY_ROW", every_row))
+    edit(
+        "serving.py", "import shap", "import shap, faithprop as fp\nfrom dataclasses import replace"
+    )
+    edit("serving.py", "loans(0)", "loans(0, 40)")
+    gate_retraining.loans(0, 40)[0].to_parquet("rows.parquet")
+    code, moved, _ = gate()
+    assert (code, moved[line]) == (1, "worse")
+    assert gate("--update", "--accept")[0] == 0
+    assert gate() == (0, {}, [])
+
+
+def test_a_classifier_that_became_a_regressor_is_a_change_of_output(project):
+    trained(LIGHTGBM)
+    edit("pyproject.toml", "contribution", "shapley")
+    assert gate()[:2] == (1, {"output": "worse", "class": "worse"})
+
+
+@on(LIGHTGBM)
+def test_a_right_sum_alone_is_not_recorded(project):
+    shutil.rmtree("faithprop-baseline")
+    trained(project, target="swapped")
+    result = faithprop("gate", "--update")
+    assert (result.exit_code, "only the scores' sum is right" in words(result.output)) == (2, True)
+
+
+ROUGH = """
+import numpy as np
+import faithprop as fp
+
+model = fp.Model.from_jax(lambda x: 0.3 * x[0] - 0.2 * x[1], logits=True)
+
+def explain(q):
+    return 1.2 * fp.explainers.gradient(q) * np.random.default_rng(q.seed).normal(1, 0.02, 2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("factor", "expected"),
+    [
+        ("1.25", (2, {"quantitative": "stale"})),
+        ("-1.2", (1, {"quantitative": "stale", "error": "worse", "angle": "worse"})),
+        (
+            "0.0",
+            (1, {"quantitative": "stale", "error": "worse", "size": "worse"}),
+        ),
+    ],
+)
+def test_an_inexact_explainer_is_stale_after_retraining_unless_it_got_far_worse(
+    factor, expected, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("rows.csv").write_text("a,b\n" + "".join(f"{i % 7},{i % 5}\n" for i in range(30)))
+    Path("mine.py").write_text(ROUGH)
+    Path("pyproject.toml").write_text(
+        "[tool.faithprop.explainers.mine]\ntarget = 'mine.py:explain'\nmodel = 'mine.py:model'\n"
+        f"data = 'rows.csv'\nexamples = {EXAMPLES}\nproperties = ['quantitative']"
+    )
+    assert faithprop("gate", "--update").exit_code == 0
+    edit("mine.py", "0.3", "0.4")
+    edit("mine.py", "1.2", factor)
+    assert gate() == (*expected, ["model"])
+    assert gate("--update")[0] == expected[0] % 2
