@@ -43,8 +43,10 @@ def draw(
     for strategy, group in source.groups(props):
         kept, cases = 0, stream(strategy, source.seed)
         # A regression cannot be shrunk without the old explainer, so some cases start out small.
-        typical = list(islice(cases, examples - examples // _SMALL_ONE_IN))
-        small = simplest_first(cases)[: examples // _SMALL_ONE_IN]
+        # The user's own rows are all of one size.
+        few = 0 if source.dataset else examples // _SMALL_ONE_IN
+        typical = list(islice(cases, examples - few))
+        small = simplest_first(cases)[:few] if few else []
         for drawn in islice(chain(small, typical, cases), _REPLACEMENTS * examples):
             # The statistics need independent noise, so no two cases share an explainer seed.
             case = replace(drawn.case, seed=len(plan))

@@ -15,7 +15,7 @@ from faithprop.results.report import Result
 from faithprop.runs.checking import check
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.gate.snapshot import Plan, Snapshot, draw, observe
-from faithprop.runs.terms import Terms, with_what_it_says
+from faithprop.runs.terms import Terms, varies, with_what_it_says
 from faithprop.search.source import Source
 from faithprop.settings import Settings
 from faithprop.storage.config import Config
@@ -60,7 +60,10 @@ class Subject:
     @cached_property
     def terms(self) -> Terms | None:
         dataset, standard = self.stated.dataset, self.stated.standard
-        return Terms.of(dataset, standard, self.settings, self.checked) if dataset else None
+        if dataset is None:
+            return None
+        self.checked.varies = varies(dataset, standard, self.checked)
+        return Terms.of(dataset, standard, self.settings, self.checked)
 
     @property
     def inferred(self) -> Source:
