@@ -86,5 +86,12 @@ def without_products(model: Generated) -> Generated:
 
 
 @_of_each_part
+def restyled(model: Generated, part: str, old: str, new: str) -> Generated:
+    """With the `head` or the `activations` of its PyTorch form written another way."""
+    changes: dict[str, Any] = {part: new}
+    return replace(model, **changes) if getattr(model, part, None) == old else model
+
+
+@_of_each_part
 def of_one_tree(model: Generated, index: int) -> Generated:
     return replace(model, trees=(model.trees[index],)) if isinstance(model, Forest) else model

@@ -11,6 +11,7 @@ from hypothesis.errors import InvalidArgument
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.models import Generated, Network
+from faithprop.models.generated.network import HEADS
 
 from . import families
 from .choices import Choices
@@ -28,6 +29,16 @@ _FEW_ROWS = (1, 2, 3, 8, 20, 120)
 _ENUMERABLE = 12  # features; exact Shapley values stay quick
 _SATURATION = 1e-3  # Nearer to 0 or 1, a reader sees no change in three decimals.
 _NUDGE = 1e-5  # scales; short enough for a slope, and far above rounding
+
+# A case's seed also picks what only some explainers can tell apart, so that shrinking has no
+# further choices to try on all the others. Seed 0 is the plainest.
+_FIRST_WITH_REPEATS = 64  # of 100 seeds
+_STYLES = (
+    *[(head, "separate") for head in HEADS],
+    *[(head, "shared") for head in HEADS],
+    ("softmax", "in-place"),
+    ("sigmoid", "in-place"),
+)
 
 
 def cases(
@@ -126,7 +137,11 @@ def _cases(
 
     def build(drawn: tuple[int, int, int, tuple[Generated, Floats]]) -> Case:
         label, seed, count, (model, x) = drawn
-        return Case(model, x, label % model.n_classes, bell_background(model, count), seed)
+        if isinstance(model, Network) and (model.head, model.activations) == _STYLES[0]:
+            head, activations = _STYLES[seed % len(_STYLES)]
+            model = replace(model, head=head, activations=activations)
+        rows = bell_background(model, count, repeats=count // 3 * (seed >= _FIRST_WITH_REPEATS))
+        return Case(model, x, label % model.n_classes, rows, seed)
 
     built = parts.map(build).filter(_worth_checking)
     if backgrounds is None:

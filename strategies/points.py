@@ -46,8 +46,10 @@ def row_counts(rows: Sequence[int]) -> st.SearchStrategy[int]:
     return st.sampled_from(rows)
 
 
-def bell_background(model: Generated, count: int) -> Floats:
-    return model.offset + model.scale * _bell_columns(count, model.n_features)
+def bell_background(model: Generated, count: int, repeats: int = 0) -> Floats:
+    """The last `repeats` of the rows are the first ones again, which so weigh double."""
+    columns = _bell_columns(count - repeats, model.n_features)
+    return model.offset + model.scale * np.vstack([columns, columns[:repeats]])
 
 
 @cache

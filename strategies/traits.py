@@ -103,6 +103,20 @@ def _of_structure(case: Case) -> Iterator[Trait]:
         yield Trait(name, replace(case, model=edited))
 
 
+def _of_the_module(case: Case) -> Iterator[Trait]:
+    if not (model := _own_model(case)):
+        return
+    binary = model.n_classes == 2
+    for name, change in (
+        ("a Softmax head", ("head", "softmax", "sigmoid" if binary else "logits")),
+        ("a Sigmoid head", ("head", "sigmoid", "softmax")),
+        ("a softmax in forward()", ("head", "logits", "sigmoid" if binary else "softmax")),
+        ("a shared activation", ("activations", "shared", "separate")),
+        ("an in-place activation", ("activations", "in-place", "separate")),
+    ):
+        yield Trait(name, replace(case, model=edits.restyled(model, *change)))
+
+
 def _of_ties(case: Case) -> Iterator[Trait]:
     if not _own_model(case):
         return
@@ -120,6 +134,11 @@ def _of_the_background(case: Case) -> Iterator[Trait]:
     rows = case.background
     firsts = np.sort(np.unique(rows, axis=0, return_index=True)[1])
     yield Trait("duplicate background rows", replace(case, background=rows[firsts]))
+    if _own_model(case) and len(firsts) < len(rows):
+        apart = ~np.isin(range(len(rows)), firsts) * np.arange(len(rows))
+        step = 1 if rows.dtype.kind == "i" else _UNTIE * case.domain.scale / len(rows)
+        moved = replace(case, background=rows + apart[:, None] * step)
+        yield Trait("duplicate background rows", moved)
     yield Trait("an integer background", replace(case, background=rows.astype(np.float64)))
     if len(rows) > _MANY_ROWS:
         for fewer in (rows[: _MANY_ROWS // 2], rows[-_MANY_ROWS // 2 :]):
@@ -145,6 +164,7 @@ _KINDS: list[Callable[[Case], Iterator[Trait]]] = [
     _of_classes,
     _of_features,
     _of_structure,
+    _of_the_module,
     _of_ties,
     _of_the_background,
     _of_gaps,

@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 
 from faithprop.arrays import same
-from faithprop.errors import Unsupported
+from faithprop.errors import ExplainerError, Unsupported
 from faithprop.judging.claims import Claim, rounding_allowance
 from faithprop.judging.comparison import NOT_FINITE
 from faithprop.judging.shares import COARSE, Owed
 from faithprop.judging.trial import Trial
-from faithprop.models import Mixture
+from faithprop.models import Mixture, Network
 from faithprop.properties import premises
 from faithprop.truth.shapley.coalitions import coalition_values, marginals
 
@@ -191,6 +191,15 @@ def _mixture(trial: Trial) -> Mixture:
         raise Unsupported("the log-odds of a mixture are not the mixture of the log-odds")
     if not isinstance(model, Mixture):
         raise Unsupported("the model is not a mixture")
+    try:
+        trial.explainer.explain(trial.case)
+    except ExplainerError as error:
+        if not isinstance(model.parts[0], Network):
+            raise
+        # A mean of networks is a class of its own, which one that reads layers need not know.
+        for part in model.parts:
+            trial.explainer.explain(replace(trial.case, model=part))
+        raise Unsupported(f"it needs a mean of models, on which {error}") from error
     return model
 
 

@@ -127,6 +127,10 @@ def symmetrised(case: Case) -> Case:
     rows[:, 1] = model.offset[0] + model.scale[0] * model.standardised(rows)[:, 1]
     rows = np.unique(np.vstack([rows, rows[:, order]]), axis=0)
     model = model.in_units(model.offset[twin], model.scale[twin])
+    if isinstance(model, Network):
+        # Tied weights keep its form, which an explainer that reads its layers may depend on.
+        first, *rest = model.weights
+        model = replace(model, weights=(first[twin if first[0].any() else order[twin]], *rest))
     twinned = recast(case, model, case.x[twin], rows)
     if _model_is_symmetric(twinned):
         return twinned

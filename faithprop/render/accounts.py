@@ -39,7 +39,8 @@ class Account:
     def facts(self) -> list[Line]:
         example = self.example
         first, *rest = example.case.description
-        lines = [("model", first), *(("", line) for line in rest), *_inputs(example)]
+        lines = [("model", first), *(("", line) for line in rest), *example.forms]
+        lines += _inputs(example)
         if Need.SLOPES in self.result.prop.needs and not self.result.failed:
             return lines + _slope_lines(example, self.result.prop.about)
         if example.scores is not None:

@@ -58,6 +58,8 @@ class Counterexample:
     """What replays `file`."""
     triggers: tuple[str, ...] = ()
     """The traits of the case without which the failure goes away."""
+    forms: tuple[tuple[str, str], ...] = ()
+    """The objects in which the explainer took a generated model, by the query's name for each."""
     traceback: str = ""
     """For an error, the frames from the explainer's or the model's own code on."""
 
@@ -96,6 +98,7 @@ class Counterexample:
             "reason": self.reason,
             "traceback": self.traceback or None,
             "model": case.description,
+            "forms": dict(self.forms),
             "feature_names": list(case.domain.names),
             "x": plain(case.x * mask),
             "row": case.origin and case.origin.row,

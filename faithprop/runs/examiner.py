@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from faithprop.cases import Case
-from faithprop.errors import FaithpropError
+from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.outcome import FAINT
 from faithprop.judging.property import Need, Property
@@ -57,6 +57,7 @@ class Examiner:
                 fault.case,
                 fault.message,
                 private=self._private(fault.case),
+                forms=self._forms(fault.case),
                 triggers=triggers.of_error(prop, self.trial(fault.case)) if fault.kind else (),
             )
             return Result(self.name, prop, counts, fault.message, True, example)
@@ -99,6 +100,7 @@ class Examiner:
             diagnosis=cause,
             game=self.standard.game,
             private=self._private(case),
+            forms=self._forms(case),
             triggers=triggers.of_violation(prop, trial),
         )
 
@@ -121,6 +123,19 @@ class Examiner:
                 "it has a background of its own, pass the same rows as background= (--background)."
             ]
         return []
+
+    def _forms(self, case: Case) -> tuple[tuple[str, str], ...]:
+        """A formula alone would mislead about what an explainer that reads layers was given."""
+        forms, read = [], self.explainer.read if case.generated else ()
+        with suppress(Unsupported):
+            if "estimator" in read:
+                forms.append(("estimator", type(case.model.estimator).__name__))
+        with suppress(Unsupported):
+            if "torch_module" in read:
+                from faithprop.models.exports.torch_module import outline
+
+                forms.append(("torch_module", outline(case.model.torch_module)))
+        return tuple(forms)
 
     def _private(self, case: Case) -> bool:
         return not (self.include_data or (case.generated and case.origin is None))

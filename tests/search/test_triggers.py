@@ -36,7 +36,10 @@ ORNATE = fp.Case(NETWORK, [12, 0, 0.5, 1, -2], 2, ROWS)
         ("many features", lambda q: len(q.x) > 3),
         ("a kink", lambda q: q.model.activation != "softplus"),
         ("a hidden layer", lambda q: len(q.model.weights) > 1),
-        ("duplicate background rows", lambda q: len(q.background) > 3),
+        (
+            "duplicate background rows",
+            lambda q: len({*map(bytes, q.background)}) < len(q.background),
+        ),
         ("an integer background", lambda q: q.background.dtype.kind == "i"),
     ],
 )

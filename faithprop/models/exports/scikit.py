@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    RandomForestClassifier,
+    RandomForestRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.preprocessing import LabelBinarizer
+from sklearn.preprocessing import LabelBinarizer, LabelEncoder
 from sklearn.tree import _tree
+from sklearn.utils import Bunch
 
 from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
@@ -57,6 +63,16 @@ def forest_estimator_of(trees: Sequence[Any], n_features: int) -> Any:
         member.tree_ = kind(*arguments)
         member.tree_.__setstate__(_state(tree))
     return estimator if count > 1 else estimator.estimators_[0]
+
+
+def average_of(members: Sequence[Any], regression: bool) -> Any:
+    named = [(f"member{index}", member) for index, member in enumerate(members)]
+    fitted = {"estimators_": list(members), "named_estimators_": Bunch(**dict(named))}
+    if regression:
+        return _fitted(VotingRegressor(named), **fitted)
+    classes = members[0].classes_
+    voting = VotingClassifier(named, voting="soft")
+    return _fitted(voting, **fitted, classes_=classes, le_=LabelEncoder().fit(classes))
 
 
 def _fitted(estimator: Any, **attributes: Any) -> Any:

@@ -19,18 +19,77 @@ _ACTIVATIONS = {
 }
 
 
-def module_of(dense: Sequence[tuple[Floats, Floats]], activation: str, regression: bool) -> Any:
-    """A `Sequential` of standard layers that ends in a softmax, unless it is a regressor."""
-    layers = []
+class SigmoidClassifier(torch.nn.Module):  # type: ignore[misc]
+    """One logit, a Sigmoid layer, and both classes' probabilities side by side."""
+
+    def __init__(self, logit: Any) -> None:
+        super().__init__()
+        self.logit, self.sigmoid = logit, torch.nn.Sigmoid()
+
+    def forward(self, inputs: Any) -> Any:
+        second = self.sigmoid(self.logit(inputs))
+        return torch.cat([1 - second, second], dim=-1)
+
+
+class LogitClassifier(torch.nn.Module):  # type: ignore[misc]
+    """The layers end in logits, and the softmax is a function call that no hook sees."""
+
+    def __init__(self, logits: Any) -> None:
+        super().__init__()
+        self.logits = logits
+
+    def forward(self, inputs: Any) -> Any:
+        return torch.softmax(self.logits(inputs), dim=-1)
+
+
+class Average(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, members: Any) -> None:
+        super().__init__()
+        self.members = torch.nn.ModuleList(members)
+
+    def forward(self, inputs: Any) -> Any:
+        return torch.stack([member(inputs) for member in self.members]).mean(dim=0)
+
+
+def module_of(
+    dense: Sequence[tuple[Floats, Floats]], activation: str, head: str | None, activations: str
+) -> Any:
+    """Standard layers, written as `head` and `activations` say. A regressor has no head."""
+    new = partial(torch.nn.ReLU, True) if activations == "in-place" else _ACTIVATIONS[activation]
+    shared, layers = new(), []
     for weights, biases in dense:
         # Initialising the layer would draw from the user's global generator.
         linear = torch.nn.utils.skip_init(torch.nn.Linear, *weights.shape, dtype=torch.float64)
         linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
-        layers += [linear, _ACTIVATIONS[activation]()]
-    return fed_copies(
-        torch.nn.Sequential(*layers[:-1], *[torch.nn.Softmax(dim=-1)] * (not regression)),
-        torch.float64,
-    )
+        layers += [linear, shared if activations == "shared" else new()]
+    module = torch.nn.Sequential(*layers[:-1], *[torch.nn.Softmax(dim=-1)] * (head == "softmax"))
+    if head in ("sigmoid", "logits"):
+        module = (SigmoidClassifier if head == "sigmoid" else LogitClassifier)(module)
+    return fed_copies(module, torch.float64)
+
+
+def average_of(members: Sequence[Any]) -> Any:
+    return fed_copies(Average(members), torch.float64)
+
+
+def outline(module: Any) -> str:
+    """The layers in the order in which they run, in one line."""
+    match module:
+        case Average():
+            return "the mean of " + " and ".join(f"[{outline(each)}]" for each in module.members)
+        case SigmoidClassifier():
+            return f"{outline(module.logit)} → Sigmoid → torch.cat([1 − p, p])"
+        case LogitClassifier():
+            return f"{outline(module.logits)} → torch.softmax in forward()"
+        case torch.nn.Sequential():
+            layers = list(module)
+            return " → ".join(
+                "the same " * (layer in layers[:at]) + outline(layer)
+                for at, layer in enumerate(layers)
+            )
+        case torch.nn.Linear():
+            return f"Linear({module.in_features}, {module.out_features})"
+    return type(module).__name__ + "(inplace=True)" * getattr(module, "inplace", False)
 
 
 def fed_copies(module: Any, dtype: Any) -> Any:

@@ -58,15 +58,28 @@ class Mixture(Generated):
     @property
     def estimator(self) -> Any:
         forests = [part for part in self.parts if isinstance(part, Forest)]
+        if not forests:
+            from faithprop.models.exports.scikit import average_of
+
+            return average_of([part.estimator for part in self.parts], self.regression)
         if len(forests) < len(self.parts) or len({len(forest.trees) for forest in forests}) > 1:
             raise Unsupported("only a mixture of equally large forests has a scikit-learn form")
         trees = tuple(tree for forest in forests for tree in forest.trees)
         return replace(forests[0], trees=trees).estimator
 
+    @property
+    def torch_module(self) -> Any:
+        members = [part.torch_module for part in self.parts]
+        from faithprop.models.exports.torch_module import average_of
+
+        return average_of(members)
+
     def regressor(self) -> Self:
         return self.of(*(part.regressor() for part in self.parts))
 
     def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+        if not all(isinstance(part, Forest) for part in self.parts):
+            return super().ensemble(levels)
         return read_estimator(self.estimator)
 
     def in_units(self, offset: ArrayLike, scale: ArrayLike) -> Self:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -26,6 +26,12 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "softplus": lambda values: np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))),
     "tanh": np.tanh,
 }
+HEADS = ("softmax", "sigmoid", "logits")
+_CHOICES: dict[str, Collection[str]] = {
+    "activation": ACTIVATIONS,
+    "head": HEADS,
+    "activations": ("separate", "shared", "in-place"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,15 +42,27 @@ class Network(Generated):
     """One `(inputs, outputs)` matrix a layer."""
     biases: tuple[Floats, ...]
     activation: str = "identity"
+    head: str = "softmax"
+    """How its PyTorch form ends. The function is the same for all."""
+    activations: str = "separate"
+    """How its PyTorch form holds its activation layers."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "weights", tuple(map(frozen, self.weights)))
         object.__setattr__(self, "biases", tuple(map(frozen, self.biases)))
-        if self.activation not in ACTIVATIONS:
-            raise unknown("activation", self.activation, ACTIVATIONS)
+        for name, known in _CHOICES.items():
+            if getattr(self, name) not in known:
+                raise unknown(name, getattr(self, name), known)
         if [matrix.shape[1:] for matrix in self.weights] != [each.shape for each in self.biases]:
             raise UsageError("each layer needs a matrix of weights, and a bias for each column")
+        # A way of writing it that these layers do not allow gives way to the plain one.
+        if self.regression or (self.head == "sigmoid" and self.n_classes > 2):
+            object.__setattr__(self, "head", "softmax")
+        hidden = len(self.weights) - 1
+        allowed = {"shared": hidden > 1, "in-place": hidden and self.activation == "relu"}
+        if not allowed.get(self.activations):
+            object.__setattr__(self, "activations", "separate")
 
     @classmethod
     def linear(cls, weights: ArrayLike, biases: ArrayLike = 0.0) -> Self:
@@ -122,7 +140,9 @@ class Network(Generated):
     def torch_module(self) -> Any:
         from faithprop.models.exports.torch_module import module_of
 
-        return module_of(self.unit_free_layers(all_classes=True), self.activation, self.regression)
+        layers = self.unit_free_layers(all_classes=self.head != "sigmoid")
+        head = None if self.regression else self.head
+        return module_of(layers, self.activation, head, self.activations)
 
     def unit_free_layers(self, *, all_classes: bool) -> list[tuple[Floats, Floats]]:
         """The layers as a function of `x`, optionally with class 0's zero logit written out."""
