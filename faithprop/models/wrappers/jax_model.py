@@ -36,8 +36,10 @@ class JaxModel(BlackBox):
     def __init__(
         self, fn: Function, *, x64: bool, logits: bool, feature_names: Sequence[str] | None
     ) -> None:
+        own = _with_own_constants(fn)
+
         def probabilities(x: jax.Array) -> jax.Array:
-            outputs = jnp.atleast_1d(fn(x))
+            outputs = jnp.atleast_1d(own(x))
             if not logits:
                 return outputs
             if outputs.size == 1:
@@ -51,7 +53,7 @@ class JaxModel(BlackBox):
         self._fn = jax.jit(probabilities if x64 else _in_32_bit_mode(probabilities))
         self._pullback = partial(in_fixed_batches, jax.jit(jax.vmap(jax.grad(weighted))), x64=x64)
         super().__init__(
-            partial(in_fixed_batches, jax.jit(jax.vmap(fn if logits else probabilities)), x64=x64),
+            partial(in_fixed_batches, jax.jit(jax.vmap(own if logits else probabilities)), x64=x64),
             logits=logits,
             feature_names=feature_names,
             name=name_of(fn),
@@ -71,6 +73,21 @@ class JaxModel(BlackBox):
     @property
     def fn(self) -> Function:
         return self._fn
+
+
+def _with_own_constants(fn: Function) -> Function:
+    """While a trace holds a NumPy array, JAX gives it that trace's dtype in the other mode too.
+
+    So traces must hold copies, or a float64 weight would work in one mode only, for its user too.
+    """
+
+    def copying(x: jax.Array) -> jax.Array:
+        traced = jax.make_jaxpr(lambda row: jnp.asarray(fn(row)))(x)
+        constants = [c if isinstance(c, jax.Array) else np.array(c) for c in traced.consts]
+        outputs: list[jax.Array] = jax.core.eval_jaxpr(traced.jaxpr, constants, x)
+        return outputs[0]
+
+    return copying
 
 
 def _in_32_bit_mode(fn: Function) -> Function:

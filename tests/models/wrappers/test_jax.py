@@ -62,6 +62,18 @@ def test_each_dataset_decides_whether_64_bits_are_the_same_model():
     assert large.predict_proba(rows[1])[0, 1] == pytest.approx(1 / (1 + np.exp(-1)))
 
 
+def test_float64_weights_work_in_both_modes():
+    weights, biases = ROWS[:3].copy(), ROWS[3].copy()
+
+    def prediction(x):
+        return jnp.tanh(x @ weights + biases).sum()
+
+    model = loaded(fp.Model.from_jax(prediction), ROWS).model
+    expected = np.tanh(ROWS @ weights + biases).sum(axis=1)
+    np.testing.assert_allclose(model.outputs(ROWS)[:, 0], expected, atol=1e-13)
+    np.testing.assert_allclose(jax.jit(jax.vmap(prediction))(ROWS), expected, atol=1e-5)
+
+
 def test_a_user_in_64_bit_mode_keeps_it():
     with jax.enable_x64(True):
         expected = jax.nn.softmax(random_features(ROWS[0]))
