@@ -13,9 +13,11 @@ from faithprop.models import Forest, Generated, Mixture, Model
 
 DOUBLE = float(np.finfo(np.float64).eps)
 SINGLE = float(np.finfo(np.float32).eps)
+_HALF = float(np.finfo(np.float16).eps)
 
 _SAMPLED_ROWS, _PROBED_ROWS = 256, 16  # enough to find some far from saturation
 _STEPPED = 2.0**-40  # smaller steps are float64's own, and dense along any line
+_OWN = 16 * DOUBLE  # what float64's roundings add up to
 _AS_SINGLE = 2.0**-28  # larger ones spoil short quotients, as a small part in float32 does
 _COARSE = 16 * SINGLE  # more than float32's roundings add up to
 _STRUCTURAL = 2.0**-9  # more than float16 rounds by
@@ -39,7 +41,7 @@ class Domain(Schema):
         return QUANTITIES[output](self.output_scale or 1.0, classes=self.output_scale is None)
 
     def at(self, x: Floats) -> Self:
-        """For one input. A feature that is missing there has no slope."""
+        """For one input, or for each of many. A feature that is missing there has no slope."""
         missing = np.isnan(x)
         return replace(self, fixed=self.fixed | missing) if (missing & ~self.fixed).any() else self
 
@@ -82,10 +84,16 @@ class Domain(Schema):
         rows, labels, change = rows[chosen], labels[chosen], change[chosen]
         level = quantity.least_rounding(np.fmax(values, np.fmax.reduce(far, axis=1))[chosen])
 
-        steps = np.nan_to_num(self._steps(model, rows, labels, quantity))
-        epsilon = float(np.median(steps / level))
-        if not epsilon > _STEPPED:
+        # An offset that is added last makes the output large, and the steps before it no larger.
+        own = np.fmin(_STEPPED * level, _OWN * level + _STEPPED * quantity.size(level))
+        steps = np.nan_to_num(self._steps(model, rows, labels, quantity, own))
+        if not np.median(steps / own) > 1:
             return replace(self, epsilon=DOUBLE)
+        epsilon = float(np.median(steps / level))
+        gains = quantity.most_rounding(values[chosen])
+        if _in_half_precision(probabilities) and np.median(steps / gains) < _HALF:
+            # Near certainty such steps are as large as all change, and they are still rounding.
+            return replace(self, epsilon=float(np.clip(epsilon, SINGLE, _HALF)))
         rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _AS_SINGLE else epsilon)
         along = self._lines(model, rows, labels, quantity)
         level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
@@ -100,9 +108,13 @@ class Domain(Schema):
         """The output at each row, and a bound on its rounding error there."""
         table = self._lines(model, rows, labels, quantity)(self._table(len(rows)))
         values, noise = table[:, 0], roughness(table)
-        if self.epsilon > _STEPPED:
-            steps = self._steps(model, rows, labels, quantity)
-            noise, unseen = np.fmax(noise, 2 * steps), ~(steps > 0)
+        if self.epsilon > DOUBLE:
+            steps = self._steps(model, rows, labels, quantity, np.zeros(len(rows)))
+            # Between steps that lie far apart, float64's own are all that is found.
+            noise, unseen = (
+                np.fmax(noise, 2 * steps),
+                ~(steps > _OWN * quantity.least_rounding(values)),
+            )
         else:
             unseen = (table[:, 1:] == table[:, :-1]).any(axis=1)
         # An output that stands still shows none of its rounding, so assume the worst.
@@ -114,10 +126,12 @@ class Domain(Schema):
         """The distances at which a table of differences sees this domain's noise."""
         return np.tile(np.clip(_TREADS * self.epsilon, _SHORT_LINE, REACH) * POSITIONS, (count, 1))
 
-    def _steps(self, model: Model, rows: Floats, labels: Ints, quantity: Quantity) -> Floats:
+    def _steps(
+        self, model: Model, rows: Floats, labels: Ints, quantity: Quantity, negligible: Floats
+    ) -> Floats:
         """Rounding leaves steps on both sides of a row, and a threshold on only one."""
         lines = (self._lines(model, rows, labels, quantity, side) for side in (1, -1))
-        return np.asarray(np.fmin(*(step_heights(along, len(rows)) for along in lines)))
+        return np.asarray(np.fmin(*(step_heights(along, negligible) for along in lines)))
 
     def _lines(
         self, model: Model, rows: Floats, labels: Ints, quantity: Quantity, side: int = 1
@@ -155,6 +169,13 @@ class Domain(Schema):
     def input_epsilon(self) -> float:
         """The share of an input's size that the model may lose on reading it."""
         return SINGLE if self.single_precision else DOUBLE
+
+
+@np.errstate(over="ignore")
+def _in_half_precision(outputs: Floats) -> bool:
+    """Whether some output varies, and only over numbers that float16 has."""
+    fits = (outputs.astype(np.float16) == outputs).all(axis=0)
+    return bool((fits & (np.ptp(outputs, axis=0) > 0)).any())
 
 
 def spread(rows: Floats) -> Floats:

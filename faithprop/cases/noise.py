@@ -40,12 +40,15 @@ def _third_difference_weights() -> Floats:
 
 
 _WEIGHTS = _third_difference_weights()
+_LEAST_TRACE = np.abs(_WEIGHTS[:, [0, -1]]).min()
+"""Wherever a step lies, some third difference shows this share of it."""
+_WINDOWS = sliding_window_view(np.arange(len(POSITIONS)), _WINDOW)
 
 
 @np.errstate(invalid="ignore")
 def _third_differences(values: Floats) -> Floats:
-    windows = sliding_window_view(values - values[:, :1], _WINDOW, axis=1)
-    return np.asarray(np.nan_to_num((windows * _WEIGHTS).sum(axis=-1), posinf=0, neginf=0))
+    differences = ((values - values[:, :1])[:, _WINDOWS] * _WEIGHTS).sum(axis=-1)
+    return np.where(np.isfinite(differences), differences, 0)
 
 
 def roughness(values: Floats) -> Floats:
@@ -56,19 +59,25 @@ def roughness(values: Floats) -> Floats:
     return np.where(bend, 0, _DEVIATIONS * np.sort(np.abs(differences))[:, _ONE_DEVIATION])
 
 
-def step_heights(along: Lines, count: int) -> Floats:
-    """The height of a step on each of `count` lines. NaN where the output does not move at all."""
-    searches = [_closing_in(along, count, *start) for start in _ZOOMS_FROM.items()]
+def step_heights(along: Lines, negligible: Floats) -> Floats:
+    """The height of a step on each line. NaN where the output does not move at all.
+
+    A search that finds every line too smooth to hold a `negligible` step ends there, with zeros.
+    """
+    searches = [_closing_in(along, negligible, *start) for start in _ZOOMS_FROM.items()]
     return np.asarray(np.fmax.reduce(searches))
 
 
 @np.errstate(invalid="ignore")
-def _closing_in(along: Lines, count: int, reach: float, zooms: int) -> Floats:
-    distances = np.tile(reach * POSITIONS, (count, 1))
+def _closing_in(along: Lines, negligible: Floats, reach: float, zooms: int) -> Floats:
+    distances = np.tile(reach * POSITIONS, (len(negligible), 1))
     values = along(distances)
     moves = (np.abs(np.diff(values)) > 0).any(axis=1)
     for _ in range(zooms):
-        roughest = np.abs(_third_differences(values)).argmax(axis=1, keepdims=True)
+        differences = np.abs(_third_differences(values))
+        if (differences < _LEAST_TRACE * negligible[:, None]).all():
+            return np.where(moves, 0.0, np.nan)
+        roughest = differences.argmax(axis=1, keepdims=True)
         start, end = (np.take_along_axis(distances, roughest + i, 1) for i in (0, _WINDOW - 1))
         distances = start + (end - start) * POSITIONS
         values = along(distances)

@@ -45,6 +45,10 @@ def logistic(bias=0):
         ("black box, float32", "tanh", "rare class"),
         ("one input to 3 decimals", "identity", "standard"),
         ("outputs to 6 decimals", "relu", "standard"),
+        ("float32, then a shift", "tanh", "1e6 give or take 1"),
+        ("black box, float32", "relu", "rates near 1e-6"),
+        ("black box, float32", "tanh", "prices, with gaps"),
+        ("black box, float64", "relu", "classes, with gaps"),
     ],
     ids=str,
 )
@@ -60,6 +64,21 @@ def test_signs_within_a_radius_are_decided_on_outputs_in_half_precision():
     settings = {"radius": 1.0, "properties": ["qualitative"]}
     assert fp.audit(slopes, model, ROWS, **settings)["qualitative"].held == len(ROWS)
     assert fp.audit(-slopes, model, ROWS, **settings)["qualitative"].violated == len(ROWS)
+
+
+def test_steps_too_far_apart_to_be_found_from_a_row_still_count():
+    counts = tally("1% of it in float32", "relu", "1e6 give or take 1")
+    assert (counts["accused"], counts["passed"]) == (0, 0)
+
+
+def test_half_precision_near_certainty_is_rounding_and_no_tree():
+    model = binary(lambda rows: expit(rows @ WEIGHTS + 7).astype(np.float16))
+    assert not Domain.of(model, ROWS).stepwise
+    exact, background = logistic(7)[0], ROWS[:4]
+    shares = fp.audit(shapley, exact, ROWS, suite="shapley", background=background).verdicts.scores
+    settings = {"suite": "shapley", "background": background, "output": "probability"}
+    assert not violated(fp.audit(shares, model, ROWS, **settings))
+    assert violated(fp.audit(shares + 0.01, model, ROWS, **settings))
 
 
 def test_a_threshold_is_not_taken_for_noise():

@@ -40,7 +40,8 @@ def slope_allowance(scores: Floats, truth: Slopes, quantity: Quantity, domain: D
     largest = slopes.max(axis=-1, keepdims=True)
     single = domain.single_precision | in_single_precision(scores)
     allowed = allowance(largest, value, quantity, single)
-    allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], DOUBLE)
+    rounding = DOUBLE * (1 if quantity.classes else quantity.least_rounding(value))
+    allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], rounding)
 
     # These two can be large, so scores get only as much of them as they need.
     claimed = scores * domain.scale * ~domain.fixed
