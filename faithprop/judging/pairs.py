@@ -1,8 +1,13 @@
 """Questions about all pairs of features, answered by sorting and not by a table of the pairs."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from faithprop.arrays import Flags, Floats, Ints
+
+Number = TypeVar("Number", np.float64, np.int64)
 
 
 class Outscored:
@@ -14,14 +19,14 @@ class Outscored:
     def __init__(self, scores: Floats, gap: Floats, free: Flags) -> None:
         self._scores = scores
         ranked = np.where(free, scores, np.inf)
-        self._order = np.argsort(ranked, axis=-1, kind="stable")
-        self._sorted = _at(ranked, self._order)
+        self._order = np.asfortranarray(np.argsort(ranked, axis=-1, kind="stable"))
+        self._sorted = taken(ranked, self._order)
         self.count = _count_below(self._sorted, scores - gap)
 
     def largest(self, values: Floats) -> Floats:
         """The largest of `values` among them, or −∞ if there are none."""
-        running = np.maximum.accumulate(_at(values, self._order), axis=-1)
-        return np.where(self.count > 0, _at(running, np.maximum(self.count - 1, 0)), -np.inf)
+        running = _running_maximum(taken(values, self._order))
+        return np.where(self.count > 0, taken(running, np.maximum(self.count - 1, 0)), -np.inf)
 
     @np.errstate(invalid="ignore")
     def clearest_rival(self, low: Floats, high: Floats, margin: Floats) -> Ints:
@@ -30,28 +35,56 @@ class Outscored:
         Along the order the gap in scores shrinks and the best gap in slopes grows, so the lesser
         of the two peaks where they cross. Where there is no such rival, the result is arbitrary.
         """
-        lows = _at(low, self._order)
-        running = np.maximum.accumulate(lows, axis=-1)
-        leader = np.maximum.accumulate(np.where(lows == running, np.arange(lows.shape[-1]), 0), -1)
-        first, last = _count_below(running, np.nextafter(high + margin, np.inf)), self.count - 1
+        lows = taken(low, self._order)
+        running = _running_maximum(lows)
+        leader = _running_maximum((lows == running) * np.arange(lows.shape[-1]))
+        first, last = _count_below(running, high + margin, np.less_equal), self.count - 1
         crossing = _count_below(self._sorted + running, self._scores + high)
-        before, after = (np.maximum(np.clip(crossing + i, first, last), 0) for i in (-1, 0))
+        before, after = (
+            np.maximum(np.minimum(np.maximum(crossing + i, first), last), 0) for i in (-1, 0)
+        )
 
         def apart(place: Ints) -> Floats:
-            return np.minimum(self._scores - _at(self._sorted, place), _at(running, place) - high)
+            lead, lag = self._scores - taken(self._sorted, place), taken(running, place) - high
+            return np.asarray(np.minimum(lead, lag))
 
-        place = np.where(apart(before) >= apart(after), before, after)
-        return np.take_along_axis(self._order, np.take_along_axis(leader, place, -1), -1)
-
-
-def _at(values: Floats, places: Ints) -> Floats:
-    return np.take_along_axis(values, places, axis=-1)
+        place = after + (before - after) * (apart(before) >= apart(after))
+        return taken(self._order, taken(leader, place))
 
 
-def _count_below(values: Floats, limits: Floats) -> Ints:
-    """For each limit, how many of its row's `values` are smaller: `searchsorted`, row by row."""
-    count = limits.shape[-1]
-    order = np.argsort(np.concatenate([limits, values], axis=-1), axis=-1, kind="stable")
-    counts = np.empty_like(order)
-    np.put_along_axis(counts, order, np.cumsum(order >= count, axis=-1), axis=-1)
-    return counts[..., :count]
+def centred_ranks(values: Floats, free: Flags) -> Floats:
+    """For each free feature, how many free ones it exceeds less how many exceed it. Else zero."""
+    ordered = np.sort(np.where(free, values, np.inf), axis=-1)
+    below = reached = _count_below(ordered, values)
+    if (ordered[..., 1:] == ordered[..., :-1]).any():
+        reached = _count_below(ordered, values, np.less_equal) - 1
+    return np.asarray((below + reached + 1.0 - free.sum(axis=-1, keepdims=True)) * free)
+
+
+def taken(values: NDArray[Number], places: Ints) -> NDArray[Number]:
+    """`take_along_axis` over the features, by flat indices, which is several times faster."""
+    rows = values.size // values.shape[-1]
+    flat = places.T * rows
+    flat += np.arange(rows)
+    return np.asarray(values.ravel("F").take(flat).T)
+
+
+def _running_maximum(values: NDArray[Number]) -> NDArray[Number]:
+    """By doubling, since `maximum.accumulate` goes number by number."""
+    running, reach = values.copy(order="F"), 1
+    while reach < values.shape[-1]:
+        running[..., reach:] = np.maximum(running[..., reach:], running[..., :-reach])
+        reach *= 2
+    return running
+
+
+def _count_below(ordered: Floats, limits: Floats, below: np.ufunc = np.less) -> Ints:
+    """For each limit, how many of its row's rising values are `below` it: a binary search."""
+    left, rows = ordered.shape[-1], ordered.size // ordered.shape[-1]
+    values, limits = ordered.ravel("F"), np.ascontiguousarray(limits.T)
+    flat = np.zeros(limits.shape, dtype=np.int64) + np.arange(rows)
+    while left > 1:
+        stride = left // 2 * rows
+        flat += below(values[stride:].take(flat), limits) * stride
+        left -= left // 2
+    return np.asarray(flat // rows + below(values.take(flat), limits)).T

@@ -7,7 +7,7 @@ be no evidence.
 import numpy as np
 
 from faithprop.judging.comparison import Comparison, FeatureVerdicts
-from faithprop.judging.pairs import Outscored
+from faithprop.judging.pairs import Outscored, taken
 from faithprop.truth.slopes.allowance import CLEARANCE
 
 _LOPSIDED = 0.05  # what is left of a wrong sign's size where the score or the slope is near zero
@@ -51,23 +51,23 @@ def is_as_steep_as_those_it_outscores(c: Comparison) -> FeatureVerdicts:
     slope, error = c.truth.slope, c.truth.error
     low, high = slope - error, slope + error
     margin = c.allowance + 2 * c.tolerance * c.steepest
-    below, above = (Outscored(sign * c.scores, c.allowance, c.free) for sign in (1, -1))
+    below = Outscored(c.scores, c.allowance, c.free)
     wrong = c.free & (below.largest(low) - high > margin)
     rival = below.clearest_rival(low, high, margin)
-    lead, lag = (
-        c.scores - np.take_along_axis(c.scores, rival, -1),
-        np.take_along_axis(slope, rival, -1) - slope,
-    )
-    may_be_wrong = (below.largest(high) - low > margin) | (above.largest(-low) + high > margin)
+    lead, lag = c.scores - taken(c.scores, rival), taken(slope, rival) - slope
+    unsure = c.free & (error > margin / 2 + c.resolution)
+    if unsure.any():
+        above = Outscored(-c.scores, c.allowance, c.free)
+        unsure &= (below.largest(high) - low > margin) | (above.largest(-low) + high > margin)
     # Scores that all tie, beside slopes that do not, claim no order that could be right.
     spread = np.where(c.free, low, -np.inf).max(axis=-1) - np.where(c.free, high, np.inf).min(
         axis=-1
     )
-    ordered = (spread[..., None] > margin) | (c.free.sum() < 2)
+    ordered = (spread[..., None] > margin) | (c.free.sum(axis=-1, keepdims=True) < 2)
     return FeatureVerdicts(
         wrong=wrong,
-        unsure=may_be_wrong & (error > margin / 2 + c.resolution),
-        size=np.where(wrong, np.minimum(lead, lag), 0),
+        unsure=unsure,
+        size=np.minimum(lead, lag) * wrong,
         unmet=ordered & ~(below.count * c.free).any(axis=-1, keepdims=True),
         unmet_reason="there are not two different scores to rank",
         rival=rival,

@@ -1,6 +1,4 @@
-"""Judging many rows by their slopes at once: a cheap screen, then the ladder for the rest."""
-
-from collections.abc import Iterator
+"""Judging many rows by their slopes at once: a cheap screen, then all slopes of the rest."""
 
 import numpy as np
 
@@ -16,11 +14,13 @@ from faithprop.judging.comparison import (
     VIOLATED,
     Comparison,
 )
+from faithprop.judging.pairs import centred_ranks
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.truth.slopes.ladder import measure
+from faithprop.truth.slopes.proposals import slopes_at
 from faithprop.truth.slopes.screen import screen
+from faithprop.truth.slopes.slants import Slants
 
-_LADDER_VALUES = 2**14  # rows × features; the ladder holds a few hundred numbers for each
+_BLOCK_VALUES = 2**17  # rows × features; judging holds a few dozen numbers for each
 
 
 def judge_slopes(
@@ -33,18 +33,19 @@ def judge_slopes(
 ) -> None:
     model, domain, quantity = dataset.model, dataset.domain, dataset.quantity
     wanted = rows if len(rows) < len(dataset.rows) else slice(None)
-    inputs = dataset.rows[wanted], verdicts.labels[wanted], values[wanted], verdicts.scores[wanted]
-    cleared, saturated = screen(model, *inputs, quantity, domain)
+    known = dataset.rows[wanted], verdicts.labels[wanted], values[wanted]
+    cleared, saturated = screen(Slants(model, quantity, domain, *known), verdicts.scores[wanted])
     held = rows[cleared & ~saturated]
     verdicts.spearman[held] = 1
     for index in rules:
         verdicts.status[index, held] = HELD
         verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
 
-    for block in _blocks(dataset, rows[~cleared]):
-        domain = dataset.domain.at(dataset.rows[block[0]])
-        truth = measure(model, dataset.rows[block], verdicts.labels[block], quantity, domain)
-        c = Comparison.of(verdicts.scores[block], truth, quantity, domain, tolerance)
+    rest, step = rows[~cleared], max(1, _BLOCK_VALUES // len(domain.scale))
+    for block in (rest[start : start + step] for start in range(0, len(rest), step)):
+        inputs, scores = dataset.rows[block], np.asfortranarray(verdicts.scores[block])
+        truth = slopes_at(model, inputs, verdicts.labels[block], quantity, domain)
+        c = Comparison.of(scores, truth, quantity, domain.at(inputs), tolerance)
         verdicts.spearman[block] = _spearman(c, domain.scale)
         verdicts.kinked[block] = c.kinked
         spreads = _spreads(dataset, verdicts.labels[block])
@@ -69,24 +70,12 @@ def _spreads(dataset: Dataset, labels: Ints) -> Floats:
     return np.array([[dataset.case_at(0, label=each).output_spread] for each in classes])[index]
 
 
-def _blocks(dataset: Dataset, rows: Ints) -> Iterator[Ints]:
-    """Rows that lack the same features, and so have the same ones to judge."""
-    step, patterns = max(1, _LADDER_VALUES // len(dataset.domain.scale)), np.zeros_like(rows)
-    if dataset.domain.gaps:
-        patterns = np.unique(np.isnan(dataset.rows[rows]), axis=0, return_inverse=True)[1]
-    for alike in (rows[patterns == pattern] for pattern in np.unique(patterns)):
-        yield from (alike[start : start + step] for start in range(0, len(alike), step))
-
-
 @np.errstate(all="ignore")
 def _spearman(c: Comparison, scale: Floats) -> Floats:
     """Spearman's ρ between each row's scores and slopes, in the features' own units."""
-    from scipy.stats import rankdata
-
     # Measuring breaks ties at random, so a slope that matches its score is taken to equal it.
     slopes = np.where(c.excess > 0, c.truth.slope, c.scores)
-    first, second = (rankdata((each / scale)[:, c.free], axis=1) for each in (c.scores, slopes))
-    first, second = (ranks - (c.free.sum() + 1) / 2 for ranks in (first, second))
-    rho = (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
-    measured = np.isfinite(c.truth.error[:, c.free]).all(axis=1) & ~c.kinked & ~c.saturated
+    first, second = (centred_ranks(each / scale, c.free) for each in (c.scores, slopes))
+    rho = np.vecdot(first, second) / np.sqrt(np.vecdot(first, first) * np.vecdot(second, second))
+    measured = (np.isfinite(c.truth.error) | ~c.free).all(axis=1) & ~c.kinked & ~c.saturated
     return np.where(measured, rho, np.nan)

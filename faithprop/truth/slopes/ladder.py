@@ -12,16 +12,18 @@ from typing import Self
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.cases.domain import Domain
+from faithprop.cases.domain import SINGLE, Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.models import Model
 
 # In feature scales, shortest first, each four times the last.
 _DOUBLE_STEPS = 2.0 ** np.arange(-27, -2, 2)
 _SINGLE_STEPS = 2.0 ** np.arange(-17, 0, 2)
-NEAR = 2.0**-7  # scales within which a feature must not matter, to count as ignored nearby
+_NEAR = 2.0**-7  # scales within which a feature must not matter, to count as ignored nearby
 _SIDES = np.array([-1.0, 1.0])
-_BATCH_VALUES = 2**20  # 8 MB of rows a call
+_ROUNDINGS = 3  # An extrapolated quotient takes its noise from three values.
+_SLOPES_AT_ONCE = 2**14  # The ladder holds a few hundred numbers for each.
+_BATCH_VALUES = 2**17  # 1 MB of rows a call, which stays in the cache
 
 
 @dataclass(frozen=True)
@@ -67,15 +69,31 @@ def along_axes(
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def measure(
+    model: Model,
+    rows: Floats,
+    labels: Ints,
+    quantity: Quantity,
+    domain: Domain,
+    wanted: Flags | np.bool_ = np.True_,
+) -> Slopes:
+    """The slopes at each of `rows`, of shape `(n, k)`, for the free features that are `wanted`."""
+    wanted, step = np.broadcast_to(wanted, rows.shape), max(1, _SLOPES_AT_ONCE // rows.shape[1])
+    blocks = (slice(start, start + step) for start in range(0, len(rows), step))
+    parts = [_climbed(model, rows[b], labels[b], quantity, domain, wanted[b]) for b in blocks]
+    return Slopes(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
 @np.errstate(all="ignore")
-def measure(model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain: Domain) -> Slopes:
-    """The slopes at each of `rows`, of shape `(n, k)`."""
+def _climbed(
+    model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain: Domain, wanted: Flags
+) -> Slopes:
     value, noise = domain.values_and_noise(model, rows, labels, quantity)
     ladder = _SINGLE_STEPS if domain.single_precision else _DOUBLE_STEPS
     # Axes from here on: row, feature, side, rung.
     x, scale, lower, upper, fixed = (
         array[..., None, None]
-        for array in (rows, domain.scale, domain.lower, domain.upper, domain.fixed)
+        for array in (rows, domain.scale, domain.lower, domain.upper, domain.fixed | ~wanted)
     )
     targets = x + scale * _SIDES[:, None] * ladder
     grain = domain.input_epsilon * np.abs(x) / scale  # how finely the model can resolve the input
@@ -92,10 +110,9 @@ def measure(model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain
     high = np.where(dropped, -np.inf, high).max(axis=-1)
     measured = np.isfinite(high - low)
 
-    near = np.abs(np.nan_to_num(changes[..., ladder <= NEAR])).max(axis=(-1, -2))
-    far = np.abs(np.nan_to_num(changes)).max(axis=(-1, -2))
+    near = np.abs(np.nan_to_num(changes[..., ladder <= _NEAR])).max(axis=(-1, -2))
     # An unchanged output shows that a feature is ignored only if a change could have shown.
-    flat = (far if domain.single_precision else near) == 0
+    flat = ~(np.abs(changes[..., ladder <= stillness_reach(domain)]) > 0).any(axis=(-1, -2))
     flat &= measured & (noise < 1e-4 * quantity.headroom(value))[:, None]
     return Slopes(
         slope=np.where(measured & ~flat, (low + high) / 2, 0),
@@ -105,8 +122,22 @@ def measure(model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain
         jump=jump,
         value=np.broadcast_to(value[:, None], rows.shape),
         noise=np.broadcast_to(noise[:, None], rows.shape),
-        offset=np.abs(np.nan_to_num(rows)) / domain.scale * ~domain.fixed,
+        offset=offsets(rows, domain),
     )
+
+
+def offsets(rows: Floats, domain: Domain) -> Floats:
+    return np.asarray(np.fmax(np.abs(rows), 0) * (~domain.fixed / domain.scale))
+
+
+def stillness_reach(domain: Domain) -> float:
+    """The scales over which the output must stand still, for a feature to count as ignored."""
+    return float(_SINGLE_STEPS[-1]) if domain.single_precision else _NEAR
+
+
+def least_single_error(values: Floats, quantity: Quantity) -> Floats:
+    """No bar is narrower in single precision: two roundings, over the last step to have a bar."""
+    return np.asarray(_ROUNDINGS * 2 * SINGLE * quantity.least_rounding(values) / _SINGLE_STEPS[-3])
 
 
 def _one_sided(
@@ -118,7 +149,7 @@ def _one_sided(
     # Extrapolating two rungs to a step of zero cancels the curvature.
     estimates = (long * quotients[..., :-1] - short * quotients[..., 1:]) / (long - short)
     steepest = np.fmax.reduce(np.abs(quotients), axis=-1, keepdims=True)
-    rounding = 3 * (noise + grain * steepest) / np.abs(short)
+    rounding = _ROUNDINGS * (noise + grain * steepest) / np.abs(short)
     # What is left grows sixteenfold a rung, so a third of the drift to the next one covers it.
     drift = np.abs(np.diff(estimates))
     errors = rounding[..., :-1] + drift / 3

@@ -9,7 +9,8 @@ from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.models.wrappers.stand_in import AGREEMENT
 from faithprop.truth.prover import Prover, Unprovable
-from faithprop.truth.slopes.ladder import Slopes, measure
+from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.proposals import slopes_at
 
 _SETTLING_BUDGET = 40_000_000  # operations; some seconds of ball arithmetic
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
@@ -41,13 +42,14 @@ class Proofs:
         self._operations_left = settling_budget
 
     def measured(self, case: Case) -> Slopes:
-        """The ladder's slopes, which on a wide model cost more than all the rest of a run."""
+        """The measured slopes, which on a wide black box cost more than all the rest of a run."""
         key = case.model, case.domain, case.x.tobytes(), case.label, case.output
         if key not in self._measured:
             if len(self._measured) == _REMEMBERED:
                 del self._measured[next(iter(self._measured))]
             row, label = case.x[None], np.array([case.label])
-            self._measured[key] = measure(case.model, row, label, case.quantity, case.domain).row(0)
+            slopes = slopes_at(case.model, row, label, case.quantity, case.domain)
+            self._measured[key] = slopes.row(0)
         return self._measured[key]
 
     def prover(self, case: Case, *others: Floats) -> Prover:

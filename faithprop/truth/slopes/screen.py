@@ -1,78 +1,68 @@
-"""A cheap test that clears most rows of a correct explainer, so that they need no ladder.
+"""A cheap test that clears most rows of a correct explainer, so that their slopes are not needed.
 
-If the scores match the model's central difference along two slanted directions to a quarter of the
-rounding allowance, no score can be off by the allowance, unless errors cancel in both directions.
-Then every slope property holds. The user's tolerance plays no part.
+If the scores match the model along both slanted lines, to a fraction of the least error that the
+ladder could show, every slope property holds. The user's tolerance plays no part.
 """
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints
-from faithprop.cases.domain import Domain
-from faithprop.cases.quantities import Quantity
-from faithprop.models import Model
+from faithprop.arrays import Flags, Floats
 from faithprop.truth.slopes.allowance import CLEARANCE, allowance, in_single_precision
-from faithprop.truth.slopes.ladder import NEAR
+from faithprop.truth.slopes.ladder import least_single_error
+from faithprop.truth.slopes.slants import Slants, directions
 
-_STEP = 2.0**-18  # feature scales; truncation and rounding are then both near 1e-10
-_DIRECTIONS = 2  # Errors may cancel along one, but hardly along two.
+_DOUBLE_STEP = 2.0**-18  # feature scales; truncation and rounding are then both near 1e-10
+_SINGLE_STEPS = 2.0**-5, 2.0**-7  # The second is noisier, and is for rows where the model bends.
 _KINK = 1e-3  # A smooth model bends far less over the step.
 
 
-@np.errstate(all="ignore")
-def screen(
-    model: Model,
-    rows: Floats,
-    labels: Ints,
-    values: Floats,
-    scores: Floats,
-    quantity: Quantity,
-    domain: Domain,
-) -> tuple[Flags, Flags]:
+def screen(slants: Slants, scores: Floats) -> tuple[Flags, Flags]:
     """Which rows' scores equal the slopes, and which of those are saturated."""
-    scale = domain.scale * ~domain.fixed
-    cleared = np.zeros(len(rows), dtype=bool)
-    if domain.single_precision or np.count_nonzero(scale) < 2:
-        return cleared, cleared
-    if domain.gaps:
-        scores = np.where(np.isnan(rows), 0, scores)
-    if np.isfinite([domain.lower, domain.upper]).any():
-        cramped = (rows - NEAR * scale < domain.lower) | (rows + NEAR * scale > domain.upper)
-        inside = ~cramped.any(axis=1)
-    else:
-        inside = ~cleared
-    if not inside.all():
-        saturated = cleared.copy()
-        if inside.any():
-            parts = rows[inside], labels[inside], values[inside], scores[inside]
-            cleared[inside], saturated[inside] = screen(model, *parts, quantity, domain)
+    domain = slants.domain
+    cleared, saturated = np.zeros((2, len(scores)), dtype=bool)
+    if domain.coarse:
         return cleared, saturated
-
-    def at(points: Floats) -> Floats:
-        return quantity.values(model, points, labels)
-
-    random = np.random.default_rng(0)
-    residual, bend = np.zeros(len(rows)), np.zeros(len(rows))
-    for _ in range(_DIRECTIONS):
-        # Sizes are spread evenly and shuffled, so that no two features look alike twice.
-        sizes = random.permutation(np.linspace(0.5, 1, len(scale)))
-        step = _STEP * scale * sizes * random.choice([-1, 1], len(scale))
-        ahead, behind = at(rows + step), at(rows - step)
-        residual = np.maximum(residual, np.abs((ahead - behind) / 2 - scores @ step) / _STEP)
-        bend = np.maximum(bend, np.abs(ahead + behind - 2 * values) / _STEP)
-
-    largest = np.abs(np.multiply(scores.T, scale[:, None], order="C")).max(axis=0)
-    allowed = allowance(largest, values, quantity, single=False)
-    # Looking at the scores' digits is slow, so do it only for rows where it could matter.
-    widest = allowance(largest, values, quantity, single=True)
-    close = (residual <= widest / 4) & ((residual > allowed / 4) | (largest <= CLEARANCE * widest))
-    allowed[close] = np.where(
-        in_single_precision(scores[close])[:, 0], widest[close], allowed[close]
-    )
-    cleared = (residual <= allowed / 4) & (bend <= _KINK * quantity.size(values))
-    saturated = largest <= allowed
-    cleared &= saturated | (largest >= CLEARANCE * allowed)
-    if not scores.all():
+    free = ~domain.at(slants.rows).fixed if domain.gaps else ~domain.fixed
+    rankable = free.sum(axis=-1) >= 2
+    claimed, silent = scores if free.all() else np.where(free, scores, 0), (scores == 0) & free
+    for step in _SINGLE_STEPS if domain.single_precision else (_DOUBLE_STEP,):
+        cramped = slants.cramped(2 * step)
+        tried = ~cleared & rankable & ~(cramped.any() and cramped.any(axis=1))
+        if tried.any():
+            own = claimed if tried.all() else claimed[tried]
+            cleared[tried], saturated[tried] = _matched(slants.of(tried), own, step)
+    if silent.any():
         # Definition 2 asks more of a zero score: that its feature is ignored, not just level.
-        cleared &= saturated | (at(rows + NEAR * scale * sizes * (scores == 0)) == values)
+        cleared &= slants.ignore(silent & (cleared & ~saturated)[:, None])
     return cleared, cleared & saturated
+
+
+@np.errstate(all="ignore")
+def _matched(slants: Slants, scores: Floats, step: float) -> tuple[Flags, Flags]:
+    domain, quantity, values = slants.domain, slants.quantity, slants.values
+    scale = domain.scale * ~domain.fixed
+    measured = slants.extrapolated if domain.single_precision else slants.differences
+    residual, kink = np.zeros((2, len(scores)))
+    for move in directions(len(scale)) * scale:
+        slope, bend = measured(move, step)
+        residual = np.maximum(residual, np.abs(slope - scores @ move))
+        kink = np.maximum(kink, np.abs(bend))
+
+    # Features go first, because NumPy reduces slowly over a short last axis.
+    sizes = np.multiply(scores.T, scale[:, None], order="C")
+    largest = np.maximum(sizes.max(axis=0), -sizes.min(axis=0))
+    widest = allowance(largest, values, quantity, single=True)
+    if domain.single_precision:
+        # Each feature moves by half a scale or more, and the ladder's bar is at least this wide.
+        allowed = widest + least_single_error(values, quantity)
+        matched = residual <= allowed / 2
+    else:
+        allowed = allowance(largest, values, quantity, single=False)
+        # Looking at the scores' digits is slow, so do it only for rows where it could matter.
+        doubtful = (residual > allowed / 4) | (largest <= CLEARANCE * widest)
+        close = np.flatnonzero((residual <= widest / 4) & doubtful)
+        narrow = close[in_single_precision(scores[close])[:, 0]]
+        allowed[narrow] = widest[narrow]
+        matched = residual <= allowed / 4
+    saturated, smooth = largest <= allowed, kink <= _KINK * quantity.size(values)
+    return matched & smooth & (saturated | (largest >= CLEARANCE * allowed)), saturated

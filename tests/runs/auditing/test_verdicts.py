@@ -77,7 +77,7 @@ def test_the_screen_and_the_ladder_agree(monkeypatch):
     screened = fp.audit(scores, model, rows, tolerance=0).to_frame()["verdict"]
     monkeypatch.setattr(
         "faithprop.runs.auditing.slope_rows.screen",
-        lambda _, at, *rest: np.zeros((2, len(at)), bool),
+        lambda _, scores: np.zeros((2, len(scores)), bool),
     )
     laddered = fp.audit(scores, model, rows, tolerance=0).to_frame()["verdict"]
     assert (screened == "violated").sum() > 200

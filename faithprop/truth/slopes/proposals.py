@@ -1,0 +1,130 @@
+"""Slopes that are proposed cheaply, and count only once the model's own values confirm them.
+
+Autodiff proposes first, and then one central difference for each feature. Neither is trusted: the
+model must follow a row's slopes along both slanted lines, on both sides, far more closely than a
+score has to. What is not confirmed is left to the ladder.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.cases.domain import DOUBLE, Domain
+from faithprop.cases.quantities import Quantity
+from faithprop.models import Model
+from faithprop.truth.slopes.allowance import allowance
+from faithprop.truth.slopes.ladder import Slopes, along_axes, measure, offsets
+from faithprop.truth.slopes.slants import Slants, directions
+
+_STEP = 2.0**-17  # feature scales; short enough that a ReLU network's kinks are seldom within it
+_FEW_SLOPES = 64  # The ladder measures so many in the time that confirming takes to start.
+_WORTH_COMPILING = 2**16  # rows × features², which is what the central differences would cost
+_CLOSELY = 1 / 16  # of the allowance: the widest bar that a confirmed slope may have
+_MISSES = 4  # A feature moves by half a scale or more, and a miss may be half hidden by noise.
+_SURE = 16  # bars from zero; two lines only estimate the bar, and a sign must not hang on that
+
+Proposer = Callable[[Slants, Flags], Floats]
+
+
+@np.errstate(all="ignore")
+def slopes_at(
+    model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain: Domain
+) -> Slopes:
+    """What `measure` would find, at a cost that is linear in the width if there is a gradient."""
+    if domain.epsilon > DOUBLE or rows.size <= _FEW_SLOPES:
+        return measure(model, rows, labels, quantity, domain)
+    slants = Slants(model, quantity, domain, rows, labels, quantity.values(model, rows, labels))
+    free = ~domain.at(rows).fixed & np.isfinite(slants.values)[:, None]
+    roomy = free & ~slants.cramped(2 * _STEP)
+    slope, bar = _confirmed(slants, roomy)
+
+    known = np.abs(slope) > _SURE * bar
+    level = roomy & (slope == 0) & np.isfinite(bar)
+    if level.any():
+        # An unchanged output shows that a feature is ignored only if a change could have shown.
+        level &= (_SURE * bar < quantity.headroom(slants.values)[:, None]) & slants.ignore(level)[
+            :, None
+        ]
+    error = np.broadcast_to(bar, rows.shape).copy(order="F")
+    trend = np.sign(slope)
+    error[~free], trend[~free] = np.inf, np.nan
+    proposed = Slopes(
+        slope=slope,
+        error=error,
+        trend=trend,
+        moves=known,
+        jump=np.zeros_like(slope),
+        value=np.broadcast_to(slants.values[:, None], rows.shape),
+        noise=np.broadcast_to(_noise(slants)[:, None], rows.shape),
+        offset=offsets(np.asfortranarray(rows), domain),
+    )
+    wanted = free & ~known & ~level
+    again = wanted.any(axis=1)
+    if not again.any():
+        return proposed
+    measured = measure(model, rows[again], labels[again], quantity, domain, wanted[again])
+    return _merged(proposed, measured, wanted, again)
+
+
+def _confirmed(slants: Slants, moved: Flags) -> tuple[Floats, Floats]:
+    """The slopes of the features that are `moved`, and each row's bar: infinite if none stood."""
+    count, features = moved.shape
+    along = directions(features)
+    scale = slants.domain.scale * (moved[0] if (moved == moved[0]).all() else moved)
+    lines = [slants.extrapolated(direction * scale, _STEP) for direction in along]
+    actual, kink = np.stack(lines, axis=1)
+    # Half of a kink lies on each side.
+    doubt = np.abs(kink) / 2 + _noise(slants) / _STEP
+
+    # Features are the slow axis from here on, because NumPy reduces slowly over a short fast one.
+    slope, bar = np.zeros(moved.shape, order="F"), np.full(count, np.inf)
+    worthwhile = count * features**2 >= _WORTH_COMPILING
+    proposers: list[Proposer] = [_autodiff, _central] if worthwhile else [_central]
+    for propose in proposers:
+        tried = np.isinf(bar)
+        if not tried.any():
+            break
+        chosen = slice(None) if tried.all() else tried
+        slope[chosen] = np.where(moved[chosen], propose(slants.of(tried), moved[chosen]), 0)
+        found = _MISSES * (np.abs(along @ slope.T - actual) + doubt).max(axis=0)
+        largest = np.abs(slope).max(axis=1)
+        widest = _CLOSELY * allowance(largest, slants.values, slants.quantity, single=False)
+        bar = np.where(found < widest, found, np.inf)
+    slope[np.isinf(bar)] = 0
+    return slope, bar[:, None]
+
+
+def _noise(slants: Slants) -> Floats:
+    """Two roundings. Whatever else the model loses shows in the miss along the lines."""
+    return 2 * DOUBLE * slants.quantity.least_rounding(slants.values)
+
+
+def _autodiff(slants: Slants, _: Flags) -> Floats:
+    gradients = np.empty(slants.rows.shape)
+    try:
+        for label in np.unique(slants.labels).tolist():
+            own = slants.labels == label
+            gradients[own] = slants.quantity.gradients(slants.model, slants.of(own).rows, label)
+    except Exception:
+        # A black box has no gradient, and each library fails in its own way on a model without one.
+        return np.full(slants.rows.shape, np.nan)
+    return gradients * slants.domain.scale
+
+
+def _central(slants: Slants, moved: Flags) -> Floats:
+    scale = slants.domain.scale
+    shift = np.where(moved, _STEP * scale, np.nan)
+    targets = np.stack([slants.rows - shift, slants.rows + shift], axis=-1)
+    values = along_axes(slants.model, slants.rows, slants.labels, slants.quantity, targets)
+    return np.asarray((np.diff(values) / np.diff(targets))[..., 0] * scale)
+
+
+def _merged(proposed: Slopes, measured: Slopes, wanted: Flags, again: Flags) -> Slopes:
+    """With the ladder's findings for the `wanted` features, which are all in the rows `again`."""
+    for name in ("slope", "error", "trend", "moves", "jump"):
+        getattr(proposed, name)[wanted] = getattr(measured, name)[wanted[again]]
+    noise = proposed.noise[:, :1].copy()
+    noise[again] = measured.noise[:, :1]
+    return replace(proposed, noise=np.broadcast_to(noise, wanted.shape))
