@@ -1,14 +1,35 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
-import typer
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import Any
 
+import typer
+from typer.core import TyperGroup
+
+from faithprop import hooks
 from faithprop.cli.audit_command import audit
 from faithprop.cli.check_command import check
 from faithprop.cli.gate_command import gate
 from faithprop.cli.replay_command import replay
 from faithprop.cli.shell import with_exit_status
 
+
+class _Remembering(TyperGroup):
+    """Keeps the command line as it was typed, so that a report can say how to repeat it."""
+
+    def main(self, args: Sequence[str] | None = None, *others: Any, **keywords: Any) -> Any:
+        words = sys.argv[1:] if args is None else args
+        previous = hooks.command_line.set(shlex.join(["faithprop", *words]))
+        try:
+            return super().main(args, *others, **keywords)
+        finally:
+            hooks.command_line.reset(previous)
+
+
 app = typer.Typer(
+    cls=_Remembering,
     help="Does this explainer tell the truth about the model?",
     epilog="Exit status: 0 for a pass, 1 for a finding, 2 if it could not run or could not decide.",
     no_args_is_help=True,

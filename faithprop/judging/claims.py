@@ -115,6 +115,13 @@ class ByClaim:
 
 
 @np.errstate(invalid="ignore")  # log-odds can be infinite
+def rounding_allowances(trial: Trial, values: Floats) -> Floats:
+    """For many inputs with these outputs, whichever of them the trial is on."""
+    case = trial.case
+    beyond = np.fmax(np.abs(values) - np.abs(case.background_values).max(), 0)
+    return np.asarray(rounding_allowance(trial.on(case.at(case.background[0]))) + FLOOR * beyond)
+
+
 def rounding_allowance(trial: Trial) -> float:
     """What rounding in the scores or in the model may cost a correct contribution."""
     case, domain = trial.case, trial.case.domain

@@ -4,54 +4,83 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faithprop.results.audit import AuditRecord
+from faithprop.render.figures import Suspect, percent
 from faithprop.results.report import Counterexample
 
 _MOST = 10  # bars that a glance takes in
+_MEAN_ERROR = "Errors are means over the rows that miss, as shares of those rows' largest values."
 
 
 @dataclass(frozen=True)
 class Bar:
-    name: str
-    figure: str
     start: float
     length: float
     """Like `start`, a percentage of the chart's width."""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    figures: list[str]
+    bars: list[Bar]
+    """For the first of the figures, or the first two."""
     at_fault: bool = False
 
 
 @dataclass(frozen=True)
 class Bars:
-    rows: list[Bar]
+    title: str
+    columns: list[str]
+    rows: list[Row]
     left_out: int
     zero: float = 0.0
+    note: str = ""
 
 
-def violation_bars(report: AuditRecord) -> Bars | None:
-    """The features that fail most often, as shares of all judged rows."""
-    shares = sorted(report.by_feature.items(), key=lambda item: -item[1])
-    rows = [Bar(name, f"{share:.1%}", 0, 100 * share) for name, share in shares if share]
-    return Bars(rows[:_MOST], len(rows[_MOST:])) if rows else None
+def feature_bars(suspects: list[Suspect]) -> Bars | None:
+    """Each feature's error, and in an audit how often it fails. The first has the bars."""
+    if not suspects:
+        return None
+    columns = {
+        "mean error": ([each.error for each in suspects], percent),
+        "rows violated": ([each.violated for each in suspects], "{:.1%}".format),
+    }
+    known = {name: column for name, column in columns.items() if column[0][0] is not None}
+    lengths = np.array(next(iter(known.values()))[0])
+    rows = [
+        Row(
+            suspect.name,
+            [written(values[i] or 0) for values, written in known.values()],
+            [Bar(0, 100 * lengths[i] / (lengths.max() or 1))],
+        )
+        for i, suspect in enumerate(suspects[:_MOST])
+    ]
+    note = _MEAN_ERROR * ("mean error" in known)
+    return Bars("Where to look", list(known), rows, len(suspects[_MOST:]), note=note)
 
 
 def score_bars(example: Counterexample) -> Bars | None:
-    """The features at fault, then those with the largest scores."""
-    scores, names = example.scores, example.case.domain.names
-    if scores is None or len(scores) < 2 or not scores.any():
+    """Scores, beside true shares where there are any. Those at fault, then the largest."""
+    if example.scores is None:
         return None
-    largest = np.argsort(-np.abs(scores), kind="stable").tolist()
+    known = {"score": example.scores, "true value": example.shares}
+    columns = {name: values for name, values in known.items() if values is not None}
+    table = np.nan_to_num(np.column_stack(list(columns.values())), posinf=0, neginf=0)
+    if table.size < 2 or not table.any():
+        return None
+    largest = np.argsort(-np.abs(table).max(axis=1), kind="stable").tolist()
     shown = list(dict.fromkeys([*example.features, *largest]))[:_MOST]
-    shares = scores / np.abs(scores).max()
+    shares = table / np.abs(table).max()
     low, high = min(shares.min(), 0), max(shares.max(), 0)
     widths, zero = 100 * shares / (high - low), 100 * abs(low) / (high - low)
     rows = [
-        Bar(
-            names[i],
-            f"{scores[i] + 0:+.4g}",
-            zero + min(widths[i], 0),
-            abs(widths[i]),
+        Row(
+            example.case.domain.names[i],
+            [f"{values[i] + 0:+.4g}" for values in columns.values()],
+            [Bar(zero + min(width, 0), abs(width)) for width in widths[i]],
             i in example.features,
         )
         for i in shown
     ]
-    return Bars(rows, len(scores) - len(shown), zero)
+    title = "Scores" if example.shares is None else "Scores beside their true values"
+    return Bars(title, list(columns), rows, len(table) - len(shown), zero)

@@ -13,9 +13,13 @@ from matplotlib.ft2font import FT2Font
 from numpy.typing import ArrayLike
 
 INK, MUTED, GRID = "#1f2933", "#5b6673", "#e6e9ed"
+ORANGE, BLUE = "#d55e00", "#0072b2"  # distinct under the common kinds of colour blindness
+DASHED, DOTTED = (0, (4, 2)), (0, (1, 1.4))
 SIZE = 1000, 760  # pixels, shown at about half that so that they are sharp on dense screens
 
 _DPI = 200
+# As shares of the figure. A legend's rows push the top down, and leave room for an axis's offset.
+_FRAME, _TOP, _LEGEND_ROW = (0.19, 0.155, 0.74), 0.92, 0.052
 _FONT = Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 _LONGEST_NAME = 24  # characters that fit a legend
 
@@ -41,7 +45,7 @@ class Chart:
     def __init__(self, across: str, up: str, **settings: Any) -> None:
         """`across` and `up` are the axes' titles, and `settings` go to `Axes.set`."""
         self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI)
-        self.axes = axes = self.figure.add_axes((0.19, 0.145, 0.74, 0.62), axisbelow=True)
+        self.axes = axes = self.figure.add_axes((0, 0, 1, 1), axisbelow=True)
         axes.locator_params(nbins=5)
         axes.set(**settings)
         for axis, title in ((axes.xaxis, across), (axes.yaxis, up)):
@@ -74,6 +78,9 @@ class Chart:
         )
         for text, mark in zip(legend.get_texts(), marks, strict=True):
             text.set(text=mark.get_label(), **_lettering(INK))
+        left, bottom, width = _FRAME
+        top = _TOP - _LEGEND_ROW * -(-len(marks) // 2)
+        self.axes.set_position((left, bottom, width, top - bottom))
         written = BytesIO()
         FigureCanvasAgg(self.figure).print_png(written, metadata={"Software": None})  # type: ignore[no-untyped-call]
         return written.getvalue()

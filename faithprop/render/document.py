@@ -1,12 +1,17 @@
 """What a report says, in the one shape that every format renders."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal
 
+from faithprop.judging.outcome import MATERIAL
+from faithprop.render import evidence
 from faithprop.render.accounts import Account, Line, accounts
+from faithprop.render.conclusions import conclusion_of
+from faithprop.render.figures import Suspect, error_line, feature_line, metric_line, suspects_of
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import GateRecord
-from faithprop.results.report import Coverage, Record, ReportRecord, Result
+from faithprop.results.report import Basis, Record, ReportRecord, Result
 
 Mood = Literal["good", "bad", "broken", "neutral"]
 
@@ -22,7 +27,7 @@ _MOODS: dict[str, Mood] = {
     "stale": "broken",
     "skipped": "neutral",
 }
-_LISTED = 5  # features that fit one line
+_LISTED = 10  # rows that fit one line
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Entry:
     name: str
     status: str
     summary: str
+    meaning: str = ""
+    reason: str = ""
 
     @property
     def mood(self) -> Mood:
@@ -45,6 +52,21 @@ class Section:
     accounts: list[Account]
     remarks: list[str]
     details: list[Line]
+    evidence: list[Line] = field(default_factory=list)
+    """Like a document's `run`, for the formats that travel. A terminal has its own history."""
+    basis: Basis | None = None
+    suspects: list[Suspect] = field(default_factory=list)
+
+    @property
+    def applied(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.status != "skipped"]
+
+    @property
+    def asides(self) -> list[str]:
+        """One line for all the checks that did not apply, and then the remarks."""
+        idle = ((each.name, each.reason) for each in self.entries if each.status == "skipped")
+        listed = "; ".join(f"{names} ({why})" if why else names for names, why in _by_reason(idle))
+        return [f"did not apply: {listed}"] * bool(listed) + self.remarks
 
 
 @dataclass(frozen=True)
@@ -54,27 +76,42 @@ class Document:
     sections: list[Section]
     conclusion: str
     ok: bool
+    run: list[Line] = field(default_factory=list)
 
 
 def document_of(report: Record) -> Document:
     if isinstance(report, GateRecord):
         return _of_gate(report)
     assert isinstance(report, ReportRecord)
-    sections = []
-    for explainer in report.bases:
-        results = [result for result in report.results if result.explainer == explainer]
-        entries = [
-            Entry(each.property, "tolerated" if each.tolerated else each.verdict, _tally(each))
-            for each in results
-        ]
-        thin = not report.bases[explainer].coverage.enough
-        remarks = [
-            remark for remark in (*_remarks(results, thin), _figures(report, explainer)) if remark
-        ]
-        details = _audit_details(report) if isinstance(report, AuditRecord) else []
-        sections.append(Section(explainer, entries, accounts(tuple(results)), remarks, details))
+    sections = [_section(report, explainer) for explainer in report.bases]
     title = "faithprop audit" if isinstance(report, AuditRecord) else "faithprop check"
-    return Document(title, report.notes, sections, _conclusion(report), report.ok)
+    run = evidence.of_run(report.run)
+    return Document(title, report.notes, sections, conclusion_of(report), report.ok, run)
+
+
+def _section(report: ReportRecord, explainer: str) -> Section:
+    basis, audit = report.bases[explainer], report if isinstance(report, AuditRecord) else None
+    results = [result for result in report.results if result.explainer == explainer]
+    suspects = suspects_of(basis.accuracy, {} if audit is None else audit.by_feature)
+    worst_rows = ", ".join(map(str, [] if audit is None else audit.worst_rows[:_LISTED]))
+    errors = error_line(basis, violated=any(result.violated for result in results))
+    remarks = *_remarks(results, not basis.coverage.enough), metric_line(basis.metrics)
+    return Section(
+        explainer,
+        list(map(_entry, results)),
+        # The first is the headline. Among material ones, the suite's order is the better guide.
+        sorted(accounts(tuple(results)), key=lambda each: -min(each.example.severity, MATERIAL)),
+        list(filter(None, remarks)),
+        [line for line in (errors, feature_line(suspects), ("worst rows", worst_rows)) if line[1]],
+        evidence.of_basis(basis),
+        basis,
+        suspects,
+    )
+
+
+def _entry(result: Result) -> Entry:
+    status = "tolerated" if result.tolerated else result.verdict
+    return Entry(result.property, status, _tally(result), result.prop.meaning, result.reason)
 
 
 def _of_gate(report: GateRecord) -> Document:
@@ -106,15 +143,6 @@ def _gate_conclusion(report: GateRecord) -> str:
     return f"PASS: nothing is worse than the baseline.{gain}"
 
 
-def _audit_details(report: AuditRecord) -> list[Line]:
-    shares = sorted(report.by_feature.items(), key=lambda item: -item[1])[:_LISTED]
-    lines = [
-        ("worst rows", ", ".join(map(str, report.worst_rows[:10]))),
-        ("by feature", ", ".join(f"{name} {share:.1%}" for name, share in shares if share)),
-    ]
-    return [line for line in lines if line[1]]
-
-
 def _tally(result: Result) -> str:
     """What the verdict rests on, as in `37 held, 1 violated`."""
     counts = (
@@ -127,56 +155,15 @@ def _tally(result: Result) -> str:
 
 
 def _remarks(results: list[Result], thin: bool) -> list[str]:
-    """Why properties came to no verdict, or with `thin` coverage to so few. Each reason once."""
-    by_reason: dict[str, list[str]] = {}
-    for result in results:
-        unsettled = ("skipped", "undecided", "held") if thin else ("skipped", "undecided")
-        if result.verdict in unsettled and result.reason:
-            by_reason.setdefault(result.reason, []).append(result.property)
-    return [f"{', '.join(names)}: {reason}." for reason, names in by_reason.items()]
+    """Why properties were left undecided, or with `thin` coverage decided so seldom."""
+    unsettled = ("undecided", "held") if thin else ("undecided",)
+    reasons = ((each.property, each.reason) for each in results if each.verdict in unsettled)
+    return [f"{names}: {reason}." for names, reason in _by_reason(reasons) if reason]
 
 
-def _figures(report: ReportRecord, explainer: str) -> str:
-    labels = {
-        "spearman": "Spearman's ρ with the slopes",
-        "local_r2": "local R²",
-        "sparsity": "sparsity",
-        "resolution": "sampling would notice errors, as a share of the largest score, from",
-    }
-    found = report.metrics.get(explainer, {})
-    # An R² has no lower limit, and how far below −1 it lies tells nobody anything.
-    shown = {key: f"{value:.3g}" if value >= -1 else "below −1" for key, value in found.items()}
-    return ", ".join(f"{label} {shown[key]}" for key, label in labels.items() if key in shown)
-
-
-def _conclusion(report: ReportRecord) -> str:
-    verdicts = [result.verdict for result in report.results if not result.tolerated]
-    coverages = [basis.coverage for basis in report.bases.values()]
-    thinnest = min(coverages, key=lambda each: (each.enough, each.decided / each.asked))
-    if report.partial:
-        return "PARTIAL: cut short, so these are only the rows that were finished."
-    if report.ok:
-        tolerated = len(report.results) - len(verdicts)
-        found = "no violation"
-        if tolerated:
-            found = f"violations of {tolerated} properties stay within the allowed share"
-        idle = dict.fromkeys(r.property for r in report.results if r.verdict == "skipped")
-        never = f" Never ran: {', '.join(idle)}." if idle else ""
-        return f"PASS: {found} in the {_extent(thinnest)} that came to a verdict.{never}"
-    if "error" in verdicts:
-        return "ERROR: the check could not run to its end."
-    if "violated" in verdicts:
-        return f"FAIL: {verdicts.count('violated')} of {len(report.results)} checks violated."
-    if "undecided" in verdicts:
-        return "NOT CHECKED: too little could be decided, for the reason above."
-    if not thinnest.decided:
-        return "NOT CHECKED: no faithfulness property applied to any case."
-    remedy = "--min-coverage" if thinnest.unit == "rows" else "--examples"
-    return (
-        f"NOT CHECKED: only {_extent(thinnest)} came to a verdict, and a pass needs "
-        f"{thinnest.least:.0%}. Remove the cause above, or lower `{remedy}`."
-    )
-
-
-def _extent(coverage: Coverage) -> str:
-    return f"{coverage.decided:,} of {coverage.asked:,} {coverage.unit}"
+def _by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Each reason once, after the names that share it."""
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons:
+        names.setdefault(reason, []).append(name)
+    return [(", ".join(each), reason) for reason, each in names.items()]

@@ -39,4 +39,4 @@ def _details(section: Section, entry: Entry) -> str:
     for account in section.accounts:
         if entry.name in (result.property for result in (account.result, *account.others)):
             return of_account(account).plain
-    return inert("\n".join(section.remarks))
+    return inert(entry.reason or "\n".join(section.remarks))

@@ -13,20 +13,26 @@ def markdown_of(document: Document) -> str:
     blocks += [_fenced(paragraph(note, "note: ")) for note in document.notes]
     for section in document.sections:
         blocks += _section(section)
+    blocks += [_fenced(labelled(document.run).plain)] * bool(document.run)
     return "\n\n".join(blocks) + "\n"
 
 
 def _section(section: Section) -> list[str]:
     rows = [
         f"| {_cell(entry.name)} | {_MARKS[entry.mood]} {entry.status} | {entry.summary} |"
-        for entry in section.entries
+        for entry in section.applied
     ]
     table = "\n".join(["| check | verdict | evidence |", "|---|---|---|", *rows])
-    extras = "\n".join([*map(paragraph, section.remarks), labelled(section.details).plain]).strip(
-        "\n"
-    )
-    texts = [extras, *(of_account(account).plain for account in section.accounts)]
-    return [f"### {_span(section.explainer)}", table, *(_fenced(text) for text in texts if text)]
+    extras = "\n".join([*map(paragraph, section.asides), labelled(section.details).plain])
+    texts = [extras.strip("\n"), *(of_account(account).plain for account in section.accounts)]
+    blocks = [f"### {_span(section.explainer)}", *[table] * bool(rows)]
+    return blocks + [_fenced(text) for text in texts if text] + _folded(section)
+
+
+def _folded(section: Section) -> list[str]:
+    meanings = [(entry.name, entry.meaning) for entry in section.applied if entry.meaning]
+    texts = [_fenced(labelled(lines).plain) for lines in (section.evidence, meanings) if lines]
+    return ["<details><summary>What was checked</summary>", *texts, "</details>"] if texts else []
 
 
 def _backticks(text: str, least: int) -> str:

@@ -5,11 +5,11 @@ from functools import cache, partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from faithprop.render.bars import score_bars, violation_bars
+from faithprop.render.bars import feature_bars, score_bars
 from faithprop.render.document import Document, Entry, document_of
+from faithprop.render.error_pictures import error_pictures
 from faithprop.render.pictures import pictures_of
-from faithprop.render.text import inert
-from faithprop.results.audit import AuditRecord
+from faithprop.render.text import COMMANDS, inert
 from faithprop.results.report import Record, ReportRecord
 
 _MOOD_BY_EXIT_CODE = ("good", "bad", "broken")
@@ -23,29 +23,18 @@ def page_of(report: Record, *, fragment: bool = False) -> str:
     return template.render(
         document=document,
         mood=_MOOD_BY_EXIT_CODE[report.exit_code],
-        settings=_settings(report) if isinstance(report, ReportRecord) else {},
         matrix=_side_by_side(document),
-        violations=violation_bars(report) if isinstance(report, AuditRecord) else None,
+        commands=COMMANDS,
+        error_pictures=error_pictures,
+        feature_bars=feature_bars,
         pictures_of=partial(pictures_of, radius=radius),
         score_bars=score_bars,
     )
 
 
-def _settings(report: ReportRecord) -> dict[str, object]:
-    """A page travels without the command that made it."""
-    shared = report.settings
-    own = {
-        f"{explainer}: {name}": value
-        for explainer, basis in report.bases.items()
-        for name, value in basis.settings.items()
-        if shared[name] is None
-    }
-    return {name: value for name, value in (shared | own).items() if value is not None}
-
-
 def _side_by_side(document: Document) -> dict[str, list[Entry | None]]:
-    """For each property, every explainer's entry, if it has one."""
-    columns = [{entry.name: entry for entry in section.entries} for section in document.sections]
+    """For each property, every explainer's entry, if it applied."""
+    columns = [{entry.name: entry for entry in section.applied} for section in document.sections]
     return {name: [each.get(name) for each in columns] for column in columns for name in column}
 
 

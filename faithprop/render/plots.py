@@ -3,31 +3,27 @@
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.render.chart import INK, Chart, drawable_name
+from faithprop.render.chart import BLUE, DASHED, DOTTED, INK, ORANGE, Chart, drawable_name
 from faithprop.render.curves import Curve
 from faithprop.truth.slopes.witness import Witness
-
-# Distinct under the common kinds of colour blindness.
-_ORANGE, _BLUE = "#d55e00", "#0072b2"
-_DASHED, _DOTTED = (0, (4, 2)), (0, (1, 1.4))
 
 
 def curve_plot(curve: Curve, witness: Witness | None, *, mark_contrary: bool = False) -> Chart:
     xs, claimed = curve.positions, curve.line(curve.score)
     chart = Chart(_name(curve), curve.case.title, xlim=xs[[0, -1]], ylim=_output_range([curve]))
     chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
-    chart.plot(xs, claimed, f"score {number(curve.score)}", _ORANGE, linestyle=_DASHED)
+    chart.plot(xs, claimed, f"score {number(curve.score)}", ORANGE, linestyle=DASHED)
     if curve.slope is not None:
         label = f"true slope {number(curve.slope)}"
-        chart.plot(xs, curve.line(curve.slope), label, _BLUE, linestyle=_DOTTED)
+        chart.plot(xs, curve.line(curve.slope), label, BLUE, linestyle=DOTTED)
     chart.plot([curve.x], [curve.case.value], "the input", INK, marker="o", linestyle="")
     if witness:
         evidence = "certified" if witness.certified else "not certified"
         label = f"ε = {number(witness.epsilon, 'g')}, {evidence}"
-        chart.shade(witness.positions[0], witness.positions[-1], label, _BLUE)
+        chart.shade(witness.positions[0], witness.positions[-1], label, BLUE)
     if mark_contrary and (worst := curve.most_contrary()) is not None:
         point = [xs[worst]], [curve.values[worst]]
-        chart.plot(*point, "against the score", _ORANGE, marker="D", linestyle="", clip_on=False)
+        chart.plot(*point, "against the score", ORANGE, marker="D", linestyle="", clip_on=False)
     return chart
 
 
@@ -37,11 +33,11 @@ def ranking_plot(curves: list[Curve]) -> Chart:
     reached = np.concatenate(moves)
     limits = {"xlim": (reached.min(), reached.max()), "ylim": _output_range(curves)}
     chart = Chart("move from the input, in feature scales", curves[0].case.title, **limits)
-    for curve, move, colour in zip(curves, moves, (_ORANGE, _BLUE), strict=True):
+    for curve, move, colour in zip(curves, moves, (ORANGE, BLUE), strict=True):
         # Pale and wide, so that a score that is right still shows on top of it.
         chart.plot(move, curve.values, _name(curve), colour, linewidth=3.5, alpha=0.45)
         label = f"its score {number(curve.score * curve.scale)}"
-        chart.plot(move, curve.line(curve.score), label, colour, linestyle=_DASHED)
+        chart.plot(move, curve.line(curve.score), label, colour, linestyle=DASHED)
     return chart
 
 
@@ -57,7 +53,7 @@ def error_plot(curve: Curve) -> Chart | None:
     chart = Chart(
         f"‖h‖, along {_name(curve)}", "|C(x+h) − C(x) − h·s| / ‖h‖", xscale="log", yscale="log"
     )
-    lines = ("s = the score", _ORANGE, _DASHED), ("s = the true slope", _BLUE, _DOTTED)
+    lines = ("s = the score", ORANGE, DASHED), ("s = the true slope", BLUE, DOTTED)
     for error, (label, colour, dashes) in zip(errors, lines, strict=True):
         remark = " (no error)" if np.isnan(error).all() else ""
         chart.plot(steps, error, label + remark, colour, linestyle=dashes, linewidth=2.2)

@@ -11,6 +11,8 @@ from faithprop.render.document import Document, Section
 from faithprop.results.report import ReplayRecord
 
 WIDTH = 100
+COMMANDS = ("replay", "repeat")
+"""The labels of lines that are for pasting, and so are never wrapped."""
 _UNBROKEN = "\0=\0"  # `inert` has removed every other NUL
 _COLOURS = {"good": "green", "bad": "red", "broken": "yellow", "neutral": "dim"}
 _CONTROL = re.compile(
@@ -44,7 +46,7 @@ def labelled(lines: list[Line]) -> Text:
     block = []
     for label, content in lines:
         margin = f"  {label:{width}}"
-        line = Text(margin + inert(content) if label == "replay" else paragraph(content, margin))
+        line = Text(margin + inert(content) if label in COMMANDS else paragraph(content, margin))
         line.stylize("cyan", 0, len(margin))
         block.append(line)
     return Text("\n").join(block)
@@ -64,15 +66,15 @@ def of_account(account: Account) -> Text:
 
 
 def of_section(section: Section) -> Text:
-    width = max(len(entry.name) for entry in section.entries)
+    width = max(len(entry.name) for entry in section.applied) if section.applied else 0
     lines = [Text(inert(section.explainer), "bold")]
-    for entry in section.entries:
+    for entry in section.applied:
         status = f"{entry.status:11}", _COLOURS[entry.mood]
         lines.append(
             Text.assemble(f"  {inert(entry.name):{width}}  ", status, inert(entry.summary))
         )
         lines[-1].rstrip()
-    lines += [Text(paragraph(remark, "  "), "dim") for remark in section.remarks]
+    lines += [Text(paragraph(remark, "  "), "dim") for remark in section.asides]
     table = Text("\n").join(lines)
     return spaced([table, labelled(section.details), *map(of_account, section.accounts)])
 

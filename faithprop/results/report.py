@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,10 +12,12 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.cases import Case
 from faithprop.errors import unknown
+from faithprop.judging.accuracy import Accuracy
 from faithprop.judging.outcome import STATUSES, Cause, Status
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Standard
 from faithprop.models.base import forwarded
+from faithprop.results.provenance import Run, Subject
 from faithprop.truth.slopes.witness import Witness
 
 FORMAT = 1
@@ -62,6 +65,9 @@ class Counterexample:
     """The objects in which the explainer took a generated model, by the query's name for each."""
     traceback: str = ""
     """For an error, the frames from the explainer's or the model's own code on."""
+    shares: Floats | None = None
+    """The true ones, where the scores were held to them."""
+    severity: float = 1.0
 
     @property
     def origin(self) -> str:
@@ -106,6 +112,7 @@ class Counterexample:
             "feature": self.feature,
             "scores": plain(self.scores),
             "slopes": plain(self.slopes),
+            "shares": plain(self.shares),
             "epsilon": witness.epsilon if witness and witness.certified else None,
             "pair": plain(witness.pair(case) * mask) if witness else None,
             "pair_values": [witness.values[0], witness.values[-1]] if witness else None,
@@ -171,6 +178,7 @@ class Result:
         return {
             "explainer": self.explainer,
             "property": self.prop.name,
+            "meaning": self.prop.meaning or None,
             "verdict": self.verdict,
             **{status: self.counts[status] for status in STATUSES},
             "reason": self.reason or None,
@@ -208,10 +216,20 @@ class Basis:
     coverage: Coverage
     metrics: Mapping[str, float] = field(default_factory=dict)
     """Figures that decide nothing: sparsity, local R², Spearman's ρ."""
+    accuracy: Accuracy | None = None
+    subject: Subject | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
         return {"seed": self.seed, **self.standard.stated}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.settings,
+            **(asdict(self.subject) if self.subject else {}),
+            "coverage": asdict(self.coverage),
+            "errors": self.accuracy and self.accuracy.to_dict(),
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -222,14 +240,17 @@ class ReportRecord(Record):
     notes: tuple[str, ...] = ()
     partial: bool = False
     """Whether the run was cut short."""
+    run: Run | None = None
 
     @classmethod
     def merged(cls, *reports: "ReportRecord") -> Self:
+        runs = [report.run for report in reports if report.run]
         return cls(
             tuple(result for report in reports for result in report.results),
             {name: basis for report in reports for name, basis in report.bases.items()},
             tuple(dict.fromkeys(note for report in reports for note in report.notes)),
             any(report.partial for report in reports),
+            reduce(Run.followed_by, runs) if runs else None,
         )
 
     @property
@@ -271,13 +292,11 @@ class ReportRecord(Record):
             "ok": self.ok,
             "partial": self.partial,
             **self.settings,
-            "explainers": {
-                name: basis.settings | {"coverage": vars(basis.coverage)}
-                for name, basis in self.bases.items()
-            },
+            "explainers": {name: basis.to_dict() for name, basis in self.bases.items()},
             "results": [result.to_dict() for result in self.results],
             "metrics": self.metrics,
             "notes": list(self.notes),
+            "run": self.run and asdict(self.run),
         }
 
 

@@ -12,6 +12,7 @@ from faithprop.cases.query import Explainer
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import unknown
 from faithprop.judging import metrics
+from faithprop.judging.accuracy import accuracy_of, first_of
 from faithprop.judging.explainer import CheckedExplainer, name_of
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import Property
@@ -19,6 +20,7 @@ from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.report import Basis, Coverage, Result
 from faithprop.runs.examiner import Examiner
+from faithprop.runs.provenance import attested, python_call, subject_of
 from faithprop.runs.reports import Report
 from faithprop.runs.terms import Terms, with_what_it_says
 from faithprop.search.engine import Drawn, stream
@@ -45,13 +47,14 @@ def check(explainer: Explainer, **options: Any) -> Report:
     `case_dir`, counterexamples are saved there, and replayed before the next search.
     docs/reference/api.md describes every argument.
     """
+    call = python_call("check", explainer, options)
     if isinstance(options.get("cases"), str) and ":" in options["cases"]:
         options["cases"] = load_object(options["cases"])
     explainer, settings = with_what_it_says(explainer, Settings.parse(options, "check"))
     standard = standard_of(settings)
     chosen, checked = select(settings.properties, standard), CheckedExplainer(explainer)
     source, folder = Source.of(standard, settings), settings.case_dir
-    divisions, notes = Divisions(), []
+    divisions, notes, terms = Divisions(), [], None
     if source.dataset:
         terms = Terms.of(source.dataset, standard, settings, checked)
         standard, divisions, notes = terms.standard, terms.divisions, terms.notes(settings)
@@ -61,7 +64,8 @@ def check(explainer: Explainer, **options: Any) -> Report:
     name = settings.name or name_of(explainer)
     examiner = Examiner(name, checked, standard, settings.include_data, divisions=divisions)
     report = _Run(examiner, source.suited_to(checked), settings, folder).report(chosen)
-    return replace(report, notes=(*report.notes, *notes))
+    report = replace(report, notes=(*report.notes, *notes))
+    return attested(report, subject_of(standard, settings, terms), call)
 
 
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:
@@ -124,6 +128,10 @@ class _Run:
             self.source.seed,
             Coverage(min(decided, examples), examples, LEAST_SHARE),
             metrics.metrics_of(self.explained[: metrics.CASES]),
+            accuracy_of(
+                [result.prop for result in ordered if result.held or result.violated],
+                first_of(self.explained, wrong=any(result.violated for result in ordered)),
+            ),
         )
         return Report(ordered, {self.examiner.name: basis}, self.notes(ordered))
 

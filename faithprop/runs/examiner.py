@@ -7,6 +7,7 @@ from itertools import chain
 
 from faithprop.cases import Case
 from faithprop.errors import FaithpropError, Unsupported
+from faithprop.judging import beside_truth
 from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.outcome import FAINT
 from faithprop.judging.property import Need, Property
@@ -69,12 +70,14 @@ class Examiner:
         self, prop: Property, finding: Finding, others: Iterable[Trial]
     ) -> Counterexample:
         trial, outcome, case = finding.trial, finding.outcome, finding.trial.case
-        scores = slopes = witness = cause = None
+        scores = slopes = shares = witness = cause = None
         # The verdict stands without these, so it must outlive a model that fails on the way.
         with suppress(FaithpropError):
             scores = trial.scores
             if Need.SLOPES in prop.needs or not trial.standard.suite.against_background:
                 slopes = None if case.domain.stepwise else trial.slopes
+            if prop.about == "shares":
+                shares = beside_truth.shares([trial], any_kind=prop.any_division).truths[0]
             if prop.about == "signs":
                 feature = outcome.features[0]
                 witness = find_witness(case, feature, scores[feature], trial.proofs)
@@ -97,6 +100,8 @@ class Examiner:
             outcome.evidence,
             witness,
             tuple(caveat for caveat, applies in caveats.items() if applies),
+            shares=shares,
+            severity=outcome.severity,
             diagnosis=cause,
             game=self.standard.game,
             private=self._private(case),

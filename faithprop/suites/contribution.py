@@ -40,7 +40,12 @@ AXIOMS = (
     _claim(contribution.order_invariance, needs=_REBUILT),
     _claim(contribution.unit_invariance, needs=_REBUILT),
 )
-SHAPLEY = _claim(contribution.shapley, title="equality with the Shapley values", about="shares")
+SHAPLEY = _claim(
+    contribution.shapley,
+    title="equality with the Shapley values",
+    about="shares",
+    meaning="Each score equals its feature's Shapley value, as worked out from the model itself.",
+)
 KNOWN_DIVISION = _claim(
     contribution.known_division,
     title="equality with a known division",

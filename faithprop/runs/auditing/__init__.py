@@ -19,6 +19,7 @@ from faithprop.runs.auditing.reporting import Reporting
 from faithprop.runs.auditing.rows import Task
 from faithprop.runs.auditing.workers import judge_all_layers
 from faithprop.runs.examiner import Examiner
+from faithprop.runs.provenance import attested, python_call, subject_of
 from faithprop.runs.reports import AuditReport
 from faithprop.runs.terms import Terms, varies, with_what_it_says
 from faithprop.settings import Settings, takes_settings
@@ -74,7 +75,9 @@ def audit(
     examiner = Examiner(
         name, task.checked(), standard, settings.include_data, divisions=terms.divisions
     )
-    return Reporting(task, dataset, verdicts, examiner, settings).report(chosen, notes)
+    report = Reporting(task, dataset, verdicts, examiner, settings).report(chosen, notes)
+    call = python_call("audit", explainer_or_scores, options, model=model, data=data)
+    return attested(report, subject_of(standard, settings, terms), call)
 
 
 def _all_at_once(explainer: ShapObject, dataset: Dataset) -> Any:

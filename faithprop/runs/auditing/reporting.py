@@ -13,7 +13,8 @@ from faithprop.data.dataset import Dataset, listed_rows
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import ModelError
 from faithprop.judging import metrics
-from faithprop.judging.comparison import HELD, UNDECIDED, VIOLATED
+from faithprop.judging.accuracy import accuracy_of, sample_size
+from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.outcome import STATUSES
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Trial
@@ -42,13 +43,15 @@ class Reporting:
     def report(self, chosen: Sequence[Property], notes: list[str]) -> AuditReport:
         dataset, verdicts, examiner = self.dataset, self.verdicts, self.examiner
         results: dict[Property, Result] = {}
-        figures = {}
+        figures, accuracy = {}, None
         # Every row has its verdict by now, so an interruption costs only the counterexamples.
         with suppress(KeyboardInterrupt):
             tallies = examiner.reportable([*map(self.confirmed, range(len(self.task.props)))])
             for index, tally in enumerate(tallies):
                 results[tally.prop] = self.result(index, tally)
             figures = metrics.metrics_of(self.spread_trials(metrics.CASES))
+            judged = [prop for prop, result in results.items() if result.held or result.violated]
+            accuracy = accuracy_of(judged, self.sample())
         for index, prop in enumerate(self.task.props):
             results[prop] = results.get(prop) or self.result(index, Tally(prop))
         if errors := [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]:
@@ -59,21 +62,45 @@ class Reporting:
             notes += examiner.hints(on_own_model=True)
         if np.isfinite(verdicts.spearman).any():
             figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
-        if (sampled := verdicts.resolution[verdicts.resolution > 0]).size:
-            figures["resolution"] = float(np.median(np.fmin(sampled, 1)))
-        statuses = verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
+        statuses = self.statuses()
+        if (sampled := verdicts.resolution[(verdicts.resolution > 0) & (statuses == HELD)]).size:
+            figures["resolution"] = float(np.median(sampled))
+            figures["coarsest_resolution"] = float(sampled.max())
         decided = self.rows_with_evidence()
         total = len(dataset.rows) + len(dataset.missing)
         coverage = Coverage(decided, total, self.settings.min_coverage, "rows")
         return AuditReport(
             tuple(results.values()),
-            {examiner.name: Basis(examiner.standard, dataset.seed, coverage, figures)},
+            {examiner.name: Basis(examiner.standard, dataset.seed, coverage, figures, accuracy)},
             (*dataset.notes, *notes, *dataset.missing_note),
             bool(verdicts.interrupted),
             dataset=dataset,
             verdicts=verdicts,
             row_statuses=statuses,
         )
+
+    def statuses(self) -> Ints:
+        return self.verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
+
+    def sample(self) -> dict[Trial, float]:
+        """Rows, each with the number that it stands for. Wrong ones are in it however rare."""
+        statuses, features = self.statuses(), self.verdicts.scores.shape[1]
+        statuses[list(self.verdicts.failures)] = SKIPPED
+        right, wrong = (np.flatnonzero(statuses == status) for status in (HELD, VIOLATED))
+        wrong_ones = sample_size(len(wrong), features, wrong=True)
+        worst = wrong[:0]
+        if wrong_ones > 1:
+            worst = wrong[[self.verdicts.severity[:, wrong].max(axis=0).argmax()]]
+        strata = (
+            (worst, len(worst)),
+            (np.setdiff1d(wrong, worst, assume_unique=True), wrong_ones - len(worst)),
+            (right, sample_size(len(right), features, wrong=False)),
+        )
+        return {
+            self.trial(row): len(rows) / size
+            for rows, size in strata
+            for row in np.random.default_rng(0).choice(rows, size, replace=False).tolist()
+        }
 
     def rows_with_evidence(self) -> int:
         """A right sum is none, where the single scores were asked about and stayed open."""

@@ -7,14 +7,14 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import Unsupported
-from faithprop.judging.claims import SATURATED, VISIBLE, rounding_allowance
+from faithprop.judging.claims import SATURATED, VISIBLE, rounding_allowances
 from faithprop.judging.comparison import HELD, NOT_FINITE, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.property import Property
 from faithprop.judging.shares import COARSE, Owed
 from faithprop.judging.trial import Trial
 from faithprop.properties.contribution import NO_BASELINE
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.truth.slopes.allowance import CLEARANCE, FLOOR
+from faithprop.truth.slopes.allowance import CLEARANCE
 
 
 def judge_shares(
@@ -49,10 +49,7 @@ class _Batch:
     @classmethod
     def of(cls, trial: Trial, inputs: Floats, rows: Ints, verdicts: Verdicts) -> "_Batch":
         values = trial.case.values(inputs)
-        # Taken at a background row, so that it does not depend on where a chunk starts.
-        typical = trial.on(trial.case.at(trial.case.background[0]))
-        beyond = np.fmax(np.abs(values) - np.abs(trial.case.background_values).max(), 0)
-        allowances = rounding_allowance(typical) + FLOOR * beyond
+        allowances = rounding_allowances(trial, values)
         return cls(trial, inputs, rows, verdicts, verdicts.scores[rows], values, allowances)
 
     @np.errstate(invalid="ignore")  # log-odds can be infinite

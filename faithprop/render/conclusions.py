@@ -1,0 +1,61 @@
+"""The last line of a check or an audit. That of a pass says what it rests on."""
+
+from faithprop.render.evidence import claim_of, extent_of
+from faithprop.render.figures import percent
+from faithprop.results.report import Basis, ReportRecord
+
+
+def conclusion_of(report: ReportRecord) -> str:
+    verdicts = [result.verdict for result in report.results if not result.tolerated]
+    coverages = [basis.coverage for basis in report.bases.values()]
+    thinnest = min(coverages, key=lambda each: (each.enough, each.decided / each.asked))
+    if report.partial:
+        return "PARTIAL: cut short, so these are only the rows that were finished."
+    if report.ok:
+        found = "no violation"
+        if tolerated := len(report.results) - len(verdicts):
+            found = f"violations of {tolerated} of the checks stay within the allowed share"
+        first = f"PASS: {found} in the {extent_of(thinnest)} that came to a verdict."
+        return " ".join([first, *_grounds(report)])
+    if "error" in verdicts:
+        return "ERROR: the check could not run to its end."
+    if "violated" in verdicts:
+        ran = sum(result.verdict != "skipped" for result in report.results)
+        return f"FAIL: {verdicts.count('violated')} of {ran} checks violated."
+    if "undecided" in verdicts:
+        return "NOT CHECKED: too little could be decided, for the reason above."
+    if not thinnest.decided:
+        return "NOT CHECKED: no faithfulness property applied to any case."
+    remedy = "--min-coverage" if thinnest.unit == "rows" else "--examples"
+    return (
+        f"NOT CHECKED: only {extent_of(thinnest)} came to a verdict, and a pass needs "
+        f"{thinnest.least:.0%}. Remove the cause above, or lower `{remedy}`."
+    )
+
+
+def _grounds(report: ReportRecord) -> list[str]:
+    bases = report.bases.values()
+    claims = dict.fromkeys(claim_of(basis.subject) for basis in bases if basis.subject)
+    idle = dict.fromkeys(each.property for each in report.results if each.verdict == "skipped")
+    sentences = (
+        f"Judged as {'; and as '.join(claims)}." if claims else "",
+        _resolution(max(bases, key=_typical_resolution)),
+        f"Never ran: {', '.join(idle)}." if idle else "",
+    )
+    return [sentence for sentence in sentences if sentence]
+
+
+def _typical_resolution(basis: Basis) -> float:
+    """An audit knows it for every row, and a check from its sample."""
+    return basis.metrics.get("resolution", basis.accuracy.resolution if basis.accuracy else 0)
+
+
+def _resolution(basis: Basis) -> str:
+    if basis.standard.along_paths or not (typical := _typical_resolution(basis)):
+        return ""
+    coarsest = basis.metrics.get("coarsest_resolution")
+    every = f", and from {percent(coarsest)} in any" if coarsest else ""
+    return (
+        f"The true values were sampled: errors from {percent(typical)} of the largest would show "
+        f"in a typical {basis.coverage.unit[:-1]}{every}."
+    )

@@ -1,0 +1,137 @@
+"""Recording what a run was given, so that its report can stand as evidence."""
+
+import platform
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache, partial
+from importlib import metadata
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+from faithprop import explainers, hooks
+from faithprop.cases.quantities import QUANTITIES
+from faithprop.data import digests
+from faithprop.data.dataset import Dataset
+from faithprop.errors import FaithpropError
+from faithprop.judging.trial import Standard
+from faithprop.results.provenance import Input, Run, Subject
+from faithprop.results.report import ReportRecord
+from faithprop.runs.terms import Terms
+from faithprop.settings import Settings
+
+R = TypeVar("R", bound=ReportRecord)
+
+# Those that compute a model's values, scores or cases. A report names the ones that are loaded.
+_LIBRARIES = (
+    "numpy scipy pandas sklearn jax torch xgboost lightgbm catboost shap lime captum hypothesis"
+)
+
+
+def attested(report: R, subject: Subject, call: str) -> R:
+    """One explainer's report, with what it is about and how to get it again."""
+    bases = {name: replace(basis, subject=subject) for name, basis in report.bases.items()}
+    return replace(report, bases=bases, run=this_run(call))
+
+
+def this_run(call: str) -> Run:
+    """`call` is how Python asks for the run. A command line that led to it takes its place."""
+    loaded = ["faithprop", *(name for name in _LIBRARIES.split() if sys.modules.get(name))]
+    versions = {name: _version(name) for name in loaded} | {"python": platform.python_version()}
+    date = datetime.now(UTC).isoformat(timespec="seconds")
+    return Run(date, hooks.command_line.get() or call, versions)
+
+
+@cache
+def _version(module: str) -> str:
+    """The module's own comes first, since a distribution may go by another name."""
+    with suppress(metadata.PackageNotFoundError):
+        return str(vars(sys.modules[module]).get("__version__") or metadata.version(module))
+    return "unknown"
+
+
+def python_call(command: str, explainer: Any, options: Mapping[str, Any], **inputs: Any) -> str:
+    """With options as they were given. Objects and tables stand under their parameter's name."""
+    first = _function(explainer) if callable(explainer) else _source(explainer, "scores")
+    others = (_source(value, name) for name, value in inputs.items())
+    return f"fp.{command}({', '.join([first, *others, *_keywords(options)])})"
+
+
+def _function(explainer: Any) -> str:
+    if isinstance(explainer, partial):
+        return f"partial({', '.join([_function(explainer.func), *_keywords(explainer.keywords)])})"
+    name = str(getattr(explainer, "__name__", ""))
+    if name in explainers.__all__ and getattr(explainers, name) is explainer:
+        return f"fp.explainers.{name}"
+    return name if name.isidentifier() else "explainer"
+
+
+def _keywords(options: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={_source(value, key)}" for key, value in options.items() if key != "progress"]
+
+
+def _source(value: Any, name: str) -> str:
+    if isinstance(value, PurePath):
+        return repr(str(value))
+    words = isinstance(value, list | tuple) and all(type(each) is str for each in value)
+    return repr(value) if words or type(value) in (str, int, float, bool, type(None)) else name
+
+
+def subject_of(standard: Standard, settings: Settings, terms: Terms | None) -> Subject:
+    """Without `terms`, the cases were drawn from a strategy."""
+    if terms is None:
+        title = QUANTITIES[standard.output]().title("the explained class")
+        named = f" from the strategy {settings.cases}" if isinstance(settings.cases, str) else ""
+        cases = {"model": Input(f"drawn anew for each case{named}, with its input and background")}
+        return Subject(_claim(standard, title, "each case's background"), False, cases)
+    dataset = terms.dataset
+    label = "the predicted class" if dataset.label is None else dataset.label
+    title = dataset.quantity.title("each class" if len(terms.reading) > 1 else label)
+    rows = _counted(len(dataset.background), "background row")
+    inputs = inputs_of(dataset)
+    if standard.game == "tree-paths" and standard.suite.against_background:
+        inputs["background"] = Input("the trees' own training weights")
+    if layers := [digests.of_numbers(layer.scores) for layer in terms.reading]:
+        given = _counted(len(terms.reading[0].scores), "row")
+        inputs["scores"] = Input(given, digests.of_numbers((), layers))
+    return Subject(_claim(standard, title, rows), bool(terms.notes(settings)), inputs)
+
+
+def inputs_of(dataset: Dataset) -> dict[str, Input]:
+    model, schema, background = dataset.model, dataset.domain, dataset.background
+    outputs = None
+    with suppress(FaithpropError):  # A model that has begun to fail costs no finished verdict.
+        outputs = digests.of_model(model, dataset.sample)
+    name = model.describe(dataset.label or 0, schema.names)[0]
+    shape = f"{_counted(len(dataset.rows), 'row')} of {_counted(len(schema.names), 'feature')}"
+    taken = "" if dataset.background_rows is None else " of the data"
+    return {
+        "model": Input(
+            f"{name}, by its outputs on {_counted(len(dataset.sample), 'row')}", outputs
+        ),
+        "data": Input(shape, digests.of_rows(dataset.rows, schema)),
+        "background": Input(
+            _counted(len(background), "row") + taken, digests.of_rows(background, schema)
+        ),
+    }
+
+
+def _claim(standard: Standard, title: str, background: str) -> str:
+    if not standard.suite.against_background:
+        return (
+            f"slopes of {title}"
+            if standard.radius is None
+            else f"effects on {title} within radius {standard.radius:g}"
+        )
+    kind = "Shapley values" if standard.suite.only_shapley else "shares"
+    kind = "Integrated Gradients" if standard.along_paths else kind
+    largest = f"the {standard.top_k} largest " if standard.top_k else ""
+    games = {"background": f"against {background}", "tree-paths": "in the tree-paths game"}
+    game = games.get(standard.game or "", "against a baseline that is not known")
+    return f"{largest}{kind} of {title}, {game}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
