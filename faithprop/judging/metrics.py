@@ -24,7 +24,7 @@ def local_r2(trial: Trial) -> float:
     """The R² of the linear model that the scores claim: near `x`, or over coalitions."""
     draws = np.random.default_rng(0).random((_SAMPLES, trial.case.n_features))
     actual, claimed = trial.standard.suite.linear_model(trial, draws)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         variance = actual.var()
         return (
             float(1 - np.mean((actual - claimed) ** 2) / variance) if variance > 1e-18 else np.nan

@@ -4,6 +4,7 @@ from base64 import b64decode
 from collections import Counter
 from dataclasses import replace
 from html.parser import HTMLParser
+from unittest.mock import ANY
 
 import matplotlib as mpl
 import numpy as np
@@ -253,8 +254,8 @@ def test_contributions_get_signed_bars_and_no_curve():
     found = replace(example(), features=(0,))
     page = Page(report_of(found, "dummy").to_html())
     assert not page.get("img")
-    assert page.rows[1:] == [["x0 at fault", "-0.1", ""], ["x1", "+0.3", ""]]
-    spans = [(bar.start, bar.length) for bar in score_bars(found).rows]
+    assert page.rows[2:] == [["x0 at fault", "-0.1", ""], ["x1", "+0.3", ""]]
+    spans = [(bar.start, bar.length) for row in score_bars(found).rows for bar in row.bars]
     assert np.allclose(spans, [(0, 25), (25, 75)])
 
 
@@ -265,8 +266,8 @@ def test_explainers_stand_side_by_side():
     )
     assert Page(Report.merged(good, report_of(None)).to_html()).rows == [
         ["", "good", "mine"],
-        ["ranking", "✓ held 5 held", ""],
-        ["qualitative", "", "✕ violated 3 held, 1 violated"],
+        [f"ranking {held.prop.meaning}", "✓ held 5 held", ""],
+        [f"qualitative {PROPERTIES['qualitative'].meaning}", "", "✕ violated 3 held, 1 violated"],
         ["", "sparsity 0.5", ""],
     ]
 
@@ -279,10 +280,10 @@ def test_an_audit_shows_features_rows_and_what_it_left_out():
     scores = np.vstack([scores, [0, 0]])
     report = fp.audit(scores, fp.Model.from_predict(logistic), rows, properties=["qualitative"])
     page = Page(report.to_html())
-    assert page.rows[1:] == [["x1", "12.5%", ""]]
+    assert page.rows[1:] == [["", "mean error", "rows violated", ""], ["x1", ANY, "12.5%", ""]]
     assert "worst rows 5 " in " ".join(page.text.split())
     assert "missing" in page.text
-    assert len(page.get("img")) == 2
+    assert len(page.get("img")) == 4
 
 
 def test_an_interrupted_run_is_marked():

@@ -15,7 +15,7 @@ SCRIPT = """
 import json, faithprop as fp
 options = {"seed": 7, "examples": 20, "properties": ["ranking"]}
 report = fp.check(lambda q: abs(fp.explainers.gradient(q)), **options)
-print(json.dumps(report.to_dict()))
+print(json.dumps(report.to_dict() | {"run": None}))
 """
 HEAVY = "{'jax', 'lime', 'shap', 'numpy', 'sklearn', 'pandas', 'flint'}"
 

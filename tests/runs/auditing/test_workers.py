@@ -19,7 +19,7 @@ def audited(**options):
 
     report = fp.audit(partly_wrong, MODEL, ROWS, **options)
     assert report["qualitative"].rows.tolist() == np.flatnonzero(ROWS[:, 0] > 0.5).tolist()
-    return report.to_dict()
+    return report.to_dict() | {"run": None}
 
 
 def test_chunks_change_nothing(monkeypatch):
