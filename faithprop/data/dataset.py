@@ -55,6 +55,7 @@ class Dataset:
         names, given = features.feature_names(model, table), None
         if settings.background is not None:
             given = columns.selected(columns.opened(settings.background), names, "the background")
+        table, given = model.as_fitted(table), model.as_fitted(given)
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
         domain = features.described(model, [table, given], names, declared)
         every_row = columns.values(domain.coded(table), "the data", model.n_features)
@@ -123,6 +124,8 @@ class Dataset:
         if not regressor and model.takes_frames and not are_probabilities(outputs):
             default = "margin"  # Some objectives give scores that are no distribution.
         dataset = dataset.explaining(settings.output or default)
+        if model.has_trees:
+            return replace(dataset, domain=replace(dataset.domain, stepwise=True))
         return replace(dataset, domain=dataset.domain.probed(model, inside))
 
     def explaining(self, output: str) -> Self:

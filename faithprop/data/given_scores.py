@@ -8,12 +8,13 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.data import columns
 from faithprop.data.columns import Table
-from faithprop.data.dataset import Dataset
+from faithprop.data.dataset import Dataset, spaced_indices
 from faithprop.data.score_layouts import Reading, readings
 from faithprop.errors import UsageError
 from faithprop.models import Model
 
 _SAME_BASE = 1e-5  # what summing in float32 leaves between two rows
+_COMPARED_ROWS = 2_000  # for a note, on which no verdict rests
 
 
 def without_unscored_columns(
@@ -36,7 +37,10 @@ def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> 
     """Each way to read the scores, for `dataset.rows`. Only `shares` come with base values."""
     names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
     if hasattr(scores, "base_values"):
-        scores, bases = _in_column_order(scores, names), scores.base_values
+        scores, bases = (
+            _in_column_order(scores, names, np.asarray(scores.values)),
+            scores.base_values,
+        )
     elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2:
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
     if hasattr(scores, "iloc") and scores.ndim == 2:
@@ -57,8 +61,30 @@ def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> 
     return [[layer.of_rows(kept) for layer in reading] for reading in found]
 
 
-def _in_column_order(explanation: Any, names: Sequence[str]) -> Floats:
-    values = np.asarray(explanation.values)
+def other_rows_note(scores: Any, dataset: Dataset) -> list[str]:
+    """An `Explanation` keeps the rows that it explains, which should be the data's."""
+    domain, kept = dataset.domain, getattr(scores, "data", ())
+    total = len(dataset.rows) + len(dataset.missing)
+    shape = getattr(kept, "shape", ()) if hasattr(scores, "base_values") else ()
+    if shape != (total, len(domain.names)) or hasattr(kept, "toarray"):
+        return []
+    rows = spaced_indices(len(dataset.rows), _COMPARED_ROWS)
+    numeric = [column for column in range(len(domain.names)) if column not in domain.levels]
+    theirs = _in_column_order(scores, domain.names, np.asarray(kept)[dataset.positions[rows]])
+    ours = dataset.rows[rows][:, numeric]
+    try:
+        theirs = theirs[:, numeric].astype(np.float64)
+    except (TypeError, ValueError):
+        return []
+    differs = ~np.isclose(theirs, ours, rtol=_SAME_BASE, atol=0, equal_nan=True)
+    return [
+        f"The Explanation was made from other rows than the data: in row "
+        f"{dataset.positions[rows[row]]} it has another {domain.names[numeric[column]]}."
+        for row, column in np.argwhere(differs)[:1]
+    ]
+
+
+def _in_column_order(explanation: Any, names: Sequence[str], values: Any) -> Any:
     own = explanation.feature_names
     found = columns.matches(names, [str(name) for name in own]) if own is not None else {}
     order = [found[name] for name in names if name in found]
@@ -86,7 +112,7 @@ def _feature_scores(scores: Table, data: Table, dataset: Dataset, shares: bool) 
         and last.dtype.kind == "f"
         and _is_level(last.to_numpy(), dataset.n_outputs)
     )
-    return columns.selected(scores, [*names, *own[-1:] * has_bases], "the scores")
+    return columns.selected(scores, [*names, *own[-1:] * bool(has_bases)], "the scores")
 
 
 def _is_level(column: Floats, classes: int) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -58,6 +59,7 @@ class Evidence:
         return bool(np.abs(self.got - predicted).max() <= self.rounding + slack)
 
 
+Kind = TypeVar("Kind", bound=Evidence)
 Hypothesis = Callable[[Sequence[Evidence]], Cause | None]
 
 
@@ -85,7 +87,9 @@ def all_fit(evidence: Sequence[Evidence], *predictions: Callable[[Evidence], Flo
     return any(all(each.fits(predict(each)) for each in evidence) for predict in predictions)
 
 
-def the_one(evidence: Sequence[Evidence], *tiers: Sequence[Hypothesis]) -> Cause | None:
+def the_one(
+    evidence: Sequence[Kind], *tiers: Sequence[Callable[[Sequence[Kind]], Cause | None]]
+) -> Cause | None:
     """The cause from the first tier in which any fits. A later tier holds the vaguer hypotheses."""
     if len(evidence) < _FEWEST_CASES:
         return None

@@ -1,39 +1,72 @@
 """Hypotheses about scores that should be contributions.
 
-Correct methods split the output's change in different ways, so most tests look only at the sum.
+Correct methods split the output's change in different ways, so the first tests look at the sum.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis import common
-from faithprop.diagnosis.evidence import Evidence, all_fit, the_one, usable
+from faithprop.diagnosis import common, of_shares, of_tables
+from faithprop.diagnosis.evidence import Evidence, the_one, usable
+from faithprop.errors import FaithpropError
 from faithprop.judging.claims import rounding_allowance
 from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
-from faithprop.truth.shapley.coalitions import MOST_PLAYERS, coalition_values, shapley_values
 from faithprop.truth.slopes.ladder import along_axes
 
 _REMOVALS = 8  # background rows that stand in for a feature, to see whether it matters
 
 
 def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
+    others = iter(others)
     evidence = usable(_evidence_of, chain([counterexample], others), _shows_a_bug)
     if not evidence or evidence[0].case.key != counterexample.case.key:
         return None
-    of_sums = [common.wrong_class, common.logit_space, background_mean, short_background]
-    tiers = [of_sums, [common.constant_factor], [slopes]] if evidence[0].off else []
-    return the_one(evidence, [common.all_zeros], *tiers, [truncated], [misplaced_shapley_values])
+    of_sums = [[common.wrong_class, common.logit_space], [common.constant_factor], [slopes]]
+    cause = the_one(evidence, [common.all_zeros], *of_sums * evidence[0].off)
+    with suppress(FaithpropError):
+        cause = cause or _by_shares(evidence, others)
+    return cause or the_one(evidence, [truncated])
+
+
+def _by_shares(evidence: list[Evidence], others: Iterable[Trial]) -> Cause | None:
+    first, standard = evidence[0], evidence[0].trial.standard
+    shares = [of_shares.split(each) for each in evidence]
+    if standard.top_k or not (first.off or shares[0].off):
+        return None
+    backgrounds = [of_shares.background_mean, of_shares.short_background, of_shares.other_game]
+    backgrounds *= standard.game == "background"
+    of_inputs = [of_shares.gaps_filled, of_shares.columns_fed_in_another_order]
+    edits = [of_shares.absolute, of_shares.permuted]
+    cause = the_one(shares, edits, [of_shares.rounded], backgrounds, of_inputs * first.off)
+    if not (cause or standard.suite.only_shapley or first.case.domain.stepwise) and first.off:
+        # Integrated Gradients may have the wrong background too.
+        paths = [of_shares.split(each, along_paths=True) for each in evidence]
+        cause = the_one(paths, backgrounds[:2])
+    if cause or first.case.generated:
+        return cause
+    if not shares[0].blur.any():
+        seen = {each.case.key for each in evidence}
+        fresh = (replace(each, standard=standard) for each in others if each.case.key not in seen)
+        for trial in islice(fresh, max(0, of_tables.ROWS - len(shares))):
+            shares.append(of_shares.split(replace(first, trial=trial)))
+    if not any(each.off for each in evidence):
+        return the_one(shares, [of_tables.other_background], [of_tables.sampling_noise])
+    exact = [of_tables.misaligned, of_tables.fewer_trees]
+    return the_one(shares, exact, [of_tables.other_background], [of_tables.other_model])
 
 
 def _evidence_of(trial: Trial) -> Evidence | None:
     def change(of: Trial) -> Floats:
-        return np.array([of.case.change_from_background])
+        return np.array([of.case.value - of.base])
 
+    if trial.standard.game is None:  # The one game that needs no background is worth a try.
+        trial = replace(trial, standard=replace(trial.standard, game="tree-paths", doubt=""))
     # The sum of large scores that cancel is only as exact as they are.
     rounding = rounding_allowance(trial) + 1e-5 * np.abs(trial.scores).max()
     each = Evidence(trial, np.array([trial.scores.sum()]), change, rounding)
@@ -42,22 +75,6 @@ def _evidence_of(trial: Trial) -> Evidence | None:
 
 def _shows_a_bug(each: Evidence) -> bool:
     return each.off or bool(np.count_nonzero(each.trial.scores) < _mattering(each))
-
-
-def background_mean(evidence: Sequence[Evidence]) -> Cause | None:
-    fits = all_fit(
-        evidence, lambda p: p.truth_with(background=p.case.background.mean(axis=0)[None])
-    )
-    advice = "the baseline is the background's mean. Average the model over the background's rows."
-    return Cause("background-mean", advice) if fits else None
-
-
-def short_background(evidence: Sequence[Evidence]) -> Cause | None:
-    for count in range(1, min(len(evidence[0].case.background), 1001)):
-        if all(p.fits(p.truth_with(background=p.case.background[:count])) for p in evidence):
-            advice = f"only the first {count} of the background's rows are used. Use all of them."
-            return Cause("short-background", advice)
-    return None
 
 
 def slopes(evidence: Sequence[Evidence]) -> Cause | None:
@@ -88,19 +105,3 @@ def _mattering(each: Evidence) -> int:
         0
     ]
     return int((np.abs(removed - case.value) > each.rounding).any(axis=1).sum())
-
-
-def misplaced_shapley_values(evidence: Sequence[Evidence]) -> Cause | None:
-    def exact(trial: Trial) -> Floats:
-        case = trial.case
-        return shapley_values(coalition_values(case.values, case.x, case.background))
-
-    if evidence[0].case.n_features > MOST_PLAYERS:
-        return None
-    split = [replace(each, got=each.trial.scores, truth_on=exact) for each in evidence]
-    if not split[0].off:
-        return None
-    if all_fit(split, lambda each: np.abs(each.truth)):
-        return common.ABSOLUTE
-    permuted = all_fit(split, lambda p: np.sort(p.truth)[np.argsort(np.argsort(p.got))])
-    return common.PERMUTED if permuted else None

@@ -3,9 +3,17 @@
 import inspect
 import sys
 from dataclasses import dataclass
+from fractions import Fraction
+from math import lcm
 from typing import Any
 
+import numpy as np
+
+from faithprop.arrays import Floats
 from faithprop.cases.query import Query
+from faithprop.errors import UsageError
+
+_MOST_REPEATED = 20_000  # rows; a weight is then right to a fortieth of the default tolerance
 
 
 def is_explanation(thing: object) -> bool:
@@ -29,10 +37,22 @@ class ShapObject:
     @property
     def background(self) -> Any:
         """The rows that it really uses, which may be a sample of those that it was given."""
+        link = getattr(self.explainer, "link", None)
+        if float(getattr(link, "f", link or float)(0.25)) != 0.25:
+            raise UsageError(
+                "the explainer applies its link after averaging, so its scores are the Shapley "
+                "values of no output. Explain the log-odds themselves, with the identity link"
+            )
         for holder in (getattr(self.explainer, "masker", None), self.explainer):
             if (data := getattr(holder, "data", None)) is not None:
-                return data if hasattr(data, "shape") else getattr(data, "data", None)
+                return _repeated(data.data, data.weights) if _is_summary(data) else data
         return None
+
+    @property
+    def reads_the_model(self) -> bool:
+        """Whether it works from an estimator's parameters, and so cannot be a whole pipeline's."""
+        shap = sys.modules["shap"]
+        return isinstance(self.explainer, shap.TreeExplainer | shap.LinearExplainer)
 
     def explain_all(self, table: Any) -> Any:
         accepted = inspect.signature(self.explainer.__call__).parameters
@@ -41,3 +61,17 @@ class ShapObject:
 
     def __call__(self, q: Query) -> Any:
         return self.explain_all(q.schema.table(q.x[None]))
+
+
+def _is_summary(data: Any) -> bool:
+    return hasattr(data, "weights") and not hasattr(data, "columns")
+
+
+def _repeated(rows: Any, weights: Floats) -> Any:
+    """A weighted background, as from k-means, with each row as often as its weight says."""
+    shares = weights / weights.sum()
+    total = lcm(
+        *(Fraction(share).limit_denominator(_MOST_REPEATED).denominator for share in shares)
+    )
+    counts = np.rint(shares * min(total, _MOST_REPEATED)).astype(int)
+    return rows[np.repeat(np.arange(len(counts)), counts)]

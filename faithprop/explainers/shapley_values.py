@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from threading import Lock
 from typing import Any, Literal, get_args
 
@@ -11,6 +12,7 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.cases.query import Query
 from faithprop.errors import Unsupported, UsageError
+from faithprop.models.trees import LIBRARIES, tree_model
 from faithprop.randomness import global_generators_seeded
 from faithprop.truth.shapley.coalitions import coalition_values, shapley_values
 
@@ -18,6 +20,8 @@ Algorithm = Literal["kernel", "exact", "permutation", "tree"]
 
 # The library samples from the global generator, which threads would otherwise share.
 _GLOBAL_GENERATOR = Lock()
+# Those whose trees for several classes the library can read. Its C code trusts what it has read.
+_MULTICLASS_LIBRARIES = tuple(LIBRARIES[name] for name in ("XGBoost", "LightGBM", "scikit-learn"))
 
 
 def shapley(q: Query) -> Floats:
@@ -33,24 +37,13 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
     reads `q.estimator`, and gives the margin for boosted models as the library does.
     """
     import shap as library
-    from shap.utils._exceptions import InvalidModelError
 
     if algorithm not in get_args(Algorithm):
         raise UsageError(f"algorithm must be one of {get_args(Algorithm)}, not {algorithm!r}")
+    if algorithm == "tree":
+        return _tree_shap(q, options)
     # Left alone, a masker keeps only 100 rows.
     masker = library.maskers.Independent(q.background, max_samples=len(q.background))
-    if algorithm == "tree":
-        try:
-            explainer = library.TreeExplainer(q.estimator, masker)
-        except InvalidModelError as error:
-            raise Unsupported("TreeExplainer explains only tree models") from error
-        values = explainer.shap_values(
-            q.schema.table(q.x[None]), **{"check_additivity": False, **options}
-        )[0]
-        if values.ndim == 2:
-            return np.asarray(values[:, q.label])
-        # A binary boosted model has one output, the margin of class 1.
-        return np.asarray(-values if q.label == 0 and q.quantity.classes else values)
     with _GLOBAL_GENERATOR, global_generators_seeded(q.seed):
         if algorithm == "kernel":
             with _library_advice_muted():
@@ -62,6 +55,31 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
             # It reseeds the global generator from its own seed, even if that is None.
             explainer = library.PermutationExplainer(q.predict, masker, seed=q.seed)
         return np.asarray(explainer(q.x[None], silent=True, **options).values[0])
+
+
+def _tree_shap(q: Query, options: dict[str, Any]) -> Floats:
+    import shap as library
+    from shap.utils._exceptions import InvalidModelError
+
+    trees = tree_model(q.estimator)
+    if trees and trees.task == "multiclass" and not isinstance(trees, _MULTICLASS_LIBRARIES):
+        raise Unsupported("with a background, TreeExplainer takes only one output of this library")
+    if not all(isinstance(level, Real) for each in q.schema.levels.values() for level in each):
+        raise Unsupported("with a background, TreeExplainer takes only columns of numbers")
+    background = q.background_frame if q.schema.framed or q.schema.levels else q.background
+    masker = library.maskers.Independent(background, max_samples=len(background))
+    try:
+        explainer = library.TreeExplainer(q.estimator, masker)
+        row = q.schema.table(q.x[None])
+        values = explainer.shap_values(row, **{"check_additivity": False, **options})[0]
+    except InvalidModelError as error:
+        raise Unsupported("TreeExplainer explains only tree models") from error
+    except NotImplementedError as error:
+        raise Unsupported(f"TreeExplainer does not take this model: {error}") from error
+    if values.ndim == 2:
+        return np.asarray(values[:, q.label])
+    # A binary boosted model has one output, the margin of class 1.
+    return np.asarray(-values if q.label == 0 and q.quantity.classes else values)
 
 
 @contextmanager

@@ -140,5 +140,5 @@ def rounding_allowance(trial: Trial) -> float:
     if domain.stepwise and not case.generated:
         # A sum of trees gathers more rounding than its steps show.
         with suppress(Unsupported):
-            own = trial.divisions.rounding(case, trial.standard.game)
+            own = trial.divisions.rounding(case)
     return float(FLOOR * (terms + np.abs(values).max()) + errors[0] + errors[1:].mean() + own)

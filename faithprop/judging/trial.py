@@ -75,6 +75,8 @@ class Standard:
     top_k: int | None = None
     along_paths: bool = False
     """Whether the scores were found to be Integrated Gradients."""
+    variant: tuple[str, ...] = ()
+    """Which of the accepted readings of the trees the scores were found to follow."""
     doubt: str = ""
     """Why there is no truth to hold single scores to, if there is none."""
 
@@ -97,6 +99,8 @@ class Trial:
     thorough: bool = False
     """Whether a violation must be confirmed, by the prover or by many seeds, before it counts."""
     divisions: Divisions = field(default_factory=Divisions)
+    peers: Floats | None = None
+    """In an audit, all rows of the data. A diagnosis may look among them."""
 
     @property
     def scores(self) -> Floats:
@@ -107,8 +111,9 @@ class Trial:
         standard = self.standard
         if standard.game is None or (any_kind and standard.doubt):
             raise Unsupported(standard.doubt)
+        paths = any_kind and standard.along_paths
         return self.divisions.of(
-            self.case, standard.game, along_paths=any_kind and standard.along_paths
+            self.case, standard.game, along_paths=paths, variant=standard.variant
         )
 
     @property

@@ -31,6 +31,10 @@ class Model(ABC):
     """Whether it is given the user's own dtypes, as estimators are."""
     takes_text = False
     """Whether it can be given a frame that holds more than numbers."""
+    has_trees = False
+    """Whether it is known to end in trees with a constant in each leaf."""
+    is_pipeline = False
+    """Whether it has a `last_step`, which gets `transformed` rows."""
 
     @abstractmethod
     def outputs(self, rows: ArrayLike) -> Floats:
@@ -57,6 +61,14 @@ class Model(ABC):
         """Its trees, for rows with codes into `levels`. Nothing vouches for them yet."""
         raise Unsupported("the model is not a tree ensemble that faithprop can read")
 
+    @property
+    def last_step(self) -> Model:
+        raise Unsupported("the model is no pipeline")
+
+    def transformed(self, rows: Floats) -> Any:
+        """The frame that a pipeline makes of `rows` for its last step."""
+        raise Unsupported("the model is no pipeline")
+
     def logits(self, rows: ArrayLike) -> Floats:
         """Numbers `(n, classes)` whose softmax is the outputs: the model's own, if it has any."""
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -77,6 +89,10 @@ class Model(ABC):
     def with_columns(self, names: Sequence[str]) -> Model:
         """The model on data with these columns, from which it may learn its `feature_names`."""
         return self
+
+    def as_fitted(self, table: Any) -> Any:
+        """A table of the model's features, with the dtypes that the model insists on."""
+        return table
 
     def fed_by(self, schema: Any) -> Model:
         """The model on rows that the features' `Schema` turns into the user's own table first."""

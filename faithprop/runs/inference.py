@@ -6,7 +6,7 @@ It is inferred once for a run, from a sample of the rows, and never overrides wh
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
@@ -45,6 +45,8 @@ class Candidate:
     dataset: Dataset
     standard: Standard
     reading: Reading
+    confirmed: bool = False
+    """Whether some rows' scores were found to be its true values."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,19 @@ def inferred(
     has_bases = given.reading[-1].bases is not None and settings.top_k is None
     if has_bases:
         # Base values say which output is meant, and need no background for it.
-        samples = [max(samples, key=lambda sample: sample.agreement_with_bases)]
+        nearest_sum = max(samples, key=lambda sample: sample.agreement_with_bases)
+        if nearest_sum.agreement_with_bases[0] < len(nearest_sum.rows) / 2:
+            # Where the sums are off, the base values alone may still show the output and the game.
+            for sample in samples:
+                if claimed := sample.game_of_the_bases(settings):
+                    return claimed
+        samples = [nearest_sum]
     fits = [fit for sample in samples for fit in sample.fits(settings)]
     best = max(fits, key=lambda fit: fit.rank, default=None)
     stated = settings.background is not None or settings.game is not None
     if best and (best.divided or best.summed):
         if best.divided or given.standard.suite.only_shapley:
-            return best.candidate
+            return replace(best.candidate, confirmed=best.divided > 0)
         return _doubting(best.candidate, _ONLY_THE_SUM, best.candidate.standard.game)
 
     steady = max(samples, key=lambda sample: sample.steadiness)
@@ -178,6 +186,13 @@ class _Sample:
         misses = np.nan_to_num(np.abs(self.offsets - self.layer.bases), nan=np.inf)
         return int((misses <= self.margins).sum()), -float(np.median(misses))
 
+    def game_of_the_bases(self, settings: Settings) -> Candidate | None:
+        assert self.layer.bases is not None
+        for candidate in self._games(settings):
+            if abs(self._trial(candidate, 0).base - self.layer.bases[0]) <= self.rounding < np.inf:
+                return candidate
+        return None
+
     @property
     def steadiness(self) -> float:
         """The share of rows that imply the same base as another of their class, whatever it is."""
@@ -187,7 +202,7 @@ class _Sample:
         return float(np.mean(alike.sum(axis=1) > peers / 2)) if self.largest.any() else 0.0
 
     def fits(self, settings: Settings) -> Iterator[_Fit]:
-        for candidate in self._games(settings):
+        for candidate in chain.from_iterable(map(self._variants, self._games(settings))):
             try:
                 trials = [self._trial(candidate, index) for index in range(len(self.rows))]
                 bases = {trial.case.label: trial for trial in trials}
@@ -220,6 +235,11 @@ class _Sample:
             itself = replace(dataset, background=dataset.rows, background_rows=dataset.positions)
             yield replace(self.candidate, dataset=itself)
 
+    def _variants(self, candidate: Candidate) -> Iterator[Candidate]:
+        standard = candidate.standard
+        for variant in self.divisions.variants(self._trial(candidate, 0).case, standard.game or ""):
+            yield replace(candidate, standard=replace(standard, variant=variant))
+
     def _fit(
         self, candidate: Candidate, trials: list[Trial], summed: Flags, misses: Floats
     ) -> _Fit:
@@ -236,7 +256,9 @@ class _Sample:
                 excess = np.abs(scores - owed.values) - owed.errors
                 telling = self.largest[index] > self.margins[index] and not owed.coarse[0]
                 divided += int(telling and excess.max() <= self.margins[index])
-                errors.append(excess.max() / (self.largest[index] + self.rounding))
+                # Scores on the wrong features still show which game they are from.
+                error = min(excess.max(), np.abs(np.sort(scores) - np.sort(owed.values)).max())
+                errors.append(error / (self.largest[index] + self.rounding))
         # Another background's mean may lie within the tolerance by chance, but not within rounding.
         near = misses[summed] if summed.any() else np.array([np.inf])
         with np.errstate(invalid="ignore"):

@@ -45,6 +45,8 @@ class Terms:
     bound: bool
     """Whether the scores are fixed, so that no premise can be built for them."""
     divisions: Divisions
+    confirmed: bool = False
+    """Whether some rows' scores were found to be the true values."""
 
     @classmethod
     def of(
@@ -68,9 +70,8 @@ class Terms:
         if not given or not np.isfinite(given[0][-1].scores).all(axis=1).any():
             return cls(dataset, standard, readings[0] if readings else [], bool(given), divisions)
         found = inferred(Candidate(dataset, standard, given[0]), given[1:], settings, divisions)
-        return cls(
-            found.dataset, found.standard, found.reading if readings else [], True, divisions
-        )
+        reading = found.reading if readings else []
+        return cls(found.dataset, found.standard, reading, True, divisions, found.confirmed)
 
     def properties(self, settings: Settings) -> list[Property]:
         chosen = select(settings.properties, self.standard)
@@ -96,11 +97,8 @@ class Terms:
         if not (self.bound or standard.suite.only_shapley) or standard.game is None:
             return []
         stated = settings.background is not None or settings.game is not None
-        if (
-            (stated or not self.bound)
-            and settings.output
-            and (settings.label is not None or dataset.n_outputs <= 2)
-        ):
+        named = settings.output and (settings.label is not None or dataset.n_outputs <= 2)
+        if (stated or not self.bound) and named and not standard.variant:
             return []
         label = "the predicted class" if dataset.label is None else dataset.label
         title = dataset.quantity.title("each class" if len(self.reading) > 1 else label)
@@ -110,7 +108,9 @@ class Terms:
             itself = dataset.background is dataset.rows
             game = f"against {'the data itself' if itself else rows}"
         kind = "Integrated Gradients" if standard.along_paths else "shares"
-        return [f"Inferred: the scores are {kind} of {title}, {game}."]
+        return [
+            f"Inferred: the scores are {kind} of {', '.join([title, game, *standard.variant])}."
+        ]
 
 
 def varies(dataset: Dataset, standard: Standard, explainer: CheckedExplainer) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, Self
 from faithprop import explainers
 from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
-from faithprop.models import Model
+from faithprop.models import Model, trees
 from faithprop.models.wrappers.constructors import as_model
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -120,12 +120,19 @@ def _run_file(path: Path, source: bytes) -> ModuleType:
 
 
 def load_model(target: str, root: Path = Path(), *, allow_pickle: bool = False) -> Model:
-    """From `file.py:name`, a skops file, or with `allow_pickle`, a pickle or joblib file."""
+    """From `file.py:name`, a tree library's own file, a skops file, or if allowed, a pickle."""
     path = root / target
-    if path.suffix.lower() not in (".skops", *_PICKLES):
+    if ":" in target and not path.is_file() and path.suffix.lower() not in (".skops", *_PICKLES):
         return as_model(load_object(target, root))
     if not path.is_file():
         raise UsageError(f"there is no file {target}")
+    if (booster := trees.load(path)) is not None:
+        return as_model(booster)
+    if path.suffix.lower() not in (".skops", *_PICKLES):
+        raise UsageError(
+            f"{target} is not a model file. Give file.py:name, a .skops file, or what `save_model` "
+            "writes in XGBoost (.json, .ubj), LightGBM or CatBoost (.cbm)"
+        )
     try:
         loaded = _load_file(path, allow_pickle)
     except UsageError:

@@ -29,6 +29,10 @@ class TreeModel(ABC):
     """Empty for regression."""
     categories: Levels
     """The columns that the model treats as categories, with the levels whose names it kept."""
+    stepwise = True
+    """Whether each leaf is a constant."""
+    absent = 0.0
+    """What the library takes an empty cell of a sparse matrix for."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -65,6 +69,16 @@ class TreeModel(ABC):
     def read(self, levels: Levels) -> Ensemble:
         """The trees, for rows that hold codes into `levels`. Raises `Unsupported` if it can't."""
 
+    def as_fitted(self, table: Table) -> Table:
+        """The table with the `category` columns that the library needs, which a file has lost."""
+        if not hasattr(table, "iloc") or table.shape[1] != self.features:
+            return table
+        table = table.copy(deep=False)
+        for column, known in self.categories.items():
+            if known and str(table.dtypes.iloc[column]) != "category":
+                table.isetitem(column, _as_levels(table.iloc[:, column], known))
+        return table
+
     def sums(self, table: Table) -> Floats:
         """The library's own values of what the trees add up to, `(n, outputs)`."""
         return self.margins(table)
@@ -76,6 +90,21 @@ class TreeModel(ABC):
         self.task = (
             "regression" if classes is None else "multiclass" if len(classes) > 2 else "binary"
         )
+
+
+def _as_levels(column: Any, known: Sequence[Hashable]) -> Any:
+    """A CSV file does not tell 7 from "7" or 7.0, so levels also match by how they are written."""
+    import pandas as pd
+
+    def written(level: object) -> str:
+        return str(level).removesuffix(".0")
+
+    codes, present = column.factorize()
+    position = {written(level): index for index, level in enumerate(known)}
+    unseen = [level for level in present if written(level) not in position]
+    position |= {written(level): len(known) + index for index, level in enumerate(unseen)}
+    moved = np.array([*(position[written(level)] for level in present), -1])
+    return pd.Categorical.from_codes(moved[codes], [*known, *unseen])
 
 
 def made_by(model: object, package: str, *names: str) -> bool:

@@ -1,6 +1,7 @@
 """CatBoost: inputs are rounded to float32, `x > border` goes right, and categories are hashed."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from faithprop.errors import Unsupported
 from faithprop.models.trees import cuts
 from faithprop.models.trees.base import Levels, Table, TreeModel, as_columns, as_numbers, made_by
 from faithprop.models.trees.ensemble import Ensemble, Tree, joined
+from faithprop.models.trees.symmetric import heap_weights
 
 Saved = dict[str, Any]
 
@@ -70,6 +72,18 @@ class CatBoostTrees(TreeModel):
         table = table.view() if isinstance(table, np.ndarray) else table
         return np.asarray(catboost.CatBoost.predict(self.model, table, prediction_type=kind))
 
+    def as_fitted(self, table: Table) -> Table:
+        """CatBoost hashes whole numbers too, so they are levels and not amounts."""
+        import pandas as pd
+
+        if not self.categories or np.shape(table)[1:] != (self.features,):
+            return table
+        table = pd.DataFrame(table).infer_objects().copy(deep=False)
+        for column in self.categories:
+            if table.dtypes.iloc[column].kind in "biu":
+                table.isetitem(column, table.iloc[:, column].astype("category"))
+        return table
+
     def read(self, levels: Levels) -> Ensemble:
         if self.model.get_text_feature_indices() or self.model.get_embedding_feature_indices():
             raise Unsupported("CatBoost's trees split on estimates made from text or embeddings")
@@ -90,13 +104,14 @@ class CatBoostTrees(TreeModel):
             tree.value = tree.value * scale
         numeric = levels.keys() - self.categories.keys()
         unlinked = self.task == "regression" and not self._exponential
-        return joined(
+        ensemble = joined(
             trees,
             {column: as_numbers(column, levels[column]) for column in numeric},
             features=self.features,
             adds_up_to="prediction" if unlinked else "margin",
             offset=np.zeros(self._outputs) + (bias or 0),
         )
+        return replace(ensemble, symmetric="oblivious_trees" in saved)
 
     def _leaves_by_level(self, levels: Levels, tests: list[_Test]) -> dict[int, Ints]:
         """For each category column, the leaf that each of its levels reaches in each tree.
@@ -151,7 +166,7 @@ def _symmetric(saved: Saved, tests: list[_Test], reached: dict[int, Ints]) -> Tr
         feature=np.array([test.column for test in asked])[level],
         cut=cuts.rounding_above([split.get("border", 0) for split in splits] + [0])[level],
         gap_right=np.array([test.gap_right for test in asked])[level],
-        weight=np.concatenate([weight.reshape(2**d, -1).sum(axis=1) for d in range(len(asked))]),
+        weight=heap_weights(weight),
         value=np.r_[np.zeros_like(values[1:]), values],
     )
     for depth, test in enumerate(asked):

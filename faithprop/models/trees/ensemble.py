@@ -74,6 +74,8 @@ class Ensemble:
     splits: Splits
     weight: Floats
     value: Floats
+    symmetric: bool = False
+    """Whether each tree is a full heap that asks the same on a whole level."""
 
     @property
     def outputs(self) -> int:
@@ -105,6 +107,11 @@ class Ensemble:
     def negated(self) -> "Ensemble":
         """With one margin for two classes, this is the first class's."""
         return replace(self, offset=-self.offset, value=-self.value)
+
+    def unused(self) -> Flags:
+        """The features that no tree asks about."""
+        forks = (self.descent()[1] >= 0) & (self.children[:, 0] >= 0)
+        return ~np.isin(range(self.features), self.splits.feature[forks])
 
     def descent(self) -> tuple[Ints, Ints]:
         """Each node's parent (−1 for a root), and its depth (−1 if no root leads to it)."""

@@ -33,6 +33,7 @@ class LightGBMTrees(TreeModel):
         self._booster = model if self._native else model.booster_
         text = self._booster.model_to_string(num_iteration=1)
         header = _fields(text.partition("\nTree=")[0])
+        self.stepwise = "\nis_linear=1" not in text
         self._outputs = self._booster.num_model_per_iteration()
         self._objective = header.get("objective", "custom").split()[0]
         if not self._native:

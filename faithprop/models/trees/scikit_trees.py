@@ -19,6 +19,7 @@ from faithprop.models.trees.base import (
 from faithprop.models.trees.ensemble import Ensemble, Sum, Tree, joined
 
 _AVERAGING = ("BaseDecisionTree", "ForestClassifier", "ForestRegressor")
+_CONSTANT = ("DummyClassifier", "DummyRegressor")
 _CLASSIC, _HISTOGRAM = "BaseGradientBoosting", "BaseHistGradientBoosting"
 
 
@@ -34,6 +35,8 @@ class ScikitTrees(TreeModel):
         self._set_task(getattr(model, "classes_", None) if targets == 1 else None, targets)
         self.features = model.n_features_in_
         self.feature_names = tuple(getattr(model, "feature_names_in_", ())) or None
+        start = getattr(model, "init_", "zero")
+        self.stepwise = start == "zero" or made_by(start, "sklearn", *_CONSTANT)
         self.categories = {}
         if self._histogram and model.is_categorical_ is not None:
             known = model._preprocessor.named_transformers_["encoder"].categories_
@@ -59,6 +62,9 @@ class ScikitTrees(TreeModel):
     def predictions(self, table: Table) -> Floats:
         predict = self.model.predict if self.task == "regression" else self.model.predict_proba
         return np.asarray(predict(table), dtype=np.float64)
+
+    def as_fitted(self, table: Table) -> Table:
+        return table  # It finds its levels in a column of any dtype.
 
     def sums(self, table: Table) -> Floats:
         return as_columns(self.predictions(table)) if self._averaging else self.margins(table)
@@ -101,9 +107,9 @@ class ScikitTrees(TreeModel):
         return "probability" if self._averaging else "margin"
 
     def _initial_margin(self) -> Floats:
-        start = self.model.init_
-        if not (start == "zero" or made_by(start, "sklearn", "DummyClassifier", "DummyRegressor")):
-            raise Unsupported(f"the boosting starts from a {type(start).__name__}, not a constant")
+        if not self.stepwise:
+            start = type(self.model.init_).__name__
+            raise Unsupported(f"the boosting starts from a {start}, not a constant")
         return as_columns(self.model._raw_predict_init(np.zeros((1, self.features)))).ravel()
 
     def _histogram_tree(self, predictor: Any, output: int, levels: Levels) -> Tree:

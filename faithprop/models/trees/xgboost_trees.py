@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from faithprop.arrays import Floats
-from faithprop.errors import Unsupported
+from faithprop.errors import Unsupported, UsageError
 from faithprop.models.trees import cuts
 from faithprop.models.trees.base import (
     Levels,
@@ -24,6 +24,8 @@ from faithprop.models.trees.ensemble import Ensemble, Tree, joined
 
 
 class XGBoostTrees(TreeModel):
+    absent = np.nan
+
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._native = made_by(model, "xgboost", "Booster")
@@ -31,7 +33,7 @@ class XGBoostTrees(TreeModel):
         self._missing = np.nan if self._native or model.missing is None else model.missing
         learner = json.loads(self._booster.save_config())["learner"]
         self._objective = learner["objective"]["name"]
-        self._linear = learner["gradient_booster"]["name"] == "gblinear"
+        self.stepwise = learner["gradient_booster"]["name"] != "gblinear"
         shape = learner["learner_model_param"]
         count = int(shape["num_class"]) or 2 * self._objective.startswith("binary:")
         classes = (range(count) or None) if self._native else getattr(model, "classes_", None)
@@ -93,8 +95,20 @@ class XGBoostTrees(TreeModel):
         matrix = xgboost.DMatrix(table, enable_categorical=True)
         return self.model.predict(matrix, output_margin=margin, validate_features=named)
 
+    def as_fitted(self, table: Table) -> Table:
+        table = super().as_fitted(table)
+        framed = hasattr(table, "iloc") and table.shape[1] == self.features
+        for column, known in self.categories.items() if framed else ():
+            levels = getattr(table.dtypes.iloc[column], "categories", ()) if known else ()
+            if unseen := [level for level in levels if level not in known]:
+                raise UsageError(
+                    f"column {table.columns[column]!r} has the level {unseen[0]!r}, which the "
+                    "model never saw. XGBoost refuses those: make it a missing value"
+                )
+        return table
+
     def read(self, levels: Levels) -> Ensemble:
-        if self._linear:
+        if not self.stepwise:
             raise Unsupported("XGBoost's gblinear is a linear model, with no trees")
         booster = json.loads(self._booster.save_raw("json"))["learner"]["gradient_booster"]
         saved = booster.get("gbtree", booster)["model"]

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
@@ -24,7 +24,10 @@ from faithprop.models.trees import Ensemble, TreeModel, tree_model
 from faithprop.models.wrappers.black_box import BlackBox, name_of
 from faithprop.models.wrappers.feature_names import input_names, names_within
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
+from faithprop.models.wrappers.scikit_steps import as_frame, steps_of, through
 from faithprop.models.wrappers.stand_in import WithStandIn, agree
+
+_KEPT_ROWS = 256  # on which a column that matters is sure to show
 
 
 class ScikitModel(BlackBox):
@@ -41,9 +44,11 @@ class ScikitModel(BlackBox):
         margins: bool = False,
     ) -> None:
         """With `margins`, its outputs are the estimator's raw scores."""
-        self._estimator, self._schema, steps = estimator, schema, _steps(estimator)
+        self._estimator, self._schema, steps = estimator, schema, steps_of(estimator)
         self._library = _tree_library(steps[-1])
         self._bare = self._library if len(steps) == 1 else None
+        self.has_trees = self._library is not None and self._library.stepwise
+        self.is_pipeline = len(steps) > 1
         super().__init__(
             self._margins if margins else self._predictions,
             feature_names=names
@@ -70,9 +75,19 @@ class ScikitModel(BlackBox):
         table = self._table(rows)
         if not self._library:
             return self._estimator.decision_function(table)
-        for step in _steps(self._estimator)[:-1]:
-            table = step.transform(table)
-        return self._library.margins(table)
+        return self._library.margins(through(steps_of(self._estimator)[:-1], table))
+
+    @cached_property
+    def last_step(self) -> Model:
+        return wrap(steps_of(self._estimator)[-1])
+
+    def transformed(self, rows: Floats) -> Any:
+        steps = steps_of(self._estimator)[:-1]
+        try:
+            table = through(steps, self._table(np.array(rows, dtype=np.float64)))
+        except Exception as error:
+            raise ModelError(f"the pipeline raised {type(error).__name__}: {error}") from error
+        return as_frame(table, steps, self._library.absent if self._library else 0)
 
     @cached_property
     def raw(self) -> Model:
@@ -82,12 +97,15 @@ class ScikitModel(BlackBox):
 
     def confirmed_on(self, rows: Floats) -> Model:
         """Raw scores whose softmax is the outputs are logits, which never round to certainty."""
+        self._rows = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy()
         with suppress(Unsupported, ModelError):
             outputs, scores = self.outputs(rows), self._padded_margins(rows)
             self._has_logits = outputs.shape[1] > 1 and agree(softmax(scores), outputs)
         return self
 
     _has_logits = False
+    _rows: Floats | None = None
+    _read: tuple[object, Ensemble] | None = None
 
     def _padded_margins(self, rows: ArrayLike) -> Floats:
         scores = self.raw.outputs(rows)
@@ -97,7 +115,14 @@ class ScikitModel(BlackBox):
         return self._padded_margins(rows) if self._has_logits else super().logits(rows)
 
     def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
-        return self._bare.read(levels) if self._bare else super().ensemble(levels)
+        if not self._bare:
+            return super().ensemble(levels)
+        if self._read is None or self._read[0] is not levels:
+            self._read = levels, self._bare.read(levels)
+        return self._read[1]
+
+    def as_fitted(self, table: Any) -> Any:
+        return self._bare.as_fitted(table) if self._bare else table
 
     def fed_by(self, schema: Any) -> ScikitModel:
         return ScikitModel(self._estimator, schema, self.feature_names)
@@ -116,6 +141,16 @@ class ScikitModel(BlackBox):
     @property
     def categorical(self) -> Sequence[int]:
         return tuple(self._bare.categories) if self._bare else ()
+
+    @cached_property
+    def ignored(self) -> Flags | None:
+        """What no tree asks about, once shuffling those columns has left the outputs alone."""
+        with suppress(Unsupported):
+            if (rows := self._rows) is not None:
+                unused = self.ensemble(self._schema.levels if self._schema else {}).unused()
+                shuffled = np.where(unused, np.roll(rows, 1, axis=0), rows)
+                return unused if agree(self.outputs(shuffled), self.outputs(rows)) else None
+        return None
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -157,10 +192,10 @@ class ScikitNetwork(ScikitModel):
 
 def wrap(estimator: Any) -> Model:
     regression = not hasattr(estimator, "predict_proba")
-    labels_only = regression and hasattr(estimator, "classes_")
+    labels_only = regression and np.size(getattr(estimator, "classes_", ())) > 0
     if (
         isinstance(estimator, type)
-        or labels_only
+        or (labels_only and not _tree_library(estimator))
         or (regression and not hasattr(estimator, "predict"))
     ):
         raise UsageError(
@@ -173,7 +208,7 @@ def wrap(estimator: Any) -> Model:
             raise UsageError(f"{name_of(estimator)} has not been fitted") from error
     black_box, network = (
         ScikitModel(estimator),
-        network_of(_steps(estimator), regression=regression),
+        network_of(steps_of(estimator), regression=regression),
     )
     if network is None:
         return black_box
@@ -188,10 +223,3 @@ def _tree_library(model: Any) -> TreeModel | None:
         return tree_model(model)
     except Unsupported:
         return None
-
-
-def _steps(estimator: Any) -> list[Any]:
-    if type(estimator) is not Pipeline:
-        return [estimator]
-    present = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [inner for step in present for inner in _steps(step)]

@@ -55,7 +55,9 @@ class Task:
         scores = np.nan_to_num(verdicts.scores[row])  # Only the score of a gap can still be NaN.
         checked.remember(case, verdicts.failures.get(row) or scores, verdicts.bases[row])
         checked.read |= verdicts.read
-        return Trial(case, checked, self.standard, proofs, divisions=self.divisions)
+        return Trial(
+            case, checked, self.standard, proofs, divisions=self.divisions, peers=dataset.rows
+        )
 
 
 def in_bulk(prop: Property) -> bool:

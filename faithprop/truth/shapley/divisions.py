@@ -1,19 +1,23 @@
 """The known ways to divide a prediction among the features, behind one interface."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
+from faithprop.data import digests
 from faithprop.errors import Unsupported
-from faithprop.models.trees import Ensemble, agreement
+from faithprop.truth.shapley.of_models import Trees, Variant
 from faithprop.truth.shapley.paths import path_integrals
-from faithprop.truth.shapley.sampling import estimate
-from faithprop.truth.shapley.trees import TreeTruth
+from faithprop.truth.shapley.sampling import estimate, glance
+
+T = TypeVar("T")
 
 GAMES = ("background", "tree-paths")
 _WORTH_SCREENING = 256  # rows; for fewer, the screen's tables cost more than all the values
@@ -39,6 +43,11 @@ class Division(ABC):
     def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
         """`scores` only say where sampling should look harder. NaN stands for none given."""
 
+    def glance(self, x: Floats) -> tuple[Floats, Floats]:
+        """One row's values and how far off they may well be, at the least cost. For diagnoses."""
+        shares = self.shares(x[None], np.full((1, len(x)), np.nan), 0, 0)
+        return shares.values[0], shares.errors[0]
+
     def clears(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
         """Rows whose scores are all within their margin, as far as a cheap test can tell."""
         return np.zeros(len(rows), dtype=bool)
@@ -52,6 +61,7 @@ class OfValues(Division):
 
     def __init__(self, case: Case, rows_in_run: int) -> None:
         self._case, self._rows_in_run = case, rows_in_run
+        self._glanced: dict[bytes, tuple[Floats, Floats]] = {}
         with np.errstate(invalid="ignore"):  # log-odds can be infinite
             self.base = float(case.background_values.mean())
 
@@ -59,8 +69,7 @@ class OfValues(Division):
         model, background, found = self._case.values, self._case.background, []
         for x, given in zip(rows, scores, strict=True):
             if (absent := np.isnan(given)).any():
-                first = estimate(model, x, background, np.nan_to_num(given), budget=0)
-                given = np.where(absent, first.values, given)
+                given = np.where(absent, self.glance(x)[0], given)
             found.append(
                 estimate(
                     model,
@@ -77,28 +86,50 @@ class OfValues(Division):
         reached = [np.inf if each.wrong.any() else each.resolution for each in found]
         return Shares(values, errors, np.where(errors.any(axis=1), reached, 0))
 
+    def glance(self, x: Floats) -> tuple[Floats, Floats]:
+        if (key := x.tobytes()) not in self._glanced:
+            if len(self._glanced) == _REMEMBERED:
+                self._glanced.clear()
+            self._glanced[key] = glance(self._case.values, x, self._case.background)
+        return self._glanced[key]
+
 
 class OfTrees(Division):
     """Shapley values from the model's trees, which give its own values wherever that was tried."""
 
-    def __init__(self, case: Case, trees: Ensemble, rounding: float, game: str, rows: int) -> None:
-        self._case, self._trees, self.rounding = case, trees, rounding
-        self._truth = TreeTruth(trees, case.background if game == "background" else None)
-        self._fallback = OfValues(case, rows) if game == "background" else None
-        self.base = float(self._truth.base)
+    def __init__(self, case: Case, trees: Trees, game: str, variant: Variant, rows: int) -> None:
+        self._case, self.trees, self._game, self._variant = case, trees, game, variant
+        background = case.background if game == "background" else None
+        self._truth = trees.truth(background, variant, case.n_features)
+        self._rows_in_run = rows
+        self.base, self.rounding = float(self._truth.base), trees.rounding
+
+    def changed(self, trees: Trees | None = None, background: Floats | None = None) -> "OfTrees":
+        """For a diagnosis, the same with other trees or against other rows."""
+        case, game = self._case, self._game if background is None else "background"
+        case = case if background is None else replace(case, background=background)
+        return OfTrees(case, trees or self.trees, game, self._variant, 1)
+
+    def values(self, rows: Floats) -> Floats:
+        return self._truth.values(self.trees.encoded(rows))
+
+    def glance(self, x: Floats) -> tuple[Floats, Floats]:
+        return self.values(x[None])[0], np.zeros(len(x))
 
     def clears(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
         if len(rows) < _WORTH_SCREENING:
             return super().clears(rows, scores, margins)
-        return np.asarray(self._truth.misses(rows, scores) <= margins)
+        return np.asarray(self._truth.misses(self.trees.encoded(rows), scores) <= margins)
 
     def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
-        values = self._truth.values(rows)
+        values = self.values(rows)
         shares = Shares(values, np.zeros_like(values), np.zeros(len(rows)))
         # No row is accused on the word of trees that miss the model's own value there.
-        misread = np.abs(self._trees(rows)[:, 0] - self._case.values(rows)) > allowance
-        if misread.any() and self._fallback:
-            others = self._fallback.shares(rows[misread], scores[misread], tolerance, allowance)
+        misses = np.abs(self.base + values.sum(axis=1) - self._case.values(rows))
+        misread = misses > max(allowance, self.rounding)
+        if misread.any() and self._game == "background" and not self._variant:
+            fallback = OfValues(self._case, self._rows_in_run)
+            others = fallback.shares(rows[misread], scores[misread], tolerance, allowance)
             for whole, part in zip(shares, others, strict=True):
                 whole[misread] = part
         elif misread.any():
@@ -106,12 +137,15 @@ class OfTrees(Division):
         return shares
 
     def exact(self, row: Floats, feature: int) -> Fraction | None:
-        read = abs(self._trees(row[None])[0, 0] - self._case.values(row[None])[0]) <= self.rounding
-        return self._truth.exact(row, feature) if read else None
+        inner = self.trees.encoded(row[None])
+        miss = self.trees.ensemble(inner)[0, 0] - self._case.values(row[None])[0]
+        return self._truth.exact(inner[0], feature) if abs(miss) <= self.rounding else None
 
 
 class AlongPaths(OfValues):
     """Integrated Gradients."""
+
+    glance = Division.glance
 
     def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
         values, errors = np.array([path_integrals(self._case, x) for x in rows]).swapaxes(0, 1)
@@ -125,62 +159,52 @@ class Divisions:
         """Trees are confirmed on `sample`. Error bars widen with the rows that could err."""
         self._sample, self._rows_in_run = sample, rows_in_run
         self._known: dict[tuple[object, ...], Division | Unsupported] = {}
+        self._trees: dict[tuple[object, ...], Trees | Unsupported] = {}
 
-    def of(self, case: Case, game: str, *, along_paths: bool = False) -> Division:
+    def of(
+        self, case: Case, game: str, *, along_paths: bool = False, variant: Variant = ()
+    ) -> Division:
         """Raises `Unsupported` if the model has no such division."""
-        background = case.background.tobytes() if game == "background" else None
-        key = case.model, case.output, case.label, background, along_paths
-        if key not in self._known:
-            if len(self._known) == _REMEMBERED:
-                del self._known[next(iter(self._known))]
-            try:
-                self._known[key] = self._built(case, game, along_paths)
-            except Unsupported as reason:
-                self._known[key] = reason
-        if isinstance(known := self._known[key], Unsupported):
-            raise known.with_traceback(None)
-        return known
+        background = digests.of_numbers(case.background) if game == "background" else None
+        key = case.model, case.output, case.label, background, along_paths, variant
+        return _remembered(self._known, key, lambda: self._built(case, game, along_paths, variant))
 
-    def rounding(self, case: Case, game: str | None) -> float:
-        """The model's own. It is the same for every background, so any division tells it."""
-        for (model, output, label, *_), known in self._known.items():
-            if (model, output, label) == (case.model, case.output, case.label) and isinstance(
-                known, OfTrees
-            ):
-                return known.rounding
-        return self.of(case, game or "tree-paths").rounding
+    def trees(self, case: Case) -> Trees:
+        """They are confirmed once, with the first background. Each accused row is tried again."""
+        sample = case.background if self._sample is None else self._sample
+        key = case.model, case.output, case.label
+        return _remembered(self._trees, key, lambda: Trees.of(case, sample))
 
-    def _built(self, case: Case, game: str, along_paths: bool) -> Division:
+    def variants(self, case: Case, game: str) -> list[Variant]:
+        with suppress(Unsupported):
+            return self.trees(case).variants(game)
+        return [()]
+
+    def rounding(self, case: Case) -> float:
+        """What the model's sum of trees may be off by. Raises `Unsupported` if it is none."""
+        return self.trees(case).rounding
+
+    def _built(self, case: Case, game: str, along_paths: bool, variant: Variant) -> Division:
         if along_paths:
             return AlongPaths(case, self._rows_in_run)
-        if game == "tree-paths":
-            return self._of_trees(case, game)
-        # A generated model is small enough to enumerate, which needs no reading.
-        with suppress(Unsupported):
-            if not case.generated:
-                return self._of_trees(case, game)
+        try:
+            # A generated model is small enough to enumerate, which needs no reading.
+            if game == "tree-paths" or not case.generated:
+                return OfTrees(case, self.trees(case), game, variant, self._rows_in_run)
+        except Unsupported:
+            if game == "tree-paths" or variant:
+                raise
         return OfValues(case, self._rows_in_run)
 
-    def _of_trees(self, case: Case, game: str) -> Division:
-        trees = _of_class(case.model.ensemble(case.domain.levels), case)
-        rows = np.vstack([case.x, case.background if self._sample is None else self._sample])
+
+def _remembered(known: dict[Any, T | Unsupported], key: object, build: Callable[[], T]) -> T:
+    if key not in known:
+        if len(known) == _REMEMBERED:
+            del known[next(iter(known))]
         try:
-            (rounding,) = agreement(
-                trees, lambda at: case.values(at)[:, None], rows, case.background
-            )
+            known[key] = build()
         except Unsupported as reason:
-            raise Unsupported(
-                f"the trees as read do not add up to {case.title}: {reason}"
-            ) from None
-        return OfTrees(case, trees, float(rounding), game, self._rows_in_run)
-
-
-def _of_class(trees: Ensemble, case: Case) -> Ensemble:
-    """Two classes may share one sum, which is then the second's."""
-    if trees.outputs > 1:
-        return trees.of_output(case.label)
-    return (
-        trees.negated()
-        if case.label == 0 and case.model.outputs(case.x[None]).shape[1] == 2
-        else trees
-    )
+            known[key] = reason
+    if isinstance(found := known[key], Unsupported):
+        raise found.with_traceback(None)
+    return found

@@ -103,6 +103,17 @@ def estimate(
     return Estimate(sample.values, sample.errors(), wrong, resolution, mixtures.spent)
 
 
+def glance(
+    model: Callable[[Floats], Floats], x: Floats, background: Floats
+) -> tuple[Floats, Floats]:
+    """The values after a first look, and errors that they seldom exceed but are not bound by."""
+    mixtures = Mixtures(model, x, background)
+    if mixtures.enumeration_cost() <= _WITHOUT_DOUBT:
+        return mixtures.enumerated(), np.zeros(len(x))
+    sample = _Sample(mixtures, np.random.default_rng(0), rows_in_run=1)
+    return sample.values, _RESOLVED * sample.noise()
+
+
 class _Sample:
     """Each feature's mean marginal so far, with its standard error `spread`."""
 

@@ -24,6 +24,8 @@ class TreeTruth:
     """For one output of `trees`: over a background if there is one, and else over the trees' paths.
 
     `players` gives each feature the number of its player, where several features act as one.
+    With `summed` they play apart, and only their values are added up. `count` is the number of
+    players, if the last of them have no feature.
     """
 
     def __init__(
@@ -31,6 +33,9 @@ class TreeTruth:
         trees: Ensemble,
         background: Floats | None = None,
         players: Ints | None = None,
+        *,
+        summed: bool = False,
+        count: int = 0,
         seed: int = 0,
     ) -> None:
         if trees.outputs != 1:
@@ -38,8 +43,9 @@ class TreeTruth:
         seats = np.arange(trees.features) if players is None else np.array(players, np.int64)
         if seats.shape != (trees.features,) or seats.min() < 0:
             raise ValueError(f"each of the {trees.features} features needs a player")
-        self.trees, self.players = trees, int(seats.max()) + 1
-        self._paths = Paths(trees, seats)
+        self.trees, self.players = trees, max(count, int(seats.max()) + 1)
+        self._paths = Paths(trees, np.arange(trees.features) if summed else seats)
+        self._accounts = seats if summed else np.arange(self.players)
         self._game: Game = (
             TreePaths(self._paths)
             if background is None
@@ -81,11 +87,12 @@ class TreeTruth:
         return np.where(np.isfinite(misses), misses, np.nan)
 
     def exact(self, row: Floats, player: int) -> Fraction:
-        return exact_value(self._game, self._checked(row[None])[0], player)
+        row, parts = self._checked(row[None])[0], np.flatnonzero(self._accounts == player)
+        return sum((exact_value(self._game, row, part) for part in parts.tolist()), Fraction())
 
     @cached_property
     def _tables(self) -> screen.Tables:
-        return screen.Tables(self._game, self._weights)
+        return screen.Tables(self._game, self._weights[:, self._accounts])
 
     def _checked(self, rows: Floats) -> Floats:
         """Compiled loops check no index, so the shape must be right before they run."""
@@ -101,14 +108,15 @@ class TreeTruth:
         paid = [np.zeros((self.players, block.shape[1])) for block in columns]
         count = sum(block.shape[1] for block in columns)
         for batch in map(self._paths.batch, self._paths.batches(leaves)):
+            accounts = self._accounts[batch.players]
             if batch.width <= _WIDEST_TABLE and 2**batch.width < count:
                 table = self._game.table(batch)
                 for block, out in zip(columns, paid, strict=True):
-                    _pay_from(table, self._paths.patterns(batch, block), batch.players, out)
+                    _pay_from(table, self._paths.patterns(batch, block), accounts, out)
             else:
                 pay = self._game.payer(batch)
                 for block, out in zip(columns, paid, strict=True):
-                    pay(self._paths.patterns(batch, block), batch.players, out)
+                    pay(self._paths.patterns(batch, block), accounts, out)
         return np.hstack(paid)
 
 

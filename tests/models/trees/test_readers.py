@@ -11,9 +11,9 @@ from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
+from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models.trees import agreement, cuts, load, tree_model
-from tests.fitted_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 
 FLOATS = np.array([True, True, False, True, False, True])
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}

@@ -10,16 +10,16 @@ import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from faithprop.errors import Unsupported
-from faithprop.models.trees import tree_model
-from faithprop.models.trees.cuts import goes_right
-from faithprop.truth.shapley import TreeTruth, screen
-from tests.fitted_trees import (
+from benchmarks.drawn_trees import (
     LIBRARIES,
     drawn_model,
     has_right_contributions,
     library_contributions,
 )
+from faithprop.errors import Unsupported
+from faithprop.models.trees import tree_model
+from faithprop.models.trees.cuts import goes_right
+from faithprop.truth.shapley import TreeTruth, screen
 
 
 def by_definition(worth, players):

@@ -1,0 +1,92 @@
+"""A pipeline seen from inside: the columns that its last step gets, and where each comes from."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints, same
+from faithprop.cases.domain import Domain
+from faithprop.data import columns, features
+from faithprop.errors import ModelError, Unsupported
+from faithprop.models import Model
+
+_MIXTURES = 256  # rows; a step that combines two columns shows it on nearly any
+
+
+@dataclass(frozen=True, eq=False)
+class Inside:
+    """The last step as a model of its own, on rows of its own."""
+
+    pipeline: Model
+    model: Model
+    domain: Domain
+
+    @classmethod
+    def of(cls, pipeline: Model, rows: Floats, outer: Domain) -> Self:
+        """`rows` have to show every level that a text column will hold."""
+        table, last = pipeline.transformed(rows), pipeline.last_step
+        names = features.feature_names(last, table)
+        domain = features.described(last, [table, None], names, [])
+        domain = replace(domain, output_scale=outer.output_scale, stepwise=outer.stepwise)
+        return cls(pipeline, last.fed_by(domain), domain)
+
+    def rows(self, outer: Floats) -> Floats:
+        table = self.domain.coded(self.pipeline.transformed(outer))
+        return columns.values(table, "what the pipeline gives its last step", None)
+
+    def sources(self, rows: Floats, names: tuple[str, ...]) -> Ints:
+        """For each inner column, the one outer column that it is made from.
+
+        That is found by trying, so it holds for any step. Only a column that stays constant on
+        `rows`, like the one-hot column of an absent level, has to be traced by its name.
+        """
+        inner, others = self.rows(rows), np.roll(rows, 1, axis=0)
+        moves = np.zeros((len(names), inner.shape[1]), dtype=bool)
+        for column in range(len(names)):
+            changed = np.where(np.arange(len(names)) == column, others, rows)
+            moves[column] = ~same(self.rows(changed), inner).all(axis=0)
+        sources = moves.argmax(axis=0)
+        for column in np.flatnonzero(~moves.any(axis=0)).tolist():
+            sources[column] = _named_after(self.domain.names[column], names)
+
+        random = np.random.default_rng(0)
+        these, those = random.integers(len(rows), size=(2, _MIXTURES))
+        taken = random.random((_MIXTURES, len(names))) < 0.5
+        mixed = self.rows(np.where(taken, rows[these], rows[those]))
+        expected = np.where(taken[:, sources], inner[these], inner[those])
+        if (moves.sum(axis=0) > 1).any() or not same(mixed, expected).all():
+            raise Unsupported("the pipeline makes one column from several")
+        return np.asarray(sources)
+
+
+def with_every_kind_of_value(pipeline: Model, rows: Floats, domain: Domain) -> Floats:
+    """`rows`, and after them some with the levels and the gaps that they lack."""
+    wanted = {
+        column: np.arange(len(levels), dtype=float) for column, levels in domain.levels.items()
+    }
+    wanted |= {column: np.r_[wanted.get(column, []), np.nan] for column in domain.gaps}
+    parts = [rows]
+    for column, values in wanted.items():
+        absent = values[~np.isin(values, rows[:, column])]
+        part = np.tile(rows[0], (len(absent), 1))
+        part[:, column] = absent
+        with suppress(ModelError):  # A level that is declared and never used may be refused.
+            if len(part):
+                pipeline.transformed(part)
+                parts.append(part)
+    return np.vstack(parts)
+
+
+def _named_after(inner: str, outer: tuple[str, ...]) -> int:
+    """As in `encoder__town_Ely` and `missingindicator_age`."""
+    words = f"_{inner.split('__', 1)[-1]}_".replace(" ", "_")
+    found = [
+        (words.find(word), -len(word), column)
+        for column, name in enumerate(outer)
+        if (word := f"_{name}_".replace(" ", "_")) in words
+    ]
+    if not found:
+        raise Unsupported(f"nothing shows which column the pipeline makes {inner} from")
+    return min(found)[2]

@@ -1,0 +1,117 @@
+"""A pipeline's scores may be of its inputs, of its transformed columns, or those summed."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import shap
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import faithprop as fp
+from benchmarks.tree_verdicts import accused
+from faithprop.truth.shapley import estimate
+
+RANDOM = np.random.default_rng(0)
+TOWNS = ["Ayr", "Bath", "Cork", "Ely"]
+DATA = pd.DataFrame(
+    {
+        "age": RANDOM.normal(size=300),
+        "town": RANDOM.choice(TOWNS, 300),
+        "pay": np.where(RANDOM.random(300) < 0.2, np.nan, RANDOM.normal(size=300)),
+    }
+)
+TARGET = DATA["age"] * DATA["town"].map(TOWNS.index) + DATA["pay"].fillna(3) * (DATA["town"] > "B")
+SOURCES = np.eye(3)[[1, 1, 1, 1, 2, 0, 2]]
+
+
+def encoder(**options):
+    numbers = SimpleImputer(add_indicator=True)
+    return make_column_transformer(
+        (OneHotEncoder(), ["town"]), (numbers, ["pay", "age"]), **options
+    )
+
+
+def booster():
+    return GradientBoostingRegressor(n_estimators=10, max_depth=4, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    return make_pipeline(encoder(), booster()).fit(DATA, TARGET)
+
+
+def notes(report):
+    return " ".join(report.notes)
+
+
+def test_scores_of_the_transformed_columns(pipeline):
+    explainer = shap.TreeExplainer(pipeline[-1])
+    explanation = explainer(pipeline[0].transform(DATA))
+    for given in (explanation, explainer):
+        report = fp.audit(given, pipeline, DATA)
+        assert report.ok
+        assert "7 columns that the pipeline makes: onehotencoder__town_Ayr" in notes(report)
+    explanation.values[9, :2] += [0.2, -0.2]
+    assert accused(fp.audit(explanation, pipeline, DATA)) == [9]
+
+
+@pytest.mark.parametrize("background", [None, DATA[:20]])
+def test_summed_scores_are_judged_as_what_they_are(pipeline, background):
+    rows = DATA[DATA["town"] != "Ely"]  # Its column is then constant, and still has a value.
+    inner = None if background is None else pipeline[0].transform(background)
+    scores = shap.TreeExplainer(pipeline[-1], inner).shap_values(pipeline[0].transform(rows))
+    summed = scores @ SOURCES
+    summed[9, :2] += [0.2, -0.2]
+    report = fp.audit(summed, pipeline, rows, suite="shapley", background=background)
+    assert accused(report) == [9]
+    assert "summed over the columns" in notes(report)
+
+
+def test_the_shapley_values_of_the_inputs_are_exact_too(pipeline):
+    rows = DATA.assign(town=DATA["town"].map(TOWNS.index)).to_numpy()
+
+    def predict(rows):
+        frame = pd.DataFrame(rows, columns=DATA.columns)
+        return pipeline.predict(frame.assign(town=np.array(TOWNS)[rows[:, 1].astype(int)]))
+
+    scores = np.array([estimate(predict, x, rows[-9:], np.zeros(3)).values for x in rows[:12]])
+    scores[9, :2] += [0.2, -0.2]
+    report = fp.audit(scores, pipeline, DATA[:12], suite="shapley", background=DATA[-9:])
+    assert accused(report) == [9]
+    assert report["shapley"].counterexample.evidence == "proved"
+    assert "summed" not in notes(report)
+
+
+def test_reordered_columns_are_inferred_unless_the_scores_name_them():
+    rows = DATA[["age", "pay"]].fillna(3)
+    swap = make_column_transformer((StandardScaler(), ["pay", "age"]))
+    pipeline = make_pipeline(swap, booster()).fit(rows, TARGET)
+    scores = shap.TreeExplainer(pipeline[-1]).shap_values(swap.transform(rows))
+    report = fp.audit(scores, pipeline, rows, suite="shapley")
+    assert report.ok
+    assert "makes: standardscaler__pay, standardscaler__age" in notes(report)
+    mislabelled = fp.audit(
+        pd.DataFrame(scores, columns=rows.columns), pipeline, rows, suite="shapley"
+    )
+    assert mislabelled["shapley"].counterexample.cause == "permuted-features"
+
+
+def test_xgboost_takes_the_empty_cells_of_a_sparse_matrix_for_gaps():
+    xgboost = pytest.importorskip("xgboost")
+    model = xgboost.XGBRegressor(n_estimators=5, max_depth=3, n_jobs=1)
+    pipeline = make_pipeline(encoder(sparse_threshold=1), model).fit(DATA, TARGET)
+    sparse, explainer = pipeline[0].transform(DATA), shap.TreeExplainer(model)
+    assert fp.audit(explainer.shap_values(sparse) @ SOURCES, pipeline, DATA, suite="shapley").ok
+    dense = fp.audit(explainer(sparse.toarray()), pipeline, DATA)
+    assert dense["shapley"].counterexample.cause == "missing-values-filled"
+
+
+def test_a_step_that_mixes_columns_leaves_a_black_box():
+    rows = DATA[["age", "pay"]].fillna(3).to_numpy()
+    pipeline = make_pipeline(PCA(), booster()).fit(rows, TARGET)
+    scores = [estimate(pipeline.predict, x, rows[-9:], np.zeros(2)).values for x in rows[:8]]
+    assert fp.audit(np.array(scores), pipeline, rows[:8], suite="shapley", background=rows[-9:]).ok
