@@ -12,6 +12,8 @@ command_line = ContextVar("command_line", default="")
 overrides: dict[str, Any] = {}
 """Arguments of `assert_faithful` that pytest's command line has set."""
 listeners: list[Callable[[Any], None]] = []
+early_listeners: list[Callable[[Any], None]] = []
+"""Told the first result of a check that has a counterexample, while the check goes on."""
 
 
 def announce(report: Any) -> None:

@@ -7,21 +7,24 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
-from rich.console import Console
+from rich.console import Console, Group
 from rich.text import Text
 
 from faithprop.errors import FaithpropError, UsageError
-from faithprop.hooks import Progress
+from faithprop.hooks import Progress, early_listeners
 
 if TYPE_CHECKING:
+    from faithprop.results.report import Result
     from faithprop.runs.reports import GateReport, Report
+
+_SO_FAR = "Found so far, while the search goes on:"
 
 
 def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
@@ -67,8 +70,12 @@ def show(text: Text, *, stderr: bool = False) -> None:
 
 @contextmanager
 def progress_display() -> Iterator[Progress]:
-    """A bar on a terminal, which is gone when the work is done. Elsewhere, nothing."""
+    """A bar on a terminal, with a check's first counterexample above it as soon as it is ready.
+
+    Both are gone when the work is done. A log gets only the counterexample.
+    """
     from rich import progress
+    from rich.live import Live
 
     console = Console(stderr=True)
     columns = (
@@ -78,10 +85,25 @@ def progress_display() -> Iterator[Progress]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    with progress.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    bar = progress.Progress(*columns, console=console)
+    with ExitStack() as stack:
+        live = Live(bar, console=console, transient=True)
+        if console.is_terminal:
+            stack.enter_context(live)
         task = bar.add_task("starting", total=None)
+
+        def preview(result: Result) -> None:
+            from faithprop.render.accounts import accounts
+            from faithprop.render.text import of_account, spaced
+
+            text = spaced([Text(_SO_FAR, "dim"), *map(of_account, accounts((result,)))]) + "\n"
+            if console.is_terminal:
+                live.update(Group(text, bar), refresh=True)
+            else:
+                show(text, stderr=True)
+
+        early_listeners.append(preview)
+        stack.callback(early_listeners.remove, preview)
 
         def tell(doing: str, done: int, total: int | None) -> None:
             # Only a new task can go back from a known total to an unknown one.

@@ -40,6 +40,7 @@ class CheckedExplainer:
         """The fields of its queries that the explainer has looked at. They decide no verdict."""
         self.malformed: list[Case] = []
         """The cases whose scores were not `k` finite numbers."""
+        self.raised_on: dict[FaithpropError, Case] = {}
 
     def explain(self, case: Case) -> Floats:
         """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
@@ -47,7 +48,7 @@ class CheckedExplainer:
             try:
                 self._answers[case.key] = self.explain_afresh(case)
             except FaithpropError as error:
-                self._answers[case.key] = error
+                self._answers[case.key], self.raised_on[error] = error, case
         answer = self._answers[case.key]
         if isinstance(answer, MalformedScores):
             self.malformed.append(case)

@@ -20,11 +20,11 @@ def finite(trial: Trial) -> Outcome:
     return Outcome.held()
 
 
-def repeatable(trial: Trial) -> Outcome:
+def repeatable(trial: Trial, attempt: int = 1) -> Outcome:
     """The same query gives the same scores, up to the order of a floating-point sum."""
     first = trial.scores
     try:
-        second = trial.explainer.explain_afresh(trial.case, attempt=1)
+        second = trial.explainer.explain_afresh(trial.case, attempt)
     except MalformedScores as fault:
         return Outcome.violated(f"the same query gave scores, and then {fault}")
     gaps = np.abs(first - second) * trial.unit
@@ -39,6 +39,7 @@ def repeatable(trial: Trial) -> Outcome:
 
 
 _SANITY: dict[str, Any] = {"faithfulness": False, "across_seeds": True}
+NO_EXCEPTION = Property("no-exception", finite, meaning="No query ends in an exception.", **_SANITY)
 FINITE = Property("finite", finite, "finiteness", **_SANITY)
 REPEATABLE = Property(
     "repeatable", repeatable, "repeatability", every=4, needs=Need.EXPLAINER, **_SANITY

@@ -27,6 +27,8 @@ class Account:
     @property
     def headline(self) -> str:
         result = self.result
+        if self.example.traceback:
+            return f"{result.explainer} ends in an exception"
         if result.failed:
             return f"{result.explainer} could not be checked"
         return f"{result.explainer} violates {result.prop.title or result.property}"
@@ -47,7 +49,9 @@ class Account:
             lines.append(
                 ("scores", _listed(example, example.scores, _shown(example), ": ", "+.4g"))
             )
-        return [*lines, ("error" if self.result.failed else "wrong", example.reason)]
+        lines.append(("error" if self.result.failed else "wrong", example.reason))
+        frames = example.traceback.splitlines()
+        return lines + [("" if at else "traceback", frame) for at, frame in enumerate(frames)]
 
     @property
     def next_steps(self) -> list[Line]:
@@ -67,9 +71,9 @@ class Account:
 def accounts(results: tuple[Result, ...]) -> list[Account]:
     groups: dict[object, list[tuple[Result, Counterexample]]] = {}
     for result in results:
-        if example := result.counterexample:
+        for example in filter(None, (result.counterexample, *result.further)):
             same = (
-                example.reason
+                (example.reason, example.traceback)
                 if result.failed
                 else (example.case.key, Need.SLOPES in result.prop.needs or example.reason)
             )

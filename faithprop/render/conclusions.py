@@ -18,7 +18,7 @@ def conclusion_of(report: ReportRecord) -> str:
         first = f"PASS: {found} in the {extent_of(thinnest)} that came to a verdict."
         return " ".join([first, *_grounds(report)])
     if "error" in verdicts:
-        return "ERROR: the check could not run to its end."
+        return "ERROR: the explainer or the model raised an exception, or changed its input."
     if "violated" in verdicts:
         ran = sum(result.verdict != "skipped" for result in report.results)
         return f"FAIL: {verdicts.count('violated')} of {ran} checks violated."

@@ -12,7 +12,7 @@ from faithprop.judging.comparison import SKIPPED
 from faithprop.judging.outcome import STATUSES
 from faithprop.results.report import ReportRecord
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.search.findings import FAULTS
+from faithprop.search.faults import FAULTS
 
 _ROW_VERDICTS = (*STATUSES, "error", "missing", "unchecked")
 _WORST_ROWS = 20  # as many as anyone looks up by hand

@@ -142,6 +142,8 @@ class Result:
     by_feature: dict[str, float] = field(default_factory=dict)
     """In an audit, the share of rows violated at each feature."""
     allowed_share: float = 0.0
+    further: tuple[Counterexample, ...] = ()
+    """Of other faults: other exceptions, or in a long run, violations with other triggers."""
 
     held, violated = _count("held"), _count("violated")
     undecided, skipped = _count("undecided"), _count("skipped")
@@ -183,6 +185,7 @@ class Result:
             **{status: self.counts[status] for status in STATUSES},
             "reason": self.reason or None,
             "counterexample": self.counterexample.to_dict() if self.counterexample else None,
+            "further": [example.to_dict() for example in self.further],
             **audited,
         }
 

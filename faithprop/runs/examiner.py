@@ -60,6 +60,7 @@ class Examiner:
                 private=self._private(fault.case),
                 forms=self._forms(fault.case),
                 triggers=triggers.of_error(prop, self.trial(fault.case)) if fault.kind else (),
+                traceback=fault.traceback,
             )
             return Result(self.name, prop, counts, fault.message, True, example)
         others = chain(tally.violating[:_FELLOW_VIOLATIONS], fresh)
@@ -106,7 +107,8 @@ class Examiner:
             game=self.standard.game,
             private=self._private(case),
             forms=self._forms(case),
-            triggers=triggers.of_violation(prop, trial),
+            # Any change may mend by chance what depends on the seed.
+            triggers=triggers.of_violation(prop, trial) if finding.steady else (),
         )
 
     def hints(self, *, on_own_model: bool) -> list[str]:

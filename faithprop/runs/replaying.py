@@ -23,7 +23,7 @@ from faithprop.results.report import Result
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import Replay
 from faithprop.search.engine import stream
-from faithprop.search.findings import Fault
+from faithprop.search.faults import Fault
 from faithprop.search.source import Source
 from faithprop.search.tally import Tally
 from faithprop.storage.config import Config

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from faithprop.cases import Case
-from faithprop.errors import ExplainerError, ModelError
 from faithprop.judging.by_slopes import INCONCLUSIVE
 from faithprop.judging.outcome import MATERIAL, Outcome
 from faithprop.judging.property import Property
@@ -11,8 +9,6 @@ from faithprop.judging.trial import Trial
 from faithprop.search.engine import Drawn
 
 _OTHER_SEEDS = 2  # A sign that is only noise repeats twice in one case of four.
-
-FAULTS = (ExplainerError, ModelError)
 
 
 @dataclass(frozen=True)
@@ -54,24 +50,3 @@ def is_steady(prop: Property, trial: Trial, outcome: Outcome) -> bool:
         if again.status != "violated" or not same_feature or again.severity < outcome.severity / 2:
             return False
     return True
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A case on which the explainer or the model raised."""
-
-    case: Case
-    message: str
-    drawn: Drawn | None = None
-    kind: str = ""
-    """The same for all cases that raise the same thing at the same place."""
-
-
-def fault_on(prop: Property, trial: Trial) -> Fault | None:
-    """What judging the trial raises, if anything."""
-    try:
-        trial = prop.prepared(trial)
-        prop(trial)
-    except FAULTS as error:
-        return Fault(trial.case, str(error), kind=type(error).__name__)
-    return None

@@ -8,8 +8,9 @@ from faithprop.errors import Unsupported
 from faithprop.judging.explainer import MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.trial import Trial
+from faithprop.properties.basic import FINITE
 from faithprop.search.engine import Drawn
-from faithprop.search.findings import FAULTS
+from faithprop.search.faults import FAULTS, Fault, Faults
 from faithprop.search.tally import Tally
 
 LEAST_SHARE = 0.5
@@ -20,6 +21,7 @@ _FEWEST_DRAWS = 200
 """Enough to meet a form of model that only one family in twenty has."""
 _FEWEST_EXAMPLES = 12
 """Judged even if everything is violated at once, so that the other verdicts rest on something."""
+_RAISED = Outcome.skipped("the case ended in an exception; see `no-exception`")
 
 
 def scan(
@@ -28,13 +30,19 @@ def scan(
     trial_on: Callable[[Case], Trial],
     examples: int,
     advance: Callable[[], None],
+    faults: Faults,
+    *,
+    to_the_end: bool,
 ) -> list[Trial]:
-    """Fill in the tallies, and return the trials that gave well-formed scores."""
+    """Fill in the tallies and `faults`, and return the trials that gave well-formed scores.
+
+    A property is judged until it is clearly violated, or `to_the_end`.
+    """
     decisive = [tally for tally in tallies if tally.prop.faithfulness] or tallies
     explained: list[Trial] = []
     supported = 0
     for drawn in islice(cases, examples + max(_REPLACEMENTS * examples, _FEWEST_DRAWS)):
-        active = [tally for tally in tallies if not tally.settled]
+        active = [tally for tally in tallies if to_the_end or not tally.settled]
         trial = trial_on(drawn.case)
         try:
             trial.explainer.explain(trial.case)
@@ -43,14 +51,23 @@ def scan(
             for tally in active:
                 tally.count(Outcome.skipped(str(reason) or "the explainer does not support it"))
             continue
-        except (MalformedScores, *FAULTS):
+        except MalformedScores:
             pass  # Each property meets it again, and knows what to make of it.
+        except FAULTS as error:
+            faults.add(Fault.of(error, FINITE, trial), FINITE, drawn)
+            for tally in active:
+                tally.count(_RAISED)
+            active = []
         for tally in active:
             if supported % tally.prop.every == 0 and tally.judge(trial, drawn) is None:
-                return explained
+                assert tally.fault
+                faults.add(tally.fault, tally.prop, drawn)
+                tally.fault = None
+                tally.count(_RAISED)
         supported += 1
         advance()
-        if supported >= _FEWEST_EXAMPLES and all(tally.settled for tally in decisive):
+        settled = supported >= _FEWEST_EXAMPLES and all(tally.settled for tally in decisive)
+        if settled and not to_the_end:
             break
         if supported >= examples and not _needs_more(decisive, examples):
             break

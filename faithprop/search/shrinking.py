@@ -5,7 +5,7 @@ and it spends most of its attempts on cases that are no simpler. An explainer ca
 seconds, so the cases tried are budgeted, and only those that a reader would prefer are tried.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -18,7 +18,9 @@ from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.models import Generated
 from faithprop.search.engine import Drawn, shrink
-from faithprop.search.findings import FAULTS, Fault, Finding, confirm, fault_on, is_steady
+from faithprop.search.faults import FAULTS, Fault, Sighting, fault_on
+from faithprop.search.findings import Finding, confirm, is_steady
+from faithprop.search.triggers import rule_out
 
 HAND_CHECKABLE = 2
 """The number of features that a reader can follow at a glance."""
@@ -72,14 +74,19 @@ class Shrinker:
     budget: int
     """The cases that may be tried for each counterexample."""
 
-    def finding(self, prop: Property, found: Finding) -> Finding:
-        start, tried = self._better_start(prop, found)
+    def finding(
+        self, prop: Property, found: Finding, apart_from: Sequence[Sequence[str]] = ()
+    ) -> Finding:
+        """`apart_from` are the triggers of known faults, into which it must not slide."""
+        start, tried = (found, 0) if apart_from else self._better_start(prop, found)
         if start.drawn is None:
             return start
         severity = start.outcome.severity
         least = MATERIAL if severity >= MATERIAL else severity / 2
 
         def fails(case: Case) -> bool:
+            if apart_from and not rule_out(case, apart_from):
+                return False
             try:
                 trial = prop.prepared(start.trial.on(case))
                 outcome = prop(trial)
@@ -95,18 +102,19 @@ class Shrinker:
                 return replace(smaller, cut_short=not finished)
         return replace(start, cut_short=True)
 
-    def fault(self, prop: Property, fault: Fault, base: Trial) -> Fault:
-        """The simplest case found on which judging `prop` still raises."""
-        if fault.drawn is None:
+    def fault(self, sighting: Sighting, base: Trial) -> Fault:
+        """The same exception, on the simplest case found."""
+        fault, prop, drawn = sighting.fault, sighting.prop, sighting.drawn
+        if drawn is None:
             return fault
-        faults = {fault.drawn.case.key: fault}
+        faults = {drawn.case.key: fault}
 
         def fails(case: Case) -> bool:
             if (again := fault_on(prop, base.on(case))) and again.kind == fault.kind:
                 faults[case.key] = again
             return case.key in faults
 
-        steps, _ = self._steps(fault.drawn, fails, self.budget)
+        steps, _ = self._steps(drawn, fails, self.budget)
         return faults.get(steps[-1].key, fault)
 
     def _steps(

@@ -3,11 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from faithprop.judging.outcome import Outcome, Status
+from faithprop.judging.outcome import MATERIAL, Outcome, Status
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.search.engine import Drawn
-from faithprop.search.findings import FAULTS, Fault, Finding, confirm
+from faithprop.search.faults import FAULTS, Fault
+from faithprop.search.findings import Finding, confirm
 
 
 @dataclass(eq=False)
@@ -18,6 +19,8 @@ class Tally:
     best: Finding | None = None
     """The most convincing violation that was confirmed."""
     violating: list[Trial] = field(default_factory=list)
+    clear: list[Drawn] = field(default_factory=list)
+    """The draws whose violation is material, though not confirmed."""
     fault: Fault | None = None
 
     def count(self, outcome: Outcome) -> None:
@@ -36,12 +39,20 @@ class Tally:
                 if finding and (self.best is None or finding.rank > self.best.rank):
                     self.best = replace(finding, drawn=drawn)
         except FAULTS as error:
-            self.fault = Fault(trial.case, str(error), drawn, type(error).__name__)
+            self.fault = Fault.of(error, self.prop, trial)
             return None
         if outcome.status == "violated":
             self.violating.append(trial)
+            self.clear += [drawn] if drawn and outcome.severity >= MATERIAL else []
         self.count(outcome)
         return outcome
+
+    def excuse(self, reason: str) -> None:
+        """Leave open what was counted as violated."""
+        excused = self.counts.pop("violated", 0)
+        self.counts["undecided"] += excused
+        self.reasons["undecided", reason] += excused
+        self.best = None
 
     def _could_improve(self, outcome: Outcome) -> bool:
         return self.best is None or (True, True, outcome.severity) > self.best.rank

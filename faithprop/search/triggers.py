@@ -1,6 +1,6 @@
 """What triggers a failure: the traits of its case without which it goes away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -8,7 +8,7 @@ from faithprop.cases import Case
 from faithprop.errors import FaithpropError
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
-from faithprop.search.findings import fault_on
+from faithprop.search.faults import fault_on
 from faithprop.strategies import traits
 
 
@@ -31,6 +31,12 @@ def of_error(prop: Property, trial: Trial) -> tuple[str, ...]:
         return None
 
     return _triggers(trial, mended)
+
+
+def rule_out(case: Case, known: Iterable[Sequence[str]]) -> bool:
+    """Whether the case lacks a trigger of each known fault, so that it must fail for another."""
+    present = {trait.name for trait in traits(case)}
+    return not any(present.issuperset(triggers) for triggers in known)
 
 
 def _triggers(trial: Trial, mended: Callable[[Case], bool | None]) -> tuple[str, ...]:

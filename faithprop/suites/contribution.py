@@ -15,6 +15,7 @@ from faithprop.judging.property import Need, Property, summary_of
 from faithprop.judging.trial import Reference, Suite, Trial
 from faithprop.properties import contribution, premises
 from faithprop.properties.basic import FINITE, REPEATABLE
+from faithprop.properties.history import STATELESS
 from faithprop.truth.shapley.coalitions import mean_values
 
 _FIGURE_ROWS = 32  # of the background; a figure that decides nothing is not worth more
@@ -67,7 +68,7 @@ SELECTABLE = (
 
 class Contribution(Suite):
     name, against_background = "contribution", True
-    properties: Sequence[Property] = (*AXIOMS, FINITE, REPEATABLE)
+    properties: Sequence[Property] = (*AXIOMS, FINITE, REPEATABLE, STATELESS)
     cases = staticmethod(strategies.contribution_cases)
     diagnose = staticmethod(of_contributions.diagnose)
 

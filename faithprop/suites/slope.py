@@ -11,6 +11,7 @@ from faithprop.judging.property import About, Need, Property
 from faithprop.judging.trial import Reference, Suite, Trial
 from faithprop.properties import slope, sweeps
 from faithprop.properties.basic import FINITE, REPEATABLE
+from faithprop.properties.history import STATELESS
 
 _NEIGHBOURHOOD = 0.1  # feature scales; a smooth model is nearly linear within it
 
@@ -74,6 +75,7 @@ class Slope(Suite):
         ),
         FINITE,
         REPEATABLE,
+        STATELESS,
     )
     cases = staticmethod(strategies.cases)
     diagnose = staticmethod(of_slopes.diagnose)

@@ -83,7 +83,7 @@ def test_settings_come_from_the_config_and_flags_win(monkeypatch):
     monkeypatch.chdir("inner")
     assert faithprop("check", "--seed", 4, "--json", "r.json").exit_code == 0
     report = json.loads(Path("r.json").read_text())
-    assert (report["seed"], report["results"][0]["explainer"], report["results"][-2]["held"]) == (
+    assert (report["seed"], report["results"][0]["explainer"], report["results"][-3]["held"]) == (
         4,
         "ours",
         7,

@@ -24,7 +24,7 @@ from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import AuditReport
-from faithprop.search.findings import FAULTS, Fault
+from faithprop.search.faults import FAULTS, Fault
 from faithprop.search.tally import Tally
 from faithprop.settings import Settings
 

@@ -24,7 +24,7 @@ from faithprop.properties.basic import FINITE
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.share_rows import judge_shares
 from faithprop.runs.auditing.slope_rows import judge_slopes
-from faithprop.search.findings import FAULTS
+from faithprop.search.faults import FAULTS
 from faithprop.truth.shapley.divisions import Divisions
 from faithprop.truth.slopes.proofs import Proofs
 

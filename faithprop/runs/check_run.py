@@ -1,0 +1,230 @@
+"""One run of `check`: its searches, and what it makes of their findings."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, islice, tee
+
+from faithprop import hooks
+from faithprop.diagnosis import FRESH_CASES
+from faithprop.judging import metrics
+from faithprop.judging.accuracy import accuracy_of, first_of
+from faithprop.judging.outcome import Status
+from faithprop.judging.property import Property
+from faithprop.judging.trial import Trial
+from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE
+from faithprop.properties.history import STATELESS
+from faithprop.results.report import Basis, Counterexample, Coverage, Result
+from faithprop.runs.examiner import Examiner
+from faithprop.runs.reports import Report
+from faithprop.search import chance
+from faithprop.search.engine import Drawn, stream
+from faithprop.search.faults import FAULTS, Faults
+from faithprop.search.findings import Finding, confirm
+from faithprop.search.scan import LEAST_SHARE, scan
+from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker, complexity
+from faithprop.search.source import Source
+from faithprop.search.tally import Tally
+from faithprop.search.triggers import rule_out
+from faithprop.settings import Settings
+from faithprop.storage.case_folder import CaseFolder
+
+_MOST_FAULTS = 8  # of one kind; each costs a shrink, and a reader mends the first ones first
+_KEEPS_STATE = (
+    "The explainer keeps state from call to call, so its other violations may depend on earlier "
+    "calls and not replay. Mend `stateless` first."
+)
+
+
+@dataclass
+class CheckRun:
+    examiner: Examiner
+    source: Source
+    settings: Settings
+    folder: CaseFolder | None
+    explained: list[Trial] = field(default_factory=list)
+    shown: list[Finding] = field(default_factory=list)
+    examples_told: list[Result] = field(default_factory=list)
+    faults: Faults = field(default_factory=Faults)
+    raised: dict[object, Result] = field(default_factory=dict)
+    repeated: set[object] = field(default_factory=set)
+    unseeded: Tally | None = None
+    fresh: Iterator[Trial] | None = None
+
+    @property
+    def long(self) -> bool:
+        """More examples than the default ask for more than the first fault of each property."""
+        return self.settings.examples > Settings().examples
+
+    def tell(self, doing: str, done: int = 0, total: int | None = None) -> None:
+        if self.settings.progress:
+            self.settings.progress(f"{self.examiner.name}: {doing}", done, total)
+
+    def report(self, chosen: list[Property]) -> Report:
+        replayed, examples = self.replay_saved(chosen), self.settings.examples
+        results: dict[str, Result] = {}
+        for strategy, props in self.source.groups(chosen):
+            cases, cases_again = tee(stream(strategy, self.source.seed))
+            tallies = self.search(props, cases, examples)
+            shrinker = Shrinker(strategy, cases_again, self.settings.shrink_budget)
+            self.shrink_faults(shrinker)
+            for tally in tallies:
+                name = tally.prop.name
+                if (saved := replayed.get(name)) and not tally.best:
+                    tally.best = saved.best
+                    tally.counts["violated"] += saved.counts["violated"]
+                if not (name in results and results[name].violated):
+                    results[name] = self.result(tally, shrinker)
+        if self.unseeded and not any(r.violated for r in results.values() if r.prop == REPEATABLE):
+            results[REPEATABLE.name] = self.told(self.unseeded)
+        if errors := self.errors(replayed.values()):
+            results[errors.property] = errors
+        ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
+        # A right sum is no evidence, where the single scores were asked about.
+        telling = [r for r in ordered if r.prop.about == "shares"] or ordered
+        decided = max((r.held + r.violated for r in telling if r.prop.faithfulness), default=0)
+        basis = Basis(
+            self.source.standard,
+            self.source.seed,
+            Coverage(min(decided, examples), examples, LEAST_SHARE),
+            metrics.metrics_of(self.explained[: metrics.CASES]),
+            accuracy_of(
+                [result.prop for result in ordered if result.held or result.violated],
+                first_of(self.explained, wrong=any(result.violated for result in ordered)),
+            ),
+        )
+        return Report(ordered, {self.examiner.name: basis}, self.notes(ordered))
+
+    def search(self, props: list[Property], cases: Iterable[Drawn], examples: int) -> list[Tally]:
+        # Scanning `finite` too, asked or not, finds malformed scores on a case that can be shrunk.
+        tallies, done = [Tally(prop) for prop in dict.fromkeys([*props, FINITE])], count(1)
+        self.explained += scan(
+            tallies,
+            cases,
+            self.examiner.trial,
+            examples,
+            lambda: self.tell(f"searching {props[0].name}", next(done), examples),
+            self.faults,
+            to_the_end=self.long,
+        )
+        return self.examiner.reportable([t for t in tallies if t.prop in props or t.best])
+
+    def replay_saved(self, chosen: list[Property]) -> dict[str, Tally]:
+        """Kept out of the search's counts, so that a seed's report is the same in every folder."""
+        tallies, examiner = {prop.name: Tally(prop) for prop in (*chosen, FINITE)}, self.examiner
+        if self.folder:
+            for prop, case in self.folder.cases(
+                examiner.name, examiner.standard, self.source.dataset
+            ):
+                if prop in tallies:
+                    self.tell("replaying saved cases")
+                    tallies[prop].judge(examiner.trial(case))
+        return tallies
+
+    def shrink_faults(self, shrinker: Shrinker) -> None:
+        for kind, sighting in islice(self.faults.by_kind.items(), _MOST_FAULTS):
+            if kind not in self.raised:
+                self.tell("shrinking an exception")
+                fault = shrinker.fault(sighting, self.examiner.trial(sighting.fault.case))
+                self.raised[kind] = self.told(Tally(fault.prop, fault=fault))
+
+    def errors(self, replayed: Iterable[Tally]) -> Result | None:
+        """One result for all the exceptions. Each was saved under a property that meets it."""
+        for tally in replayed:
+            if tally.fault and tally.fault.kind not in self.raised:
+                self.raised[tally.fault.kind] = self.told(tally)
+        if not self.raised:
+            return None
+        first, *others = self.raised.values()
+        counts = Counter[Status]({"violated": max(len(self.faults.cases), len(self.raised))})
+        further = tuple(each.counterexample for each in others if each.counterexample)
+        return replace(first, prop=NO_EXCEPTION, counts=counts, further=further)
+
+    def result(self, tally: Tally, shrinker: Shrinker) -> Result:
+        prop, found = tally.prop, tally.best
+        if found is None or self.is_luck(prop, found):
+            if found:
+                tally.excuse(chance.UNSEEDED)
+            return self.examiner.result(tally, ())
+        self.tell(f"shrinking {prop.name}")
+        tally.violating.insert(0, found.trial)
+        small = self.already_shown(prop, found) or shrinker.finding(prop, found)
+        tally.best = replace(found, cut_short=True) if self.is_luck(prop, small) else small
+        self.shown.append(tally.best)
+        self.tell(f"diagnosing {prop.name}")
+        result = self.told(tally)
+        return replace(result, further=self.further(tally, shrinker)) if self.long else result
+
+    def told(self, tally: Tally) -> Result:
+        """The result of a tally that found something: diagnosed, saved, and if the first, shown."""
+        result = self.examiner.result(tally, self.fresh_trials())
+        if self.folder:
+            result = self.folder.saved(result, self.examiner.standard, self.source.dataset)
+        for listener in () if self.examples_told else hooks.early_listeners:
+            listener(result)
+        self.examples_told.append(result)
+        return result
+
+    def is_luck(self, prop: Property, finding: Finding) -> bool:
+        """Unseeded randomness is a violation of `repeatable`, and not of what it blurs."""
+        if not prop.faithfulness:
+            return False
+        trial = finding.trial
+        if not self.unseeded and trial.case.key not in self.repeated:
+            self.repeated.add(trial.case.key)
+            self.unseeded = chance.unseeded(trial)
+        return self.unseeded is not None and chance.is_luck(prop, trial)
+
+    def further(self, tally: Tally, shrinker: Shrinker) -> tuple[Counterexample, ...]:
+        """Counterexamples for the violations that no fault shown so far accounts for."""
+        prop, found = tally.prop, list[Counterexample]()
+        for drawn in sorted(tally.clear, key=lambda each: complexity(each.case)):
+            known = [
+                example.triggers
+                for result in self.examples_told
+                if (example := result.counterexample) and result.prop.faithfulness
+            ]
+            if not (prop.faithfulness and len(found) < _MOST_FAULTS):
+                break
+            if not rule_out(drawn.case, known):
+                continue
+            another = Tally(prop)
+            another.judge(self.examiner.trial(drawn.case), drawn)
+            if another.best and another.settled and not self.is_luck(prop, another.best):
+                another.best = shrinker.finding(prop, another.best, apart_from=known)
+                found += filter(None, [self.told(another).counterexample])
+        return tuple(found)
+
+    def fresh_trials(self) -> Iterator[Trial]:
+        """Cases that the search has not seen, on which to test a diagnosis. Each is drawn once."""
+        if self.fresh is None:
+            drawn = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
+            self.fresh = (self.examiner.trial(each.case) for each in drawn)
+        self.fresh, trials = tee(self.fresh)
+        return trials
+
+    def already_shown(self, prop: Property, best: Finding) -> Finding | None:
+        """A small case that violates this property too saves shrinking, and the reader's time."""
+        for earlier in self.shown:
+            case = earlier.trial.case
+            try:
+                _, finding = confirm(prop, earlier.trial)
+            except FAULTS:
+                continue
+            if finding is None or finding.rank[:2] < best.rank[:2]:
+                continue
+            small = case.n_features <= HAND_CHECKABLE or not case.generated
+            same = (
+                finding.outcome == earlier.outcome and case.n_features <= best.trial.case.n_features
+            )
+            if (small and finding.rank >= best.rank) or (
+                same and finding.rank[2] >= best.rank[2] / 2
+            ):
+                return replace(finding, cut_short=earlier.cut_short)
+        return None
+
+    def notes(self, results: Sequence[Result]) -> tuple[str, ...]:
+        failed = any(result.verdict in ("violated", "error") for result in results)
+        hints = self.examiner.hints(on_own_model=bool(self.source.dataset)) if failed else []
+        hints += [_KEEPS_STATE for each in results if each.prop == STATELESS and each.violated]
+        return (*hints, *self.source.notes, *(self.folder.notes if self.folder else ()))
