@@ -25,7 +25,7 @@ Truth = Literal["slope", "share", "sum"]
 Compare = Callable[[Sequence[Trial]], Beside]
 
 # Each sampled score costs what judging a doubtful one does, and right ones have little to show.
-_WRONG_SCORES, _RIGHT_SCORES = 2**12, 2**9
+_WRONG_SCORES, _RIGHT_SCORES = 2**12, 2**8
 _MOST_ROWS = 256  # they place a quantile within a few percent of the rows
 _RIGHT_ONE_IN, _FEWEST_ROWS = 16, 4  # so that a small run with a costly truth pays little, too
 GROSS = 1e6

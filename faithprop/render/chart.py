@@ -46,11 +46,11 @@ class Chart:
         """`across` and `up` are the axes' titles, and `settings` go to `Axes.set`."""
         self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI)
         self.axes = axes = self.figure.add_axes((0, 0, 1, 1), axisbelow=True)
-        axes.locator_params(nbins=5)
+        axes.locator_params(nbins=6)
         axes.set(**settings)
         for axis, title in ((axes.xaxis, across), (axes.yaxis, up)):
             axis.set_label_text(title, **_lettering(INK))
-            axis.offsetText.set(size=8, color=MUTED)
+            axis.offsetText.set(size=9, color=INK)
         axes.tick_params(which="both", length=0, pad=5, labelsize=9, labelcolor=MUTED)
         axes.grid(color=GRID, linewidth=0.7)
         axes.spines[:].set_visible(False)

@@ -1,7 +1,7 @@
 """How wrong the scores are, in two pictures: against the truth, and against the tolerance."""
 
 import numpy as np
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import NullLocator
 
 from faithprop.judging.accuracy import Accuracy
 from faithprop.render.chart import BLUE, DASHED, MUTED, ORANGE, Chart, drawable_name
@@ -54,24 +54,27 @@ def _against_truth(accuracy: Accuracy, unit: str) -> Picture:
 
 
 def _against_tolerance(accuracy: Accuracy, unit: str, tolerance: float) -> Picture:
-    """The errors' cumulative distribution, which is also what each tolerance would let pass."""
+    """The errors' distribution as what each tolerance would fail, so that a thin tail shows."""
     errors = accuracy.errors
     least = max(min(errors[errors > 0].min(), tolerance or 1) / _MARGIN, _FINEST)
     steps = np.unique([least, *errors[errors > least], max(errors.max() * _MARGIN, 1)])
-    limits = {"xlim": steps[[0, -1]], "ylim": (-0.04, 1.04), "yticks": np.linspace(0, 1, 5)}
-    chart = Chart("error, or tolerance", f"{unit} within it", xscale="log", **limits)
+    beyond = (errors > steps[:, None]) @ accuracy.weights
+    top = beyond[0] or 1
+    limits = {"xlim": steps[[0, -1]], "ylim": (-0.04 * top, 1.04 * top)}
+    chart = Chart("tolerance", f"{unit} with a larger error", xscale="log", **limits)
     chart.axes.xaxis.set_minor_locator(NullLocator())
-    chart.axes.yaxis.set_major_formatter(PercentFormatter(1))
-    within = (errors <= steps[:, None]) @ accuracy.weights
-    chart.plot(steps, within, f"share of {unit}", BLUE, drawstyle="steps-post", linewidth=2.2)
+    chart.axes.yaxis.set_major_formatter(lambda share, _: percent(round(share, 12)))
+    chart.plot(steps, beyond, f"share of {unit}", BLUE, drawstyle="steps-post", linewidth=2.2)
     if tolerance >= least:
-        chart.plot([tolerance] * 2, [0, 1], f"tolerance {tolerance:g}", ORANGE, linestyle=DASHED)
+        chart.plot(
+            [tolerance] * 2, [0, top], f"this run's, {tolerance:g}", ORANGE, linestyle=DASHED
+        )
     caption = (
         f"A {unit[:-1]}'s error is its largest miss beyond rounding and error bars, over its "
         f"{SIZES[accuracy.truth]}. A tolerance forgives that much"
         + (", but never a wrong sign." if accuracy.truth == "slope" else ".")
     )
-    if beyond := accuracy.weights[errors >= 1].sum():
+    if hopeless := accuracy.weights[errors >= 1].sum():
         chart.shade(1, steps[-1], "beyond any tolerance", MUTED)
-        caption += f" None would admit {percent(beyond)} of the {unit}."
-    return Picture(chart, f"The share of {unit} whose error is within each tolerance.", caption)
+        caption += f" None would admit {percent(hopeless)} of the {unit}."
+    return Picture(chart, f"The share of {unit} whose error exceeds each tolerance.", caption)

@@ -52,13 +52,13 @@ def error_line(basis: Basis, *, violated: bool) -> Line:
     accuracy, unit = basis.accuracy, basis.coverage.unit[:-1]
     if accuracy is None:
         return "errors", ""
-    sampled = f"in {len(accuracy.errors):,} sampled {unit}{'s' * (len(accuracy.errors) > 1)}"
+    sampled = f"{len(accuracy.errors):,} sampled {unit}{'s' * (len(accuracy.errors) > 1)}"
     if not accuracy.errors.any():
         bars = " and error bars" * bool(accuracy.resolution)
-        return "errors", f"none beyond rounding{bars}, {sampled}"
+        return "errors", f"none beyond rounding{bars}, in {sampled}"
     median, p90, largest = map(multiple, accuracy.quantiles.values())
-    line = f"median {median}, 90th percentile {p90}, largest {largest} of the {unit}'s "
-    line += f"{SIZES[accuracy.truth]}, {sampled}"
+    line = f"median {median}, 90th percentile {p90}, largest {largest} (of the {unit}'s "
+    line += f"{SIZES[accuracy.truth]}; {sampled})"
     if (
         not violated
         and accuracy.truth != "slope"

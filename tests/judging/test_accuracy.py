@@ -62,7 +62,7 @@ def test_right_scores_have_no_error_and_few_are_looked_at_again():
     model = fp.Model.from_predict(lambda rows: np.sin(rows).sum(axis=1))
     rows = standard_rows(2_000, 32)
     errors = errors_of(fp.audit(np.cos(rows).astype(np.float32), model, rows))
-    assert (errors["sampled"], errors["largest"]) == (16, 0)
+    assert (errors["sampled"], errors["largest"]) == (8, 0)
 
 
 def test_a_model_without_slopes_has_no_figures():

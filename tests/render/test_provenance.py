@@ -158,9 +158,9 @@ def test_the_pictures_show_the_scores_and_what_a_tolerance_would_admit():
     dots, steps = (lines_of(each.chart) for each in error_pictures(report.bases["scores"]))
     assert np.array_equal(*np.round(dots["other features"], 9))
     assert np.count_nonzero(np.round(np.subtract(*dots["x1"]), 9)) == 10
-    tolerances, within = steps["share of rows"]
-    assert within[tolerances < 5e-4] == pytest.approx(0.75)
-    assert within[tolerances > 2e-3] == pytest.approx(1)
+    tolerances, beyond = steps["share of rows"]
+    assert beyond[tolerances < 5e-4] == pytest.approx(0.25)
+    assert beyond[tolerances > 2e-3].tolist() == [0]
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")

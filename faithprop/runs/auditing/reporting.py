@@ -30,6 +30,7 @@ from faithprop.settings import Settings
 
 _CONFIRMATIONS = 20
 """If so many of the worst rows are all refuted, the milder ones are not worth the prover's time."""
+_FIGURE_ROWS = 16  # each costs as much as judging three hundred right rows
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Reporting:
             tallies = examiner.reportable([*map(self.confirmed, range(len(self.task.props)))])
             for index, tally in enumerate(tallies):
                 results[tally.prop] = self.result(index, tally)
-            figures = metrics.metrics_of(self.spread_trials(metrics.CASES))
+            figures = metrics.metrics_of(self.spread_trials(_FIGURE_ROWS))
             judged = [prop for prop, result in results.items() if result.held or result.violated]
             accuracy = accuracy_of(judged, self.sample())
         for index, prop in enumerate(self.task.props):
