@@ -45,16 +45,17 @@ def gate(
     if report.changes or files:
         outputs.deliver(report)
     for name, summary in recorded.items():
-        show(Text(inert(f"{name}: {_described(summary)}")))
+        show(Text(inert(f"{name}: {_recorded(summary)}")))
     if recorded:
         show(Text(f"Review {runner.baseline.index} and commit its folder."))
     return report.exit_code
 
 
-def _described(summary: "Summary") -> str:
+def _recorded(summary: "Summary") -> str:
+    from faithprop.runs.gate.claims import described
+
     states = summary.properties.items()
     violated = [prop for prop, seen in states if seen.keys() & {"violated", "unsteady"}]
     verdict = f"violates {', '.join(violated)}" if violated else "no violation"
-    if claim := summary.claim:
-        verdict += f" (of the {claim.output}{f', in the {claim.game} game' if claim.game else ''})"
-    return f"{summary.cases} cases recorded; {verdict}"
+    claim = f" for {described(summary.claim)}" if summary.claim else ""
+    return f"{summary.cases} cases recorded{claim}; {verdict}"

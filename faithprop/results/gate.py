@@ -36,7 +36,7 @@ class GateRecord(Record):
     changes: Mapping[str, Sequence[Change]]
     """By explainer."""
     notes: tuple[str, ...] = ()
-    """Which of the model, the rows and the background changed, and what was inferred."""
+    """Which of the model, the rows and the background changed."""
     update: Literal["recorded", "refused"] | None = None
 
     def count(self, direction: Direction) -> int:

@@ -14,7 +14,7 @@ from faithprop.results.gate import Change, Observation, State
 from faithprop.results.report import Result
 from faithprop.runs.gate import statistics
 from faithprop.runs.gate.comparing import Comparer, decided, progression, violations
-from faithprop.runs.gate.yardstick import STYLES, Measures, Yardstick
+from faithprop.runs.gate.yardstick import STYLES, Measures, Yardstick, relative_size
 from faithprop.search.findings import Finding
 from faithprop.search.shrinking import complexity
 from faithprop.search.tally import Tally
@@ -76,6 +76,8 @@ class CaseByCase(Comparer):
             ("angle", statistics.angle_shifts(old, new, blur)),
             ("noise", statistics.noise_shifts(old.noise, new.noise, old.floor)),
         ]
+        if np.isfinite(relative_size(old)).any():
+            old, new = (run._replace(size=relative_size(run)) for run in (old, new))
         return [
             self._change(name, getattr(old, name), getattr(new, name), shifts)
             for name, shifts in lines

@@ -56,13 +56,12 @@ def claimed(claim: Claim, standard: Standard) -> Standard:
 
 def moved_from(claim: Claim | None, subject: Subject) -> list[Change]:
     """A tie, as between a binary model's margin and its logit, is no change."""
-    if claim is None or (now := claim_of(subject.inferred)) in (None, claim):
+    if claim is None or (now := claim_of(subject.inferred)) is None or now == claim:
         return []
-    assert now is not None
     old, new = (held_to(each, subject.stated) for each in (claim, now))
     if old and new and not (now.game and _misses(new, subject) < _misses(old, subject)):
         return []
-    before, after = _in_words(claim), _in_words(now)
+    before, after = _parts(claim), _parts(now)
     return [
         Change(name, "worse", f"{before[name]} → {after[name]}")
         for name in before
@@ -79,7 +78,13 @@ def _misses(source: Source, subject: Subject) -> int:
     return sum(prop(trial).status == "violated" for trial in trials for prop in props)
 
 
-def _in_words(claim: Claim) -> dict[str, str]:
+def described(claim: Claim) -> str:
+    game = f", in the {claim.game} game" if claim.game else ""
+    label = "the predicted class" if claim.label is None else f"class {claim.label}"
+    return f"the {claim.output}{f' of {label}' * (claim.output != 'prediction')}{game}"
+
+
+def _parts(claim: Claim) -> dict[str, str]:
     game = "the data as its own background" if claim.against_all_rows else claim.game
     return {
         "output": claim.output,

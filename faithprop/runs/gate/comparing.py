@@ -49,7 +49,9 @@ class Comparer(ABC):
             for tally in self.examiner.reportable([])
             if tally.prop.name not in changes
         ]
-        found = [*self.coverage(), *malformed, *changes.values(), *self.of_scores()]
+        # Beside a counterexample, a case that merely got worse adds nothing.
+        scores = [replace(each, example=None) if lost else each for each in self.of_scores()]
+        found = [*self.coverage(), *malformed, *changes.values(), *scores]
         if any(each.direction == "worse" and each.name in ("coverage", "size") for each in found):
             # Scores that say less are wrong less often and vary less, which is no gain.
             return [replace(c, direction="same") if c.direction == "better" else c for c in found]

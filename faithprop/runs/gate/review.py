@@ -1,6 +1,5 @@
 """One explainer against its baseline: what changed around it, and so how it can be compared."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from faithprop.results.gate import Change, Observation
 from faithprop.runs.gate.case_by_case import CaseByCase
-from faithprop.runs.gate.claims import claimed, held_to, moved_from
+from faithprop.runs.gate.claims import claimed, described, held_to, moved_from
 from faithprop.runs.gate.overall import Overall
 from faithprop.runs.gate.snapshot import Plan
 from faithprop.runs.gate.subject import Bench, Subject, comparable
@@ -58,35 +57,36 @@ def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> 
 
 
 def _compared(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
-    changed, moved = _changed(subject, summary, arrays), moved_from(summary.claim, subject)
+    changed, claims = _changed(subject, summary, arrays), moved_from(summary.claim, subject)
     if (source := held_to(summary.claim, subject.stated)) is None:
-        return Review(moved, ["the model no longer has the output that the baseline explains."])
-    bench, before = subject.on(source), None
-    if arrays and not changed:
-        with suppress(Changed):
+        return Review(claims, ["the model no longer has the output that the baseline explains."])
+    if summary.claim and source.dataset and not claims:
+        claims = [Change("claim", "same", described(summary.claim))]
+    bench = subject.on(source)
+    if arrays and not changed and (source.dataset or not arrays.on_users_model):
+        try:
             before = arrays.observations(subject.settings.model, source.dataset)
-        changed = [] if before else ["the model"]
-    if before:
-        return Review([*moved, *_case_by_case(bench, summary, before)])
+        except Changed:
+            changed = ["the model"]
+        else:
+            return Review([*claims, *_case_by_case(bench, summary, before)])
     props = select(list(summary.properties), source.standard)
     changes = Overall(bench.examiner, bench.fresh(props), bench.search, summary).changes(props)
     what = " and ".join(filter(None, [", ".join(changed[:-1]), *changed[-1:]]))
-    cause = f"{what} changed since the baseline" if changed else "the baseline's cases are lost"
-    return Review([*moved, *changes], [f"{cause}, so what held was checked on new cases."])
+    cause = f"{what} changed" if changed else "the baseline's cases cannot be restored"
+    return Review([*claims, *changes], [f"{cause}, so what held was checked on new cases."])
 
 
 def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[str]:
     dataset, then = subject.stated.dataset, summary.digests
-    if arrays and arrays.on_users_model != bool(dataset) and not (then and dataset):
-        return ["the model"]
-    if dataset is None:
-        return []
+    had_data = then is not None or comparable(summary.settings) != summary.settings
+    if dataset is None or not had_data:
+        return ["the model"] * (had_data or dataset is not None)
     if then is None:
         # Format 1 has no digests, but its cases hold the background.
-        held = [np.array(each.case.background) for each in arrays.cases[:1]] if arrays else []
+        held = np.array(arrays.cases[0].case.background) if arrays else dataset.background
         given = dataset.background_rows is None
-        differs = any(not np.array_equal(rows, dataset.background) for rows in held)
-        return ["the background"] * (given and differs)
+        return ["the background"] * (given and not np.array_equal(held, dataset.background))
     now = Digests.of(dataset)
     found = {
         "the model": arrays and arrays.model and not arrays.model.matches(dataset),

@@ -235,7 +235,7 @@ def die_at_the_summary(self, target):
         os.kill(os.getpid(), signal.SIGKILL)
     return replace(self, target)
 pathlib.Path.replace = die_at_the_summary
-app(["gate", "--update", "--accept"])
+app(["gate", "--update", "--accept", "noisy"])
 """
     before = baseline()
     configure(noisy="noise = 0.25")
@@ -248,11 +248,12 @@ app(["gate", "--update", "--accept"])
 def test_an_update_records_a_regression_only_if_it_is_accepted():
     before = baseline()
     configure(exact="bug = 'abs'")
-    refused = faithprop("gate", "--update")
+    edit("pyproject.toml", "examples = 30", "examples = 30\nshrink-budget = 0")
+    refused = faithprop("gate", "--update", "exact")
     assert (refused.exit_code, baseline()) == (1, before)
     assert "exact violates qualitative" in refused.output
     assert faithprop("gate", "--accept").exit_code == 2
-    assert faithprop("gate", "--update", "--accept").exit_code == 0
+    assert faithprop("gate", "--update", "--accept", "exact").exit_code == 0
     assert gate("exact") == (0, {})
 
 

@@ -15,6 +15,7 @@ pytest.importorskip("lightgbm")
 
 XGBOOST, LIGHTGBM, OBJECT, LINEAR = gate_retraining.PROJECTS
 EXAMPLES = 12
+STORED = Path(__file__).parents[2] / "stored" / "format-1" / "own-model"
 
 
 def trained(project, seed=0, target=None):
@@ -64,8 +65,19 @@ def gate(*flags):
     return result.exit_code, moved, changed
 
 
-@on(XGBOOST, LIGHTGBM, OBJECT, LINEAR)
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    ("project", "seed"),
+    [
+        (XGBOOST, 1),
+        (LIGHTGBM, 0),
+        (LINEAR, 0),
+        *(
+            pytest.param(*each, marks=pytest.mark.thorough)
+            for each in [(XGBOOST, 0), (LIGHTGBM, 1), (LINEAR, 1), (OBJECT, 0), (OBJECT, 1)]
+        ),
+    ],
+    indirect=["project"],
+)
 def test_right_scores_pass_and_two_swapped_fail_with_or_without_retraining(project, seed):
     changed = ["model", "rows", *["background"] * (project == LINEAR)] * seed
     trained(project, seed)
@@ -82,6 +94,7 @@ def test_ten_retrainings(name):
     assert gate_retraining.exit_codes(name, 10, EXAMPLES) == [[0] * 10, [1] * 10]
 
 
+@on(LINEAR)
 def test_moved_files_change_nothing(project):
     before = baseline()
     Path("data").mkdir()
@@ -93,12 +106,13 @@ def test_moved_files_change_nothing(project):
     assert baseline() == before
 
 
+@on(LINEAR)
 def test_a_new_model_and_new_rows_are_told_apart(project):
     rows = pd.read_parquet("rows.parquet")
     rows[:-1].to_parquet("rows.parquet")
     assert gate() == (0, {}, ["rows"])
     rows.to_parquet("rows.parquet")
-    edit("serving.py", "n_estimators=30", "n_estimators=31")
+    edit("serving.py", "LogisticRegression()", "LogisticRegression(C=0.9)")
     assert gate() == (0, {}, ["model"])
 
 
@@ -111,6 +125,7 @@ def test_an_overwritten_background_fails_until_the_explainer_follows_it(project)
     assert gate() == (0, {}, ["background"])
 
 
+@on(LINEAR)
 def test_an_update_after_retraining_records_flipped_signs_only_if_accepted(project):
     before = baseline()
     trained(project, seed=1)
@@ -196,3 +211,15 @@ def test_an_inexact_explainer_is_stale_after_retraining_unless_it_got_far_worse(
     edit("mine.py", "1.2", factor)
     assert gate() == (*expected, ["model"])
     assert gate("--update")[0] == expected[0] % 2
+
+
+def test_a_baseline_of_format_1_is_compared_after_retraining(tmp_path, monkeypatch):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    Path("config.toml").rename("pyproject.toml")
+    Path("rows.csv").write_text(
+        "x0,x1,x2\n" + "".join(f"{i % 3},{i % 4},0.{i}\n" for i in range(9))
+    )
+    assert gate() == (0, {}, [])
+    edit("mine.py", "+ x[2]", "+ 2 * x[2]")
+    assert gate() == (2, {"qualitative": "stale", "quantitative": "stale"}, ["model"])
