@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -30,7 +31,7 @@ def baselines(tmp_path_factory):
 @pytest.fixture
 def project(request, baselines, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    name = getattr(request, "param", XGBOOST)
+    name = request.param
     trained(name)
     if not (baselines / name).exists():
         assert faithprop("gate", "--update").exit_code == 0
@@ -68,12 +69,11 @@ def gate(*flags):
 @pytest.mark.parametrize(
     ("project", "seed"),
     [
-        (XGBOOST, 1),
         (LIGHTGBM, 0),
-        (LINEAR, 0),
+        (LINEAR, 1),
         *(
             pytest.param(*each, marks=pytest.mark.thorough)
-            for each in [(XGBOOST, 0), (LIGHTGBM, 1), (LINEAR, 1), (OBJECT, 0), (OBJECT, 1)]
+            for each in [(LIGHTGBM, 1), (LINEAR, 0), *product([XGBOOST, OBJECT], [0, 1])]
         ),
     ],
     indirect=["project"],
@@ -128,7 +128,7 @@ def test_an_overwritten_background_fails_until_the_explainer_follows_it(project)
 @on(LINEAR)
 def test_an_update_after_retraining_records_flipped_signs_only_if_accepted(project):
     before = baseline()
-    trained(project, seed=1)
+    trained(project, 1, "explain")
     edit("serving.py", "return explainer(q", "return -explainer(q")
     code, moved, _ = gate("--update")
     assert (code, moved["shapley"], baseline()) == (1, "worse", before)
@@ -139,37 +139,44 @@ def test_an_update_after_retraining_records_flipped_signs_only_if_accepted(proje
     assert (code, moved["shapley"]) == (0, "better")
 
 
+INTERVENING = "explainer = shap.TreeExplainer(model, rows[:50]"
+BOOSTED = """
+from sklearn.ensemble import GradientBoostingClassifier
+model = GradientBoostingClassifier(n_estimators=5, random_state=0).fit(rows, went_bad)
+"""
+
+
+@on(LINEAR)
 @pytest.mark.parametrize(
-    ("line", "scores"),
+    ("line", "before", "after"),
     [
-        ("game", "fp.explainers.shapley(replace(q, output='margin', background=EVERY_ROW))"),
-        ("output", "fp.explainers.shapley(replace(q, output='probability', background=EVERY_ROW))"),
+        ("game", "explainer = shap.TreeExplainer(model", INTERVENING),
+        ("output", INTERVENING, f"{INTERVENING}, model_output='probability'"),
     ],
 )
-def test_right_scores_of_another_output_or_game_are_a_regression(project, line, scores):
-    every_row = "q.schema.coded(rows).to_numpy(float)"
-    edit("serving.py", "explainer(q.frame).values[0]", scores.replace("EVERY_ROW", every_row))
-    edit(
-        "serving.py", "import shap", "import shap, faithprop as fp\nfrom dataclasses import replace"
-    )
-    edit("serving.py", "loans(0)", "loans(0, 40)")
-    gate_retraining.loans(0, 40)[0].to_parquet("rows.parquet")
-    code, moved, _ = gate()
-    assert (code, moved[line]) == (1, "worse")
+def test_right_scores_of_another_output_or_game_are_a_regression(project, line, before, after):
+    shutil.rmtree("faithprop-baseline")
+    edit("pyproject.toml", 'background = "few.parquet"', "")
+    edit("serving.py", "explainer = shap.LinearExplainer(model, rows[:50]", BOOSTED + before)
+    assert gate("--update")[0] == 0
+    edit("serving.py", before, after)
+    code, moved, _ = gate("--update")
+    assert (code, moved.keys() & {"game", "output"}) == (1, {line})
     assert gate("--update", "--accept")[0] == 0
     assert gate() == (0, {}, [])
 
 
+@on(LINEAR)
 def test_a_classifier_that_became_a_regressor_is_a_change_of_output(project):
-    trained(LIGHTGBM)
-    edit("pyproject.toml", "contribution", "shapley")
+    edit("serving.py", "LogisticRegression", "LinearRegression")
     assert gate()[:2] == (1, {"output": "worse", "class": "worse"})
 
 
-@on(LIGHTGBM)
+@on(LINEAR)
 def test_a_right_sum_alone_is_not_recorded(project):
     shutil.rmtree("faithprop-baseline")
     trained(project, target="swapped")
+    edit("pyproject.toml", "shapley", "contribution")
     result = faithprop("gate", "--update")
     assert (result.exit_code, "only the scores' sum is right" in words(result.output)) == (2, True)
 
