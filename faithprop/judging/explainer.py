@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -65,9 +66,13 @@ class CheckedExplainer:
         return self._bases.get(case.key, np.nan)
 
     def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
-        """The global generators depend on the case and on `attempt`, and on no earlier call."""
+        """The global generators depend on the input, the seed and `attempt` alone.
+
+        Not on the background, so that a sampler which ignores it can be seen to.
+        """
+        seed = crc32(case.x.tobytes() + f"{case.seed} {attempt}".encode())
         try:
-            with _GLOBAL_GENERATORS, global_generators_seeded(int(case.digest, 16) + attempt):
+            with _GLOBAL_GENERATORS, global_generators_seeded(seed):
                 return self._call(case)
         except (ExplainerError, MalformedScores) as error:
             if _meets_infinity(case):
