@@ -230,3 +230,13 @@ def test_a_baseline_of_format_1_is_compared_after_retraining(tmp_path, monkeypat
     assert gate() == (0, {}, [])
     edit("mine.py", "+ x[2]", "+ 2 * x[2]")
     assert gate() == (2, {"qualitative": "stale", "quantitative": "stale"}, ["model"])
+
+
+@on(LINEAR)
+def test_a_sampler_with_a_background_of_its_own_is_bound_too(project):
+    trained(project, target="explain")
+    noisy = ".values[0] + 1e-5 * np.random.standard_normal(2)"
+    edit("serving.py", ".values[0]", noisy)
+    assert gate("--update")[0] == 0
+    summary = json.loads(baseline()["summary.json"])["explainers"]["mine"]
+    assert summary["properties"].keys() == {"shapley", "completeness", "finite"}
