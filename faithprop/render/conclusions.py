@@ -1,7 +1,10 @@
-"""The last line of a check or an audit. That of a pass says what it rests on."""
+"""The last line of a report. That of a pass says what it rests on."""
+
+from collections.abc import Mapping
 
 from faithprop.render.evidence import claim_of, extent_of
 from faithprop.render.figures import percent
+from faithprop.results.gate import GateRecord
 from faithprop.results.report import Basis, ReportRecord
 
 
@@ -16,7 +19,9 @@ def conclusion_of(report: ReportRecord) -> str:
         if tolerated := len(report.results) - len(verdicts):
             found = f"violations of {tolerated} of the checks stay within the allowed share"
         first = f"PASS: {found} in the {extent_of(thinnest)} that came to a verdict."
-        return " ".join([first, *_grounds(report)])
+        idle = dict.fromkeys(each.property for each in report.results if each.verdict == "skipped")
+        never = [f"Never ran: {', '.join(idle)}."] * bool(idle)
+        return " ".join([first, *_grounds(report.bases), *never])
     if "error" in verdicts:
         return "ERROR: the explainer or the model raised an exception, or changed its input."
     if "violated" in verdicts:
@@ -33,16 +38,27 @@ def conclusion_of(report: ReportRecord) -> str:
     )
 
 
-def _grounds(report: ReportRecord) -> list[str]:
-    bases = report.bases.values()
-    claims = dict.fromkeys(claim_of(basis.subject) for basis in bases if basis.subject)
-    idle = dict.fromkeys(each.property for each in report.results if each.verdict == "skipped")
-    sentences = (
-        f"Judged as {'; and as '.join(claims)}." if claims else "",
-        _resolution(max(bases, key=_typical_resolution)),
-        f"Never ran: {', '.join(idle)}." if idle else "",
-    )
-    return [sentence for sentence in sentences if sentence]
+def gate_conclusion_of(report: GateRecord) -> str:
+    worse, better, stale = (report.count(each) for each in ("worse", "better", "stale"))
+    if report.update == "recorded":
+        return f"UPDATED: {f'accepted {worse}' if worse else 'nothing'} worse than the baseline."
+    if worse:
+        kept = ", so nothing was written" * (report.update == "refused")
+        remedy = "If that is intended, run `faithprop gate --update --accept`."
+        return f"FAIL: {worse} worse than the baseline{kept}. {remedy}"
+    if stale:
+        remedy = "Run `faithprop gate --update` and commit the result."
+        return f"NOT CHECKED: {stale} stale, and nothing else is worse than the baseline. {remedy}"
+    gain = [f"{better} better: `faithprop gate --update` locks that in."] * bool(better)
+    return " ".join(["PASS: nothing is worse than the baseline.", *gain, *_grounds(report.bases)])
+
+
+def _grounds(by_explainer: Mapping[str, Basis]) -> list[str]:
+    bases = by_explainer.values()
+    if not (claims := dict.fromkeys(claim_of(each.subject) for each in bases if each.subject)):
+        return []
+    resolution = _resolution(max(bases, key=_typical_resolution))
+    return [f"Judged as {'; and as '.join(claims)}.", *[resolution] * bool(resolution)]
 
 
 def _typical_resolution(basis: Basis) -> float:

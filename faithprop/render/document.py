@@ -7,10 +7,10 @@ from typing import Literal
 from faithprop.judging.outcome import MATERIAL
 from faithprop.render import evidence
 from faithprop.render.accounts import Account, Line, accounts
-from faithprop.render.conclusions import conclusion_of
+from faithprop.render.conclusions import conclusion_of, gate_conclusion_of
 from faithprop.render.figures import Suspect, error_line, feature_line, metric_line, suspects_of
 from faithprop.results.audit import AuditRecord
-from faithprop.results.gate import GateRecord
+from faithprop.results.gate import NO_VERDICT, GateRecord
 from faithprop.results.report import Basis, Record, ReportRecord, Result
 
 Mood = Literal["good", "bad", "broken", "neutral"]
@@ -115,32 +115,25 @@ def _entry(result: Result) -> Entry:
 
 
 def _of_gate(report: GateRecord) -> Document:
-    sections = [
-        Section(
-            name,
-            [Entry(change.name, change.direction, change.summary) for change in changes],
-            accounts(tuple(change.example for change in changes if change.example)),
-            [],
-            [],
-        )
-        for name, changes in report.changes.items()
+    sections = [_gate_section(report, explainer) for explainer in report.changes]
+    conclusion, run = gate_conclusion_of(report), evidence.of_run(report.run)
+    return Document("faithprop gate", report.notes, sections, conclusion, report.ok, run)
+
+
+def _gate_section(report: GateRecord, explainer: str) -> Section:
+    changes, basis = report.changes[explainer], report.bases.get(explainer)
+    entries = [
+        Entry(change.name, "skipped", NO_VERDICT)
+        if (change.direction, change.summary) == ("same", NO_VERDICT)
+        else Entry(change.name, change.direction, change.summary, evidence.of_line(change, basis))
+        for change in changes
     ]
-    return Document("faithprop gate", report.notes, sections, _gate_conclusion(report), report.ok)
-
-
-def _gate_conclusion(report: GateRecord) -> str:
-    worse, better, stale = (report.count(each) for each in ("worse", "better", "stale"))
-    if report.update == "recorded":
-        return f"UPDATED: {f'accepted {worse}' if worse else 'nothing'} worse than the baseline."
-    if worse:
-        kept = ", so nothing was written" * (report.update == "refused")
-        remedy = "If that is intended, run `faithprop gate --update --accept`."
-        return f"FAIL: {worse} worse than the baseline{kept}. {remedy}"
-    if stale:
-        remedy = "Run `faithprop gate --update` and commit the result."
-        return f"NOT CHECKED: {stale} stale, and nothing else is worse than the baseline. {remedy}"
-    gain = f" {better} better: `faithprop gate --update` locks that in." if better else ""
-    return f"PASS: nothing is worse than the baseline.{gain}"
+    examples = accounts(tuple(change.example for change in changes if change.example))
+    if basis is None:
+        return Section(explainer, entries, examples, [], [])
+    # Its own `error` line has another measure, so only a page adds the errors' pictures.
+    suspects = suspects_of(basis.accuracy, {})
+    return Section(explainer, entries, examples, [], [], evidence.of_basis(basis), basis, suspects)
 
 
 def _tally(result: Result) -> str:

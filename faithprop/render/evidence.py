@@ -1,8 +1,19 @@
 """What a written report tells a reviewer who was not there: what was checked, when and how."""
 
 from faithprop.render.accounts import Line
+from faithprop.results.gate import Change
 from faithprop.results.provenance import Run, Subject
 from faithprop.results.report import Basis, Coverage
+from faithprop.suites import PROPERTIES, select
+
+_GATE_LINES = {
+    "claim": "The scores explain the same output and class as before, in the same game.",
+    "coverage": "The explainer still gives valid scores on the cases where it did.",
+    "error": "The scores' distance from the truth, as a share of the truth's size.",
+    "size": "The scores' size, as a share of the truth's.",
+    "angle": "How far the scores point away from the truth.",
+    "noise": "The scores' spread between seeds, as a share of the truth's size.",
+}
 
 
 def claim_of(subject: Subject) -> str:
@@ -13,20 +24,26 @@ def extent_of(coverage: Coverage) -> str:
     return f"{coverage.decided:,} of {coverage.asked:,} {coverage.unit}"
 
 
+def of_line(change: Change, basis: Basis | None) -> str:
+    """What a line of a gate's report means."""
+    if basis and change.name in PROPERTIES:
+        return select(change.name, basis.standard)[0].meaning
+    return _GATE_LINES.get(change.name, "")
+
+
 def of_basis(basis: Basis) -> list[Line]:
     coverage, subject = basis.coverage, basis.subject
-    covered = f"{extent_of(coverage)} came to a verdict; a pass needs {coverage.least:.0%}"
+    needed = f"; a pass needs {coverage.least:.0%}" if coverage.least else ""
     settings = (f"{name} {value}" for name, value in basis.settings.items() if value is not None)
-    lines = [("coverage", covered), ("settings", ", ".join(settings))]
+    lines = [
+        ("coverage", f"{extent_of(coverage)} came to a verdict{needed}"),
+        ("settings", ", ".join(settings)),
+    ]
     if subject is None:
         return lines
-    lines.insert(0, ("claim", f"the scores are {claim_of(subject)}"))
     for name, each in subject.inputs.items():
-        lines += [
-            (name, each.description),
-            *([("", f"xxh128 {each.digest}")] if each.digest else []),
-        ]
-    return lines
+        lines += [(name, each.description), *([("", each.digest)] if each.digest else [])]
+    return [("claim", f"the scores are {claim_of(subject)}"), *lines]
 
 
 def of_run(run: Run | None) -> list[Line]:

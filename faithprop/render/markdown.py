@@ -1,4 +1,4 @@
-"""Markdown for `$GITHUB_STEP_SUMMARY`. Users' text appears only inside code."""
+"""Markdown for `$GITHUB_STEP_SUMMARY`. Users' text appears only inside code, or escaped."""
 
 import re
 
@@ -9,7 +9,7 @@ _MARKS = {"good": "✅", "bad": "❌", "broken": "⚠️", "neutral": "➖"}
 
 
 def markdown_of(document: Document) -> str:
-    blocks = [f"## {document.title}", f"**{document.conclusion}**"]
+    blocks = [f"## {document.title}", f"**{_escaped(document.conclusion)}**"]
     blocks += [_fenced(paragraph(note, "note: ")) for note in document.notes]
     for section in document.sections:
         blocks += _section(section)
@@ -19,7 +19,7 @@ def markdown_of(document: Document) -> str:
 
 def _section(section: Section) -> list[str]:
     rows = [
-        f"| {_cell(entry.name)} | {_MARKS[entry.mood]} {entry.status} | {entry.summary} |"
+        f"| {_cell(entry.name)} | {_MARKS[entry.mood]} {entry.status} | {_escaped(entry.summary)} |"
         for entry in section.applied
     ]
     table = "\n".join(["| check | verdict | evidence |", "|---|---|---|", *rows])
@@ -33,6 +33,11 @@ def _folded(section: Section) -> list[str]:
     meanings = [(entry.name, entry.meaning) for entry in section.applied if entry.meaning]
     texts = [_fenced(labelled(lines).plain) for lines in (section.evidence, meanings) if lines]
     return ["<details><summary>What was checked</summary>", *texts, "</details>"] if texts else []
+
+
+def _escaped(text: str) -> str:
+    """For our own sentences, which may quote a name. Their backticks still mark commands."""
+    return re.sub(r"[\\*_<>\[\]|&~$]", r"\\\g<0>", " ".join(inert(text).split()))
 
 
 def _backticks(text: str, least: int) -> str:

@@ -1,17 +1,20 @@
 """What a gate saw on each case, and what changed since the baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.results.report import FORMAT, Record, Result
+from faithprop.results.provenance import Run
+from faithprop.results.report import FORMAT, Basis, Record, Result
 
 Direction = Literal["worse", "better", "same", "stale"]
 """`stale` is a line that the baseline no longer gives a measure for."""
 State = Literal["held", "violated", "unsteady", "open"]
 """`violated` is material and under every seed, `unsteady` less than that, `open` is no verdict."""
+NO_VERDICT = "no verdict"
+"""The summary of a property that applies neither to the baseline's cases nor to today's."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class GateRecord(Record):
     notes: tuple[str, ...] = ()
     """Which of the model, the rows and the background changed."""
     update: Literal["recorded", "refused"] | None = None
+    bases: Mapping[str, Basis] = field(default_factory=dict)
+    """Of the explainers that could be compared."""
+    run: Run | None = None
 
     def count(self, direction: Direction) -> int:
         return sum(c.direction == direction for each in self.changes.values() for c in each)
@@ -61,4 +67,6 @@ class GateRecord(Record):
             for change in each
         ]
         about = {"format": FORMAT, "ok": self.ok, "update": self.update, "notes": list(self.notes)}
-        return about | {"changes": changes}
+        explainers = {name: basis.to_dict() for name, basis in self.bases.items()}
+        run = self.run and asdict(self.run)
+        return about | {"explainers": explainers, "changes": changes, "run": run}

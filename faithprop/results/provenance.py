@@ -10,6 +10,7 @@ class Input:
 
     description: str
     digest: str | None = None
+    """After the name of its algorithm, as in `sha256:…`."""
 
 
 @dataclass(frozen=True)

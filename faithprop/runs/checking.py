@@ -53,7 +53,7 @@ def check(explainer: Explainer, **options: Any) -> Report:
     examiner = Examiner(name, checked, standard, settings.include_data, divisions=divisions)
     report = CheckRun(examiner, source.suited_to(checked), settings, folder).report(chosen)
     report = replace(report, notes=(*report.notes, *notes))
-    return attested(report, subject_of(standard, settings, terms), call)
+    return attested(report, subject_of(standard, terms, settings), call)
 
 
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:

@@ -26,7 +26,8 @@ R = TypeVar("R", bound=ReportRecord)
 
 # Those that compute a model's values, scores or cases. A report names the ones that are loaded.
 _LIBRARIES = (
-    "numpy scipy pandas sklearn jax torch xgboost lightgbm catboost shap lime captum hypothesis"
+    *("numpy", "scipy", "pandas", "sklearn", "jax", "torch", "xgboost", "lightgbm", "catboost"),
+    *("shap", "shapiq", "lime", "captum", "hypothesis"),
 )
 
 
@@ -38,7 +39,7 @@ def attested(report: R, subject: Subject, call: str) -> R:
 
 def this_run(call: str) -> Run:
     """`call` is how Python asks for the run. A command line that led to it takes its place."""
-    loaded = ["faithprop", *(name for name in _LIBRARIES.split() if sys.modules.get(name))]
+    loaded = ["faithprop", *(name for name in _LIBRARIES if sys.modules.get(name))]
     versions = {name: _version(name) for name in loaded} | {"python": platform.python_version()}
     date = datetime.now(UTC).isoformat(timespec="seconds")
     return Run(date, hooks.command_line.get() or call, versions)
@@ -79,43 +80,49 @@ def _source(value: Any, name: str) -> str:
     return repr(value) if words or type(value) in (str, int, float, bool, type(None)) else name
 
 
-def subject_of(standard: Standard, settings: Settings, terms: Terms | None) -> Subject:
-    """Without `terms`, the cases were drawn from a strategy."""
+def subject_of(standard: Standard, terms: Terms | None, settings: Settings) -> Subject:
+    """With what was inferred, and the scores if they were given."""
     if terms is None:
-        title = QUANTITIES[standard.output]().title("the explained class")
-        named = f" from the strategy {settings.cases}" if isinstance(settings.cases, str) else ""
-        cases = {"model": Input(f"drawn anew for each case{named}, with its input and background")}
-        return Subject(_claim(standard, title, "each case's background"), False, cases)
-    dataset = terms.dataset
-    label = "the predicted class" if dataset.label is None else dataset.label
-    title = dataset.quantity.title("each class" if len(terms.reading) > 1 else label)
-    rows = _counted(len(dataset.background), "background row")
-    inputs = inputs_of(dataset)
-    if standard.game == "tree-paths" and standard.suite.against_background:
-        inputs["background"] = Input("the trees' own training weights")
+        return subject_on(None, standard)
+    subject = subject_on(terms.dataset, standard, each_class=len(terms.reading) > 1)
+    inputs = dict(subject.inputs)
     if layers := [digests.of_numbers(layer.scores) for layer in terms.reading]:
         given = _counted(len(terms.reading[0].scores), "row")
-        inputs["scores"] = Input(given, digests.of_numbers((), layers))
-    return Subject(_claim(standard, title, rows), bool(terms.notes(settings)), inputs)
+        inputs["scores"] = _digested(given, digests.of_numbers((), layers))
+    return Subject(subject.claim, bool(terms.notes(settings)), inputs)
 
 
-def inputs_of(dataset: Dataset) -> dict[str, Input]:
-    model, schema, background = dataset.model, dataset.domain, dataset.background
-    outputs = None
+def subject_on(dataset: Dataset | None, standard: Standard, *, each_class: bool = False) -> Subject:
+    """Without a dataset, the cases come from a strategy."""
+    if dataset is None:
+        title = QUANTITIES[standard.output]().title("the explained class")
+        drawn = {"model": Input("one for each case, drawn with its input and background")}
+        return Subject(_claim(standard, title, "each case's background"), False, drawn)
+    label = "the predicted class" if dataset.label is None else dataset.label
+    title = dataset.quantity.title("each class" if each_class else label)
+    inputs, rows = _inputs(dataset), _counted(len(dataset.background), "background row")
+    if standard.game == "tree-paths":
+        inputs["background"] = Input("the trees' own training weights")
+    return Subject(_claim(standard, title, rows), False, inputs)
+
+
+def _inputs(dataset: Dataset) -> dict[str, Input]:
+    schema, background = dataset.domain, dataset.background
+    model = Input(dataset.model.describe(dataset.label or 0, schema.names)[0])
     with suppress(FaithpropError):  # A model that has begun to fail costs no finished verdict.
-        outputs = digests.of_model(model, dataset.sample)
-    name = model.describe(dataset.label or 0, schema.names)[0]
+        known = f"{model.description}, by its outputs on {_counted(len(dataset.sample), 'row')}"
+        model = _digested(known, digests.of_model(dataset.model, dataset.sample))
     shape = f"{_counted(len(dataset.rows), 'row')} of {_counted(len(schema.names), 'feature')}"
-    taken = "" if dataset.background_rows is None else " of the data"
+    rows = _counted(len(background), "row") + " of the data" * (dataset.background_rows is not None)
     return {
-        "model": Input(
-            f"{name}, by its outputs on {_counted(len(dataset.sample), 'row')}", outputs
-        ),
-        "data": Input(shape, digests.of_rows(dataset.rows, schema)),
-        "background": Input(
-            _counted(len(background), "row") + taken, digests.of_rows(background, schema)
-        ),
+        "model": model,
+        "data": _digested(shape, digests.of_rows(dataset.rows, schema)),
+        "background": _digested(rows, digests.of_rows(background, schema)),
     }
+
+
+def _digested(description: str, digest: str) -> Input:
+    return Input(description, f"xxh128:{digest}")
 
 
 def _claim(standard: Standard, title: str, background: str) -> str:
@@ -130,7 +137,7 @@ def _claim(standard: Standard, title: str, background: str) -> str:
     largest = f"the {standard.top_k} largest " if standard.top_k else ""
     games = {"background": f"against {background}", "tree-paths": "in the tree-paths game"}
     game = games.get(standard.game or "", "against a baseline that is not known")
-    return f"{largest}{kind} of {title}, {game}"
+    return ", ".join([f"{largest}{kind} of {title}", game, *standard.variant])
 
 
 def _counted(count: int, noun: str) -> str:

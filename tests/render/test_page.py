@@ -296,6 +296,7 @@ def test_a_gate_shows_what_got_worse_and_better():
     result = Result("mine", noise, Counter(violated=1), counterexample=found)
     changes = [Change("noise", "worse", "1% → 9%", result), Change("ranking", "better", "held")]
     page = Page(GateReport({"mine": changes}).to_html())
-    assert page.rows == [["noise", "✕ worse", "1% → 9%"], ["ranking", "✓ better", "held"]]
+    assert [row[1:] for row in page.rows] == [["✕ worse", "1% → 9%"], ["✓ better", "held"]]
+    assert page.rows[0][0].startswith("noise The scores' spread")
     assert "FAIL: 1 worse than the baseline" in page.text
     assert page.get("img")

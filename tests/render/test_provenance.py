@@ -9,12 +9,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 import faithprop as fp
 from faithprop.render.document import document_of
 from faithprop.render.error_pictures import error_pictures
 from faithprop.render.junit import junit_of
 from faithprop.render.markdown import markdown_of
+from faithprop.results.gate import Change
+from faithprop.runs.reports import GateReport
 from faithprop.suites import PROPERTIES
 from tests.helpers import ROWS, faithprop, words
 from tests.render.test_page import Page, lines_of
@@ -169,3 +172,39 @@ def test_extreme_scores_are_drawn(factor):
     report = fp.audit(SLOPES * factor, linear(), ROWS, properties="quantitative")
     json.dumps(report.to_dict(), allow_nan=False)
     assert [bool(each.chart.png()) for each in error_pictures(report.bases["scores"])] == [True] * 2
+
+
+def test_a_gate_is_evidence_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("rows.csv", ROWS, delimiter=",", header="a,b,c", comments="")
+    Path("mine.py").write_text(
+        "import faithprop as fp\nmodel = fp.Model.from_predict(lambda x: x.sum(1))"
+    )
+    config = (
+        "[tool.faithprop.explainers.mine]\ntarget = 'shapley'\nmodel = 'mine.py:model'\n"
+        "data = 'rows.csv'\nsuite = 'shapley'\nproperties = ['shapley', 'linearity']\nexamples = 4"
+    )
+    Path("pyproject.toml").write_text(config)
+    assert faithprop("gate", "--update").exit_code == 0
+    output = faithprop("gate", "--html", "gate.html", "--json", "gate.json").output
+    assert "Judged as Shapley values of the prediction, against 40 background rows." in output
+    report = json.loads(Path("gate.json").read_text())
+    inputs = report["explainers"]["mine"]["inputs"]
+    assert list(inputs) == ["model", "data", "background", "baseline"]
+    page = words(Page(Path("gate.html").read_text()).text)
+    for part in (
+        *(each["digest"] for each in inputs.values()),
+        report["run"]["date"],
+        "4 of 4 cases came to a verdict",
+        "did not apply: linearity",
+        PROPERTIES["shapley"].meaning,
+        "faithprop gate --html gate.html --json gate.json",
+    ):
+        assert part in page
+
+
+def test_a_name_in_one_of_our_sentences_stays_text_in_markdown():
+    name = "<img src=x> | *b* [a](b)"
+    report = GateReport({"mine": [Change("baseline", "stale", name)]})
+    html = MarkdownIt("gfm-like", {"linkify": False}).render(markdown_of(document_of(report)))
+    assert Page(html).rows[1][2] == name

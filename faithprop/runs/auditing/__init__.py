@@ -60,4 +60,4 @@ def audit(
     )
     report = Reporting(task, dataset, verdicts, examiner, settings).report(chosen, notes)
     call = python_call("audit", explainer_or_scores, options, model=model, data=data)
-    return attested(report, subject_of(standard, settings, terms), call)
+    return attested(report, subject_of(standard, terms, settings), call)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
-from faithprop.results.gate import Change, State
+from faithprop.results.gate import NO_VERDICT, Change, State
 from faithprop.results.report import Result
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.gate.snapshot import Snapshot, state_of
@@ -93,7 +93,7 @@ def progression(was: Counter[State], now: Counter[State]) -> str:
 
 def _described(states: Counter[State]) -> str:
     if not (judged := decided(states)):
-        return "no verdict"
+        return NO_VERDICT
     if states["violated"]:
         return f"violated in {violations(states)} of {judged}"
     if states["unsteady"]:

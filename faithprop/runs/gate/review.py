@@ -1,11 +1,13 @@
 """One explainer against its baseline: what changed around it, and so how it can be compared."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from faithprop.results.gate import Change, Observation
+from faithprop.results.report import Basis
+from faithprop.runs.gate.basis import basis_of
 from faithprop.runs.gate.case_by_case import CaseByCase
 from faithprop.runs.gate.claims import claimed, described, held_to, moved_from
 from faithprop.runs.gate.overall import Overall
@@ -22,6 +24,7 @@ from faithprop.suites import select, standard_of
 class Review:
     changes: list[Change]
     notes: list[str] = field(default_factory=list)
+    basis: Basis | None = None
 
 
 def reviewed(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
@@ -35,7 +38,8 @@ def reviewed(subject: Subject, summary: Summary, arrays: Arrays | None) -> Revie
     subject = subject.as_recorded(old)
     with subject.running("could not be compared with its baseline"):
         review = _without_data(subject, summary, arrays) or _compared(subject, summary, arrays)
-    return Review([*stale, *review.changes], [f"{subject.name}: {note}" for note in review.notes])
+    notes = [f"{subject.name}: {note}" for note in review.notes]
+    return Review([*stale, *review.changes], notes, review.basis)
 
 
 def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review | None:
@@ -52,8 +56,10 @@ def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> 
         before = arrays.observations(settings.model, None)
     except Changed:
         return None
-    changes = _case_by_case(subject.on(Source(standard, settings.seed)), summary, before)
-    return Review(changes, [f"there is no file {data}, so the baseline's own rows were used."])
+    review = _case_by_case(subject.on(Source(standard, settings.seed)), summary, before)
+    return replace(
+        review, notes=[f"there is no file {data}, so the baseline's own rows were used."]
+    )
 
 
 def _compared(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
@@ -69,12 +75,15 @@ def _compared(subject: Subject, summary: Summary, arrays: Arrays | None) -> Revi
         except Changed:
             changed = ["the model"]
         else:
-            return Review([*claims, *_case_by_case(bench, summary, before)])
+            review = _case_by_case(bench, summary, before)
+            return replace(review, changes=[*claims, *review.changes])
     props = select(list(summary.properties), source.standard)
-    changes = Overall(bench.examiner, bench.fresh(props), bench.search, summary).changes(props)
+    now = bench.fresh(props)
+    changes = Overall(bench.examiner, now, bench.search, summary).changes(props)
     what = " and ".join(filter(None, [", ".join(changed[:-1]), *changed[-1:]]))
     cause = f"{what} changed" if changed else "the baseline's cases cannot be restored"
-    return Review([*claims, *changes], [f"{cause}, so what held was checked on new cases."])
+    note = f"{cause}, so what held was checked on new cases."
+    return Review([*claims, *changes], [note], basis_of(bench, now, props, summary))
 
 
 def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[str]:
@@ -96,7 +105,9 @@ def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[
     return [part for part, differs in found.items() if differs]
 
 
-def _case_by_case(bench: Bench, summary: Summary, before: list[Observation]) -> list[Change]:
+def _case_by_case(bench: Bench, summary: Summary, before: list[Observation]) -> Review:
     props = select(list(summary.properties), bench.source.standard)
     plan = Plan([(old.case, [p for p in props if p.name in old.states]) for old in before])
-    return CaseByCase(bench.examiner, bench.observed(plan), bench.search, before).changes(props)
+    now = bench.observed(plan)
+    changes = CaseByCase(bench.examiner, now, bench.search, before).changes(props)
+    return Review(changes, basis=basis_of(bench, now, props, summary))

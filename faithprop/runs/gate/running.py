@@ -11,6 +11,7 @@ from faithprop.results.gate import Change
 from faithprop.runs.gate.recording import recorded
 from faithprop.runs.gate.review import Review, reviewed
 from faithprop.runs.gate.subject import Subject
+from faithprop.runs.provenance import this_run
 from faithprop.runs.reports import GateReport
 from faithprop.storage.baseline import Baseline, Summary
 from faithprop.storage.config import Config
@@ -104,4 +105,6 @@ def _stale(reason: str) -> Review:
 
 def _report(reviews: Mapping[str, Review]) -> GateReport:
     notes = tuple(note for review in reviews.values() for note in review.notes)
-    return GateReport({name: review.changes for name, review in reviews.items()}, notes)
+    changes = {name: review.changes for name, review in reviews.items()}
+    bases = {name: review.basis for name, review in reviews.items() if review.basis}
+    return GateReport(changes, notes, bases=bases, run=this_run("faithprop gate"))
