@@ -236,6 +236,10 @@ def _class_index(
 
 def _extremes(rows: Floats) -> Floats:
     """The rows with each feature's least and greatest value, where overflows show first."""
+    step = max(_SAMPLE_ROWS, 4 * rows.shape[1])
+    if len(rows) > step:
+        # NumPy transposes all that it searches by column, which is quick only within the cache.
+        rows = np.vstack([_extremes(rows[at : at + step]) for at in range(0, len(rows), step)])
     return np.asarray(rows[np.union1d(rows.argmin(axis=0), rows.argmax(axis=0))])
 
 

@@ -14,7 +14,7 @@ from faithprop.judging.comparison import Comparison
 from faithprop.judging.shares import Owed
 from faithprop.judging.trial import Trial
 from faithprop.truth.slopes.allowance import CLEARANCE
-from faithprop.truth.slopes.ladder import measure
+from faithprop.truth.slopes.proposals import slopes_at
 
 
 class Beside(NamedTuple):
@@ -33,7 +33,7 @@ class Beside(NamedTuple):
 
 def slopes(trials: Sequence[Trial]) -> Beside:
     case, (rows, scores) = trials[0].case, _stacked(trials)
-    truth = measure(case.model, rows, np.full(len(rows), case.label), case.quantity, case.domain)
+    truth = slopes_at(case.model, rows, np.full(len(rows), case.label), case.quantity, case.domain)
     c = Comparison.of(scores, truth, case.quantity, case.domain, tolerance=0)
     known = c.free & np.isfinite(truth.error)
     return Beside(

@@ -19,7 +19,7 @@ from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally
 from faithprop.truth.shapley.divisions import Divisions
 from faithprop.truth.slopes.proofs import Proofs
-from faithprop.truth.slopes.witness import find_witness
+from faithprop.truth.slopes.witness import Witness, find_witness
 
 _FELLOW_VIOLATIONS = 5
 """So many go first into a diagnosis, since fresh cases may seldom show a rare bug."""
@@ -35,6 +35,7 @@ class Examiner:
     include_data: bool = False
     proofs: Proofs = field(default_factory=Proofs)
     divisions: Divisions = field(default_factory=Divisions)
+    _witnesses: dict[object, Witness | None] = field(default_factory=dict, init=False)
 
     def trial(self, case: Case) -> Trial:
         return Trial(case, self.explainer, self.standard, self.proofs, divisions=self.divisions)
@@ -81,7 +82,10 @@ class Examiner:
                 shares = beside_truth.shares([trial], any_kind=prop.any_division).truths[0]
             if prop.about == "signs":
                 feature = outcome.features[0]
-                witness = find_witness(case, feature, scores[feature], trial.proofs)
+                key = case.key, feature, float(scores[feature])
+                if key not in self._witnesses:
+                    self._witnesses[key] = find_witness(case, *key[1:], trial.proofs)
+                witness = self._witnesses[key]
         with suppress(FaithpropError):
             cause = trial.standard.suite.diagnose(trial, others) if prop.faithfulness else None
         caveats = {

@@ -92,7 +92,8 @@ class Slope(Suite):
         case, domain = trial.case, trial.case.domain
         reach = (trial.standard.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
         points = np.clip(case.x + reach * (2 * draws - 1), domain.lower, domain.upper)
-        return case.values(points), case.value + np.nan_to_num(points - case.x) @ trial.scores
+        values = case.values(np.vstack([case.x, points]))
+        return values[1:], values[0] + np.nan_to_num(points - case.x) @ trial.scores
 
     def reference(self, trial: Trial) -> Reference | None:
         case, domain = trial.case, trial.case.domain

@@ -126,7 +126,11 @@ class Reporting:
 
     def worst_first(self, index: int) -> list[int]:
         violating = self.rows_with(index, VIOLATED)
-        order = np.argsort(-self.verdicts.severity[index, violating], kind="stable")
+        severity = self.verdicts.severity[index, violating]
+        if len(violating) > _CONFIRMATIONS:
+            severe = severity >= np.partition(severity, -_CONFIRMATIONS)[-_CONFIRMATIONS]
+            violating, severity = violating[severe], severity[severe]
+        order = np.argsort(-severity, kind="stable")
         return [int(row) for row in violating[order[:_CONFIRMATIONS]]]
 
     def confirmed(self, index: int) -> Tally:
