@@ -28,6 +28,7 @@ NOT_FINITE = "the explained output is not finite, so there is no truth to compar
 BLURRED = "the slope's error bar is too wide"
 
 _FINEST_STEP = 2.0**-10  # scales; no model is asked for slopes finer than its noise over this
+_LOPSIDED = 0.05  # what is left of a wrong sign's size where the score or the slope is near zero
 _LIVELY = 0.25  # of the output's spread; it moves about that much in one scale, unless saturated
 _LEAST_WEIGHT = 1e-6  # so that a violation on a flat row still has a severity
 
@@ -59,7 +60,9 @@ class FeatureVerdicts:
         )
 
     def __and__(self, other: Self) -> Self:
-        size = np.where(other.wrong, other.size, self.size)
+        size = (
+            self.size if other.size is self.size else np.where(other.wrong, other.size, self.size)
+        )
         unmet = self.unmet | other.unmet, self.unmet_reason or other.unmet_reason
         return type(self)(self.wrong | other.wrong, self.unsure | other.unsure, size, *unmet)
 
@@ -105,11 +108,21 @@ class Comparison:
         """The finest slope that this model's precision can show."""
         return self.allowance + np.fmin(self.truth.noise[..., :1] / _FINEST_STEP, self.visible)
 
-    @property
+    @cached_property
+    def against_the_trend(self) -> FeatureVerdicts:
+        """The findings for a feature whose trend is not the one that its score claims."""
+        known, sizes = ~np.isnan(self.truth.trend), (np.abs(self.scores), np.abs(self.truth.slope))
+        return FeatureVerdicts(
+            wrong=known & (self.excess > 0),
+            unsure=~known & (np.maximum(sizes[0], self.truth.error) > self.resolution),
+            size=np.maximum(np.minimum(*sizes), _LOPSIDED * np.maximum(*sizes)),
+        )
+
+    @cached_property
     def kinked(self) -> Flags:
         return np.asarray((self.truth.jump > self.allowance).any(axis=-1))
 
-    @property
+    @cached_property
     def saturated(self) -> Flags:
         blurred = (self.truth.error > self.resolution) & self.free
         negligible = (self.largest <= self.resolution)[..., 0] & ~blurred.any(axis=-1)
@@ -126,7 +139,7 @@ class Comparison:
         variance = (self.truth.slope**2).sum(axis=-1, keepdims=True)
         weight = np.fmax(np.fmin(variance / (_LIVELY * spread) ** 2, 1), _LEAST_WEIGHT)
         weighted = weight * share + (1 - weight) * FAINT * (share >= FAINT)
-        return np.where(found.wrong & self.free, weighted, 0)
+        return np.asarray(np.fmax(weighted, 0) * (found.wrong & self.free))
 
     def statuses(self, found: FeatureVerdicts) -> Ints:
         """Each row's status, as an index into `STATUSES`."""

@@ -18,9 +18,7 @@ class Outscored:
 
     def __init__(self, scores: Floats, gap: Floats, free: Flags) -> None:
         self._scores = scores
-        ranked = np.where(free, scores, np.inf)
-        self._order = np.asfortranarray(np.argsort(ranked, axis=-1, kind="stable"))
-        self._sorted = taken(ranked, self._order)
+        self._order, self._sorted, _ = _in_order(scores, free)
         self.count = _count_below(self._sorted, scores - gap)
 
     def largest(self, values: Floats) -> Floats:
@@ -54,11 +52,24 @@ class Outscored:
 
 def centred_ranks(values: Floats, free: Flags) -> Floats:
     """For each free feature, how many free ones it exceeds less how many exceed it. Else zero."""
-    ordered = np.sort(np.where(free, values, np.inf), axis=-1)
-    below = reached = _count_below(ordered, values)
-    if (ordered[..., 1:] == ordered[..., :-1]).any():
-        reached = _count_below(ordered, values, np.less_equal) - 1
-    return np.asarray((below + reached + 1.0 - free.sum(axis=-1, keepdims=True)) * free)
+    order, ordered, tied = _in_order(values, free)
+    if tied:
+        ranks = _count_below(ordered, values) + _count_below(ordered, values, np.less_equal)
+    else:
+        ranks = np.empty_like(order)
+        np.put_along_axis(ranks, order, 2 * np.arange(values.shape[-1]) + 1, axis=-1)
+    return np.asarray((ranks - free.sum(axis=-1, keepdims=True, dtype=float)) * free)
+
+
+def _in_order(values: Floats, free: Flags) -> tuple[Ints, Floats, bool]:
+    """The order, with fixed features last; the values in it; and whether any free ones tie."""
+    values = values if free.all() else np.where(free, values, np.inf)
+    order = np.asfortranarray(np.argsort(values, axis=-1))
+    ordered = taken(values, order)
+    if tied := bool(((ordered[..., 1:] == ordered[..., :-1]) & (ordered[..., 1:] < np.inf)).any()):
+        # The quick sort leaves ties in an order that depends on the processor.
+        order = np.asfortranarray(np.argsort(values, axis=-1, kind="stable"))
+    return order, ordered, tied
 
 
 def taken(values: NDArray[Number], places: Ints) -> NDArray[Number]:

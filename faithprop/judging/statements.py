@@ -4,13 +4,13 @@ The definitions are written with these. Each also says how badly it fails, and w
 be no evidence.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from faithprop.judging.comparison import Comparison, FeatureVerdicts
 from faithprop.judging.pairs import Outscored, taken
 from faithprop.truth.slopes.allowance import CLEARANCE
-
-_LOPSIDED = 0.05  # what is left of a wrong sign's size where the score or the slope is near zero
 
 
 def rises(c: Comparison) -> FeatureVerdicts:
@@ -22,12 +22,8 @@ def falls(c: Comparison) -> FeatureVerdicts:
 
 
 def _has_trend(c: Comparison, trend: int) -> FeatureVerdicts:
-    known, sizes = ~np.isnan(c.truth.trend), (np.abs(c.scores), np.abs(c.truth.slope))
-    return FeatureVerdicts(
-        wrong=known & (c.truth.trend != trend) & (c.excess > 0),
-        unsure=~known & (np.maximum(sizes[0], c.truth.error) > c.resolution),
-        size=np.maximum(np.minimum(*sizes), _LOPSIDED * np.maximum(*sizes)),
-    )
+    found = c.against_the_trend
+    return replace(found, wrong=found.wrong & (c.truth.trend != trend))
 
 
 def is_ignored(c: Comparison) -> FeatureVerdicts:

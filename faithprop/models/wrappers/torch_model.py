@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError
@@ -49,6 +50,10 @@ class TorchModel(BlackBox):
         if logits:
             self._module.register_forward_hook(_squash)
         super().__init__(self._forward, logits=logits, feature_names=feature_names, name=name)
+
+    def _returned(self, rows: ArrayLike) -> Floats:
+        # The module's hook makes the copy, but PyTorch wants a plain array that it could write to.
+        return self._called(np.require(np.atleast_2d(rows), np.float64, ["C", "W"]))
 
     def _forward(self, rows: Floats) -> Floats:
         with torch.no_grad():

@@ -20,7 +20,8 @@ from faithprop.truth.slopes.proposals import slopes_at
 from faithprop.truth.slopes.screen import screen
 from faithprop.truth.slopes.slants import Slants
 
-_BLOCK_VALUES = 2**17  # rows × features; judging holds a few dozen numbers for each
+# Rows × features. A model wants large batches, and the rules' many arrays should stay in the cache.
+_MEASURED_AT_ONCE, _JUDGED_AT_ONCE = 2**17, 2**16
 
 
 def judge_slopes(
@@ -41,27 +42,45 @@ def judge_slopes(
         verdicts.status[index, held] = HELD
         verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
 
-    rest, step = rows[~cleared], max(1, _BLOCK_VALUES // len(domain.scale))
-    for block in (rest[start : start + step] for start in range(0, len(rest), step)):
-        inputs, scores = dataset.rows[block], np.asfortranarray(verdicts.scores[block])
-        truth = slopes_at(model, inputs, verdicts.labels[block], quantity, domain)
-        c = Comparison.of(scores, truth, quantity, domain.at(inputs), tolerance)
-        verdicts.spearman[block] = _spearman(c, domain.scale)
-        verdicts.kinked[block] = c.kinked
-        spreads = _spreads(dataset, verdicts.labels[block])
-        for index, rule in rules.items():
-            found = rule(c)
-            status = c.statuses(found)
-            severity = c.severity(found, spreads) * (status == VIOLATED)[:, None]
-            verdicts.status[index, block] = status
-            verdicts.severity[index, block] = severity.max(axis=1)
-            verdicts.wrong[index, block] = np.packbits(severity > 0, axis=1)
-            verdicts.worst_feature[index, block] = np.where(
-                status == VIOLATED, severity.argmax(axis=1), -1
-            )
-            skips = c.skip_reasons(found)[status == SKIPPED]
-            verdicts.reasons[index].update(("skipped", str(reason)) for reason in skips)
-            verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+    rest = rows[~cleared]
+    for measured in _blocks(rest, _MEASURED_AT_ONCE // len(domain.scale)):
+        block = rest[measured]
+        inputs, labels = dataset.rows[block], verdicts.labels[block]
+        truth, spreads = (
+            slopes_at(model, inputs, labels, quantity, domain),
+            _spreads(dataset, labels),
+        )
+        for part in _blocks(block, _JUDGED_AT_ONCE // len(domain.scale)):
+            scores = np.asfortranarray(verdicts.scores[block[part]])
+            c = Comparison.of(scores, truth.row(part), quantity, domain.at(inputs[part]), tolerance)
+            verdicts.spearman[block[part]] = _spearman(c, domain.scale)
+            _record(rules, c, spreads[part], verdicts, block[part])
+
+
+def _blocks(rows: Ints, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, start + size) for start in range(0, len(rows), size)]
+
+
+def _record(
+    rules: dict[int, Rule], c: Comparison, spreads: Floats, verdicts: Verdicts, rows: Ints
+) -> None:
+    verdicts.kinked[rows] = c.kinked
+    for index, rule in rules.items():
+        found = rule(c)
+        status = c.statuses(found)
+        severity = c.severity(found, spreads) * (status == VIOLATED)[:, None]
+        worst = severity.max(axis=1)
+        verdicts.status[index, rows] = status
+        verdicts.severity[index, rows] = worst
+        verdicts.wrong[index, rows] = np.packbits(np.ascontiguousarray(severity > 0), axis=1)
+        verdicts.worst_feature[index, rows] = np.where(
+            status == VIOLATED, (severity == worst[:, None]).argmax(axis=1), -1
+        )
+        if (skipped := status == SKIPPED).any():
+            skips = c.skip_reasons(found)[skipped].tolist()
+            verdicts.reasons[index].update(("skipped", reason) for reason in skips)
+        verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
 
 
 def _spreads(dataset: Dataset, labels: Ints) -> Floats:

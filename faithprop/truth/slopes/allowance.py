@@ -27,10 +27,16 @@ _SATURATED = 1e-9  # of the headroom; beyond, the slope no longer shows how stee
 def in_single_precision(scores: Floats) -> Flags:
     """Whether each row of scores fits float32, in binary or as nine digits read from a file."""
     with np.errstate(all="ignore"):
-        digits = np.abs(scores) / 10.0 ** (np.floor(np.log10(np.abs(scores))) - 8)
-        nine_digits = np.abs(digits - np.rint(digits)) < 1e-5
-        fits = nine_digits | (scores.astype(np.float32) == scores)
+        fits = scores.astype(np.float32) == scores
+        # Counting digits is slow, and the first feature usually shows that it is needless.
+        if not fits.all() and (fits[..., 0] | _has_nine_digits(scores[..., 0])).any():
+            fits |= _has_nine_digits(scores)
     return np.asarray(fits.all(axis=-1, keepdims=True))
+
+
+def _has_nine_digits(numbers: Floats) -> Flags:
+    digits = np.abs(numbers) / 10.0 ** (np.floor(np.log10(np.abs(numbers))) - 8)
+    return np.asarray(np.abs(digits - np.rint(digits)) < 1e-5)
 
 
 @np.errstate(all="ignore")

@@ -46,7 +46,7 @@ class Slopes:
     offset: Floats
     """How many scales the feature lies from zero, which is what rounding it costs."""
 
-    def row(self, index: int) -> Self:
+    def row(self, index: int | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
 
 

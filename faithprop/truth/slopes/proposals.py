@@ -87,7 +87,8 @@ def _confirmed(slants: Slants, moved: Flags) -> tuple[Floats, Floats]:
         if not tried.any():
             break
         chosen = slice(None) if tried.all() else tried
-        slope[chosen] = np.where(moved[chosen], propose(slants.of(tried), moved[chosen]), 0)
+        slope[chosen] = propose(slants.of(tried), moved[chosen])
+        slope[~moved] = 0
         found = _MISSES * (np.abs(along @ slope.T - actual) + doubt).max(axis=0)
         largest = np.abs(slope).max(axis=1)
         widest = _CLOSELY * allowance(largest, slants.values, slants.quantity, single=False)

@@ -42,20 +42,23 @@ def _matched(slants: Slants, scores: Floats, step: float) -> tuple[Flags, Flags]
     domain, quantity, values = slants.domain, slants.quantity, slants.values
     scale = domain.scale * ~domain.fixed
     measured = slants.extrapolated if domain.single_precision else slants.differences
-    residual, kink = np.zeros((2, len(scores)))
-    for move in directions(len(scale)) * scale:
-        slope, bend = measured(move, step)
-        residual = np.maximum(residual, np.abs(slope - scores @ move))
-        kink = np.maximum(kink, np.abs(bend))
-
     # Features go first, because NumPy reduces slowly over a short last axis.
     sizes = np.multiply(scores.T, scale[:, None], order="C")
     largest = np.maximum(sizes.max(axis=0), -sizes.min(axis=0))
     widest = allowance(largest, values, quantity, single=True)
     if domain.single_precision:
-        # Each feature moves by half a scale or more, and the ladder's bar is at least this wide.
-        allowed = widest + least_single_error(values, quantity)
-        matched = residual <= allowed / 2
+        widest += least_single_error(values, quantity)
+
+    residual, kink = np.zeros((2, len(scores)))
+    for move in directions(len(scale)) * scale:
+        if (residual <= widest).any():
+            slope, bend = measured(move, step)
+            residual = np.maximum(residual, np.abs(slope - scores @ move))
+            kink = np.maximum(kink, np.abs(bend))
+
+    if domain.single_precision:
+        # Each feature moves by half a scale or more, and the ladder would accuse none within this.
+        allowed, matched = widest, residual <= widest / 2
     else:
         allowed = allowance(largest, values, quantity, single=False)
         # Looking at the scores' digits is slow, so do it only for rows where it could matter.
