@@ -12,6 +12,7 @@ from .classifiers import (
     polynomial_models,
     softmax_models,
 )
+from .fitted import Example, fitted_cases, reduced
 from .generated_cases import (
     awkward_cases,
     cases,
@@ -34,6 +35,7 @@ NAMED = {
     "kinks": kink_cases,
     "contribution": contribution_cases,
     "forests": forest_cases,
+    "fitted": fitted_cases,
     "awkward": awkward_cases,
     "tied": tied_cases,
 }
@@ -41,6 +43,7 @@ NAMED = {
 
 __all__ = [
     "NAMED",
+    "Example",
     "Neighbourhood",
     "Trait",
     "awkward_backgrounds",
@@ -49,6 +52,7 @@ __all__ = [
     "cases",
     "cases_near",
     "contribution_cases",
+    "fitted_cases",
     "forest_cases",
     "forest_models",
     "inputs",
@@ -63,6 +67,7 @@ __all__ = [
     "monotonic_models",
     "neighbourhoods",
     "polynomial_models",
+    "reduced",
     "softmax_models",
     "tied_cases",
     "traits",

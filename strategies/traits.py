@@ -14,7 +14,7 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.models import Generated
 
-from . import edits
+from . import edits, fitted
 
 _MANY_ROWS = 100  # what libraries keep of a background
 _FEW_FEATURES = 3  # what a reader takes in at a glance
@@ -27,6 +27,8 @@ class Trait(NamedTuple):
 
 
 def traits(case: Case) -> list[Trait]:
+    if case.recipe:
+        return list(map(Trait._make, fitted.removals(case)))
     return [trait for kind in _KINDS for trait in kind(case) if trait.without.key != case.key]
 
 

@@ -13,6 +13,7 @@ from faithprop.cases.domain import Domain
 from faithprop.cases.quantities import QUANTITIES, Quantity
 from faithprop.errors import UsageError, unknown
 from faithprop.models import Generated, Model
+from faithprop.models.fitted import Recipe
 
 
 @dataclass(frozen=True)
@@ -123,13 +124,14 @@ class Case:
     def digest(self) -> str:
         """Equal for equal cases, in any process. A user's model is not part of it."""
         hasher = hashlib.blake2b(digest_size=12)
-        _feed(hasher, (self.generated, self.x, self.label, self.background, self.seed, self.output))
+        model = self.recipe.key if self.recipe else self.generated
+        _feed(hasher, (model, self.x, self.label, self.background, self.seed, self.output))
         return hasher.hexdigest()
 
     @property
     def key(self) -> tuple[str, Model | None]:
         """Equal for equal cases within this process, where users' models can be told apart."""
-        return self.digest, None if self.generated else self.model
+        return self.digest, None if self.synthetic else self.model
 
     @property
     def n_features(self) -> int:
@@ -139,6 +141,17 @@ class Case:
     def generated(self) -> Generated | None:
         """The model, if it is plain data that can be changed and written out."""
         return self.model if isinstance(self.model, Generated) else None
+
+    @property
+    def recipe(self) -> Recipe | None:
+        """The data from which a library fitted the model, if faithprop drew it."""
+        recipe: Recipe | None = self.model.recipe
+        return recipe
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether the model is generated or fitted from a recipe, and so not the user's."""
+        return bool(self.generated or self.recipe)
 
     @property
     def quantity(self) -> Quantity:

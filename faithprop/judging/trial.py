@@ -79,6 +79,8 @@ class Standard:
     """Which of the accepted readings of the trees the scores were found to follow."""
     doubt: str = ""
     """Why there is no truth to hold single scores to, if there is none."""
+    other_outputs: tuple[str, ...] = ()
+    """For drawn models that lack `output`, in the order in which they take its place."""
 
     @property
     def stated(self) -> dict[str, Any]:

@@ -35,6 +35,8 @@ class Model(ABC):
     """Whether it is known to end in trees with a constant in each leaf."""
     is_pipeline = False
     """Whether it has a `last_step`, which gets `transformed` rows."""
+    recipe: Any = None
+    """The `Recipe` from which it was fitted, if faithprop drew it."""
 
     @abstractmethod
     def outputs(self, rows: ArrayLike) -> Floats:

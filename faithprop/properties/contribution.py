@@ -132,7 +132,7 @@ def _equal_shares(trial: Trial, *, any_kind: bool) -> Claim:
         owed = Owed.of(division, x[None], scores[None], *limits)
     except Unsupported as reason:
         # Skipping would let the scores pass on their sum alone.
-        if trial.case.generated:
+        if trial.case.synthetic:
             raise
         return Claim(scores, scores, "", doubt=str(reason))
     kind = "integrated gradient" if any_kind and standard.along_paths else "Shapley value"
@@ -204,5 +204,5 @@ def _mixture(trial: Trial) -> Mixture:
 
 
 def _require_our_background(trial: Trial) -> None:
-    if not trial.case.generated and trial.has_own_background:
+    if not trial.case.synthetic and trial.has_own_background:
         raise Unsupported("it needs a changed background, and the explainer has its own")

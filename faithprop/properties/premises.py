@@ -44,7 +44,7 @@ def exact_within(case: Case) -> float:
 def chosen_features(case: Case) -> Ints:
     """All features, starting from one that varies from case to case."""
     # A generated case draws its seed, so the choice stays put while the rest shrinks.
-    start = case.seed % SEED_STRIDE if case.generated else crc32(case.x.tobytes())
+    start = case.seed % SEED_STRIDE if case.synthetic else crc32(case.x.tobytes())
     return np.roll(np.arange(case.n_features), -(start % case.n_features))
 
 

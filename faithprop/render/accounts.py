@@ -88,7 +88,7 @@ def accounts(results: tuple[Result, ...]) -> list[Account]:
 def _shown(example: Counterexample) -> list[int]:
     """All of a generated model's features, since its formula needs them; else those at fault."""
     case = example.case
-    if case.generated or case.n_features <= _FEW:
+    if case.synthetic or case.n_features <= _FEW:
         return list(range(case.n_features))
     if example.features or example.scores is None:
         return list(example.features[:2]) or [0, 1]

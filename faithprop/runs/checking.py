@@ -50,10 +50,11 @@ def check(explainer: Explainer, **options: Any) -> Report:
     if folder is not None and not isinstance(folder, CaseFolder):
         folder = CaseFolder.for_api(Path(folder), Target.of(explainer), source.dataset)
     name = settings.name or name_of(explainer)
-    examiner = Examiner(name, checked, standard, settings.include_data, divisions=divisions)
-    report = CheckRun(examiner, source.suited_to(checked), settings, folder).report(chosen)
+    source = source.suited_to(checked)
+    examiner = Examiner(name, checked, source.standard, settings.include_data, divisions=divisions)
+    report = CheckRun(examiner, source, settings, folder).report(chosen)
     report = replace(report, notes=(*report.notes, *notes))
-    return attested(report, subject_of(standard, terms, settings), call)
+    return attested(report, subject_of(source.standard, terms, settings), call)
 
 
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:

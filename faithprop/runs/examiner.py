@@ -149,4 +149,4 @@ class Examiner:
         return tuple(forms)
 
     def _private(self, case: Case) -> bool:
-        return not (self.include_data or (case.generated and case.origin is None))
+        return not (self.include_data or (case.synthetic and case.origin is None))

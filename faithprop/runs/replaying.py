@@ -29,6 +29,7 @@ from faithprop.search.tally import Tally
 from faithprop.storage.config import Config
 from faithprop.storage.saved_cases import SavedCase
 from faithprop.storage.targets import Target, load_model
+from faithprop.strategies import fitted_cases
 from faithprop.suites import Choice, select
 
 
@@ -137,8 +138,9 @@ def _judged(examiner: Examiner, prop: Property, case: Case) -> Result:
 
 
 def _other_cases(case: Case, standard: Standard) -> Iterator[Case]:
-    if case.generated:
-        drawn = stream(Source(standard, seed=0).default, 0)
+    if case.synthetic:
+        alike = fitted_cases(estimators=[case.recipe.estimator]) if case.recipe else None
+        drawn = stream(Source(standard, seed=0, given=alike).default, 0)
         yield from (each.case for each in islice(drawn, FRESH_CASES))
     else:
         yield from (replace(case, x=row) for row in case.background[:FRESH_CASES])

@@ -12,6 +12,7 @@ from itertools import islice
 
 from hypothesis.strategies import SearchStrategy
 
+from faithprop import strategies
 from faithprop.cases import Case
 from faithprop.judging.outcome import MATERIAL
 from faithprop.judging.property import Property
@@ -121,6 +122,9 @@ class Shrinker:
         self, start: Drawn, fails: Callable[[Case], bool], budget: int
     ) -> tuple[list[Case], bool]:
         descent = _Descent(complexity(start.case), fails, budget)
+        # Each of Hypothesis's attempts would cost a fit, and most of them are no simpler.
+        if start.case.recipe:
+            return strategies.reduced(start.case, descent, lambda: descent.budget > 0)
         return shrink(self.strategy, start, descent, lambda: descent.budget > 0)
 
     def _better_start(self, prop: Property, best: Finding) -> tuple[Finding, int]:

@@ -1,11 +1,11 @@
 """Where a run's cases come from: the properties' own strategies, the user's, or real rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from hypothesis import strategies as st
@@ -13,14 +13,15 @@ from hypothesis.strategies import SearchStrategy
 
 from faithprop import strategies
 from faithprop.cases import Case
-from faithprop.cases.quantities import QUANTITIES
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, Unsupported, UsageError, unknown
 from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Standard
 from faithprop.models import Generated
+from faithprop.search import tree_claims
 from faithprop.search.engine import stream
+from faithprop.search.outputs import explaining
 from faithprop.settings import Settings
 
 _RESOLVABLE_OFFSET = 10  # scales; float32 then places an input to a millionth of a scale
@@ -42,6 +43,12 @@ class Source:
     label: int | None = None
     for_float32: bool = False
     """Whether generated features lose the offsets that float32 cannot resolve."""
+    unstated: tuple[str, ...] = ()
+    """Those of "output" and "game" that the user left open."""
+    tree_cases: SearchStrategy[Case] | None = None
+    """Fitted cases, in place of the properties' own, for an explainer that takes only trees."""
+    learnt: tuple[str, ...] = ()
+    """What was found out about the explainer, as notes."""
 
     @classmethod
     def of(cls, standard: Standard, settings: Settings) -> Self:
@@ -61,16 +68,49 @@ class Source:
                 raise UsageError(f"{name}= describes your own model, so it needs model= and data=")
         if not (label is None or (isinstance(label, int) and label >= 0)):
             raise UsageError(f"label must be the index of a class, not {label!r}")
-        return cls(standard, seed, None if cases is None else _strategy(cases), label=label)
+        unstated = tuple(name for name in ("output", "game") if getattr(settings, name) is None)
+        given = None if cases is None else _strategy(cases)
+        return cls(standard, seed, given, label=label, unstated=unstated)
 
     @classmethod
     def near(cls, dataset: Dataset, standard: Standard) -> Self:
         return cls(standard, dataset.seed, strategies.cases_near(dataset), dataset)
 
     def suited_to(self, explainer: CheckedExplainer) -> Self:
-        """This source, or for scores that arrive as float32, one with cases that it can resolve."""
-        if self.given is not None:
+        """This source, with cases that the explainer can take, and the claim that it makes."""
+        if self.dataset:
             return self
+        if self.given is not None:
+            first = next(stream(self.given, self.seed), None)
+            return (
+                self._with_its_claim(explainer, self.given) if first and first.case.recipe else self
+            )
+        if self.standard.suite.against_background:
+            generated = self._drawn(self.default)
+            if estimators := tree_claims.estimators_needed(explainer, generated, self._drawn_for):
+                cases = strategies.fitted_cases(estimators=estimators)
+                note = tree_claims.note_on(estimators)
+                trees = replace(self, tree_cases=cases, learnt=(note,))
+                return trees._with_its_claim(explainer, cases)
+        return self._resolvable_by(explainer)
+
+    def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
+        return (drawn.case for drawn in stream(cases, self.seed))
+
+    def _drawn_for(self, estimator: str) -> Iterator[Case]:
+        return self._drawn(self._adjusted(strategies.fitted_cases(estimators=[estimator])))
+
+    def _with_its_claim(self, explainer: CheckedExplainer, cases: SearchStrategy[Case]) -> Self:
+        standard = self.standard
+        if "output" in self.unstated:
+            standard = replace(standard, other_outputs=("probability", "prediction"))
+        if not (self.unstated and standard.suite.against_background):
+            return replace(self, standard=standard)
+        standard = tree_claims.inferred(explainer, standard, self.unstated, self._drawn(cases))
+        return replace(self, standard=standard, learnt=(*self.learnt, tree_claims.told(standard)))
+
+    def _resolvable_by(self, explainer: CheckedExplainer) -> Self:
+        """For scores that arrive as float32, the cases lose what that cannot resolve."""
         finer_than_half = answers = 0
         for drawn in islice(stream(self.default, self.seed), _MOST_PRECISION_DRAWS):
             try:
@@ -97,7 +137,7 @@ class Source:
                 [] if self.standard.suite.against_background else self.dataset.slopeless_note
             )
             return [*self.dataset.notes, *slopeless, *self.dataset.missing_note]
-        return [_FLOAT32_NOTE] if self.for_float32 else []
+        return [*self.learnt, *[_FLOAT32_NOTE] * self.for_float32]
 
     def groups(
         self, props: Sequence[Property]
@@ -105,41 +145,32 @@ class Source:
         """The properties, gathered by the strategy that they share."""
         if self.given is not None:
             return [(self.default, list(props))]
-        shared: dict[Callable[[], SearchStrategy[Case]], list[Property]] = defaultdict(list)
+        fitted = next(self._drawn(self.default), None) if self.tree_cases is not None else None
+        shared: dict[Callable[[], SearchStrategy[Case]] | None, list[Property]] = defaultdict(list)
         for prop in props:
-            shared[prop.cases or self.standard.suite.cases].append(prop)
-        return [(self._adjusted(build()), group) for build, group in shared.items()]
+            on_trees = fitted and tree_claims.applies(prop, fitted, self.standard.suite)
+            shared[None if on_trees else prop.cases or self.standard.suite.cases].append(prop)
+        return [
+            (self._adjusted(build()) if build else self.default, group)
+            for build, group in shared.items()
+        ]
 
     @cached_property
     def default(self) -> SearchStrategy[Case]:
-        given = self.given
+        given = self.tree_cases if self.given is None else self.given
         return self._adjusted(self.standard.suite.cases() if given is None else given)
 
     def _adjusted(self, cases: SearchStrategy[Case]) -> SearchStrategy[Case]:
-        label, output = self.label, self.standard.output
+        label = self.label
         if label is not None:
             cases = cases.filter(lambda case: label < case.model.outputs(case.x).shape[1])
             cases = cases.map(lambda case: replace(case, label=label))
         if self.for_float32:
             cases = cases.map(_resolvable)
-        if output != "probability" and not self.dataset:
-            cases = cases.map(partial(_explaining, output)).filter(_has_its_quantity)
+        if not self.dataset:
+            explained = cases.map(partial(explaining, self.standard))
+            cases = cast("SearchStrategy[Case]", explained.filter(bool))
         return cases
-
-
-def _explaining(output: str, case: Case) -> Case:
-    if case.generated and QUANTITIES[output].of_classifiers is False and case.quantity.classes:
-        return Case(case.generated.regressor(), case.x, 0, case.background, case.seed, output)
-    return replace(case, output=output)
-
-
-def _has_its_quantity(case: Case) -> bool:
-    """A forest has no margin."""
-    try:
-        case.values(case.x[None])
-    except Unsupported:
-        return False
-    return True
 
 
 def _resolvable(case: Case) -> Case:

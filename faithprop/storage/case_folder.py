@@ -44,9 +44,10 @@ class CaseFolder:
     ) -> Iterator[tuple[str, Case]]:
         """The saved cases that apply to this run, each with its property."""
         for path, saved in saved_for(explainer, self.folder):
-            same_claim = all(
-                saved.standard.stated[key] == standard.stated[key]
-                for key in ("suite", "output", "game")
+            # In a run on several kinds of model, those that lack the output have their own.
+            outputs = standard.output, *standard.other_outputs
+            same_claim = saved.case.output in outputs and all(
+                saved.standard.stated[key] == standard.stated[key] for key in ("suite", "game")
             )
             same_model = saved.model_target == self.model_target
             if same_claim and same_model and (saved.case.users_model is None) == (dataset is None):

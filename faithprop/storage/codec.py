@@ -15,11 +15,13 @@ from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
+from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
 from faithprop.results.report import plain
 from faithprop.settings import Settings
 from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
+from faithprop.strategies import Example
 
 _KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree}
 _FINGERPRINT_ROWS = 8  # Retraining moves nearly every output, so a few show it.
@@ -45,8 +47,15 @@ class UsersModel(Stored):
     framed: bool = False
 
 
+class FittedModel(Stored):
+    recipe: dict[str, Any]
+    outputs: list[list[float]]
+    """As a user's model's: another release of its library may grow other trees."""
+
+
 class StoredCase(Stored):
     generated_model: dict[str, Any] | None = None
+    fitted_model: FittedModel | None = None
     users_model: UsersModel | None = None
     rows: RowReference | None = None
     """In place of `x` and `background`, where those are the user's."""
@@ -66,7 +75,10 @@ class StoredCase(Stored):
         levels = domain.levels
         if private and case.origin:
             stored, levels = {"rows": RowReference.of(case, case.origin, private)}, {}
-        if isinstance(model, Generated) and not case.origin:
+        if case.recipe and not case.origin:
+            outputs = model.outputs(_fingerprint_rows(case)).tolist()
+            stored["fitted_model"] = FittedModel(recipe=case.recipe.as_data(), outputs=outputs)
+        elif isinstance(model, Generated) and not case.origin:
             stored["generated_model"] = _encoded(model)
         else:
             users = UsersModel(
@@ -122,6 +134,8 @@ class StoredCase(Stored):
 
     def restored(self, users_model: Model | None = None, dataset: Dataset | None = None) -> Case:
         """The case again. One on a user's model needs that model, and its data, unchanged."""
+        if self.fitted_model:
+            return self._refitted(self.fitted_model)
         if self.users_model is None:
             return self._on(None, None)
         if users_model is None:
@@ -135,6 +149,24 @@ class StoredCase(Stored):
                 now = case.model.outputs(_fingerprint_rows(case))
             except ModelError as error:
                 raise Changed(f"the model has changed since it was stored: {error}") from error
+        self._require_same(stored, now)
+        return case
+
+    def _refitted(self, stored: FittedModel) -> Case:
+        recipe = Recipe.from_data(stored.recipe)
+        try:
+            x, background = np.array(self.x, dtype=float), np.array(self.background, dtype=float)
+            case = Example(recipe, x, background, self.label, self.seed, self.output).case
+            case.values(x[None])
+        except Refused as error:
+            raise Changed(f"the model has changed since it was stored: {error}") from error
+        except (FaithpropError, LookupError, ValueError) as error:
+            cause = "the stored case is damaged: " if recipe.family.installed else ""
+            raise UsageError(f"{cause}{error}") from error
+        self._require_same(np.array(stored.outputs), case.model.outputs(_fingerprint_rows(case)))
+        return case
+
+    def _require_same(self, stored: Floats, now: Floats | None) -> None:
         if now is None or now.shape != stored.shape:
             raise Changed("the model has changed since it was stored: its shape is another")
         if not np.allclose(
@@ -147,7 +179,6 @@ class StoredCase(Stored):
             raise Changed(
                 f"the model has changed since it was stored: its outputs differ by {gap:.2g}"
             )
-        return case
 
     def _on(self, users_model: Model | None, dataset: Dataset | None) -> Case:
         stored = self.domain

@@ -1,8 +1,8 @@
 """Cases on models that a real library fitted to awkward data."""
 
-from .drawing import examples
+from .drawing import fitted_cases
 from .example import Example
 from .reducing import reduced
-from .traits import Trait, traits, triggers
+from .traits import removals
 
-__all__ = ["Example", "Trait", "examples", "reduced", "traits", "triggers"]
+__all__ = ["Example", "fitted_cases", "reduced", "removals"]

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from faithprop.models.fitted import FAMILIES, Family, Recipe
+from faithprop.cases import Case
+from faithprop.models.fitted import ESTIMATORS, FAMILIES, Family, Recipe
 
 from .columns import GAPS, KINDS, PATTERNS, PLACES, ROWS, THEMES, Column, Theme
 from .example import Example
@@ -41,14 +43,23 @@ _WEIGHTS = (*[()] * 6, (1, 2, 5), (0.1, 0.5, 1), (1, 1, 2, 0))
 _SHARES = {"HistGradientBoosting": 2, "XGB": 4, "LGBM": 4, "CatBoost": 3}
 
 
+class _Kind(NamedTuple):
+    family: Family
+    task: Task
+
+    @property
+    def estimator(self) -> str:
+        return self.family.stem + ("Regressor" if self.task == "regression" else "Classifier")
+
+
 class _Picks(NamedTuple):
     """Those of fixed number come first, so they keep their place when a list shrinks."""
 
-    family: Family
-    task: Task
+    kind: _Kind
     trees: int
     depth: int
     label: int
+    seed: int
     values: Sequence[float]
     weights: Sequence[float]
     theme: Theme
@@ -60,15 +71,18 @@ class _Picks(NamedTuple):
     rows: list[int]
 
 
-def examples(
+def fitted_cases(
     *,
     libraries: Sequence[str] | None = None,
+    estimators: Sequence[str] = tuple(ESTIMATORS),
     tasks: Sequence[Task] = get_args(Task),
     max_features: int = MOST_FEATURES,
-) -> st.SearchStrategy[Example]:
-    """Small fitted tree models, from `libraries` or from all that are installed."""
-    if not tasks or not set(tasks) <= set(get_args(Task)):
-        raise InvalidArgument(f"{tasks=} must be some of {get_args(Task)}")
+) -> st.SearchStrategy[Case]:
+    """Small tree models that a real library fitted, with drawn options, to awkward data.
+
+    By default they come from all installed `libraries`, of "sklearn", "xgboost", "lightgbm" and
+    "catboost". `estimators` names classes, and `tasks` "regression", "binary" or "multiclass".
+    """
     if max_features < 1:
         raise InvalidArgument(f"{max_features=} must be at least 1")
     row, choice = st.integers(0, ROWS - 1), st.integers(0, 98)
@@ -83,11 +97,11 @@ def examples(
         for fewest in _FEWEST_COLUMNS
     ]
     picks = st.tuples(
-        st.sampled_from(_families(libraries)),
-        st.sampled_from(tasks),
+        st.sampled_from(_kinds(libraries, estimators, tasks)),
         st.sampled_from([1, 2, 3, 3, 4]),
         st.sampled_from([1, 2, 3, 3, 3, 4, 6]),
         st.sampled_from([1, 0, 2]),
+        choice,
         st.sampled_from(_VALUES),
         st.sampled_from(_WEIGHTS),
         st.sampled_from(THEMES),
@@ -98,19 +112,30 @@ def examples(
         _lists(column, [(low, min(high, max_features)) for low, high in widths]),
         _lists(row, [(fewest, _MOST_ROWS) for fewest in _FEWEST_ROWS]),
     )
-    return picks.map(_Picks._make).map(_example).filter(lambda example: example.worth_checking)
+    examples = picks.map(_Picks._make).map(_example)
+    return examples.filter(attrgetter("worth_checking")).map(attrgetter("case"))
 
 
-def _families(libraries: Sequence[str] | None) -> list[Family]:
+def _kinds(
+    libraries: Sequence[str] | None, estimators: Sequence[str], tasks: Sequence[Task]
+) -> list[_Kind]:
     installed = list(dict.fromkeys(family.library for family in FAMILIES if family.installed))
     libraries = installed if libraries is None else libraries
-    if not libraries or not set(libraries) <= set(installed):
-        raise InvalidArgument(f"{libraries=} must be some of those installed: {installed}")
-    chosen = [family for family in FAMILIES if family.library in libraries]
-    for family in chosen:
+    for name, given, known in (
+        ("libraries", libraries, installed),
+        ("estimators", estimators, list(ESTIMATORS)),
+        ("tasks", tasks, get_args(Task)),
+    ):
+        if not given or not set(given) <= set(known):
+            raise InvalidArgument(f"{name}={given!r} must be some of {known}")
+    every = (_Kind(family, task) for family in FAMILIES for task in tasks)
+    kinds = [k for k in every if k.family.library in libraries and k.estimator in estimators]
+    if not kinds:
+        raise InvalidArgument(f"none of {estimators=} is in {libraries=} and does {tasks=}")
+    for kind in kinds:
         # Here and not in a draw: an import may use `random`, which Hypothesis warns about.
-        import_module(family.module)
-    return [family for family in chosen for _ in range(_SHARES.get(family.stem, 1))]
+        import_module(kind.family.module)
+    return [kind for kind in kinds for _ in range(_SHARES.get(kind.family.stem, 1))]
 
 
 def _lists(
@@ -122,12 +147,12 @@ def _lists(
 
 
 def _example(picks: _Picks) -> Example:
-    family, regression = picks.family, picks.task == "regression"
+    family, regression = picks.kind.family, picks.kind.task == "regression"
     columns = [Column(*column).suited_to(family, picks.theme) for column in picks.columns]
-    values = np.array(picks.values if regression else _CLASSES[picks.task], dtype=float)
+    values = np.array(picks.values if regression else _CLASSES[picks.kind.task], dtype=float)
     weights = np.array(picks.weights, dtype=float)
     recipe = Recipe(
-        estimator=family.stem + ("Regressor" if regression else "Classifier"),
+        estimator=picks.kind.estimator,
         rows=np.column_stack([column.training(picks.rows) for column in columns]),
         targets=values[_TARGETS[picks.rows] % len(values)],
         levels=tuple(column.kind.levels for column in columns),
@@ -141,11 +166,11 @@ def _example(picks: _Picks) -> Example:
         [column.background(picks.background, picks.awkward_background) for column in columns]
     )
     label = picks.label % max(recipe.n_classes, 1)
-    return Example(recipe, x, background, label).with_classes_counted()
+    return Example(recipe, x, background, label, picks.seed).with_classes_counted()
 
 
 def _options(picks: _Picks) -> Choice:
-    menu = MENUS[picks.family.stem]
-    lists = (menu.growing, picks.growing), (menu.predicting_for(picks.task), picks.predicting)
+    menu = MENUS[picks.kind.family.stem]
+    lists = (menu.growing, picks.growing), (menu.predicting_for(picks.kind.task), picks.predicting)
     chosen = [choices[pick % len(choices)] for choices, drawn in lists for pick in drawn]
     return {name: value for choice in chosen for name, value in choice.items()}

@@ -1,6 +1,5 @@
-"""A recipe, with the input, background and class to explain on it."""
+"""A fitted case in a form that can be edited without fitting anything."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.cases.domain import DOUBLE, SINGLE, Domain, spread
+from faithprop.errors import FaithpropError
 from faithprop.models.fitted import Recipe
 
 
@@ -19,6 +21,14 @@ class Example:
     background: Floats
     label: int
     """The class, or 0 for a regressor."""
+    seed: int = 0
+    output: str | None = None
+    """By default the probability, or a regressor's prediction."""
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        assert case.recipe is not None
+        return cls(case.recipe, case.x, case.background, case.label, case.seed, case.output)
 
     @property
     def key(self) -> tuple[str, bytes, int]:
@@ -35,19 +45,35 @@ class Example:
         return np.vstack([self.asked, self.recipe.rows])
 
     @cached_property
+    def case(self) -> Case:
+        """Raises `Refused` if the library will not fit the recipe."""
+        from faithprop.models.fitted.model import model_of  # It imports scikit-learn.
+
+        recipe, model = self.recipe, model_of(self.recipe)
+        domain = replace(
+            Domain.unbounded(spread(recipe.rows)),
+            fixed=np.array([bool(levels) for levels in recipe.levels]),
+            levels=recipe.levels_by_column,
+            dtypes=["category" if levels else "float64" for levels in recipe.levels],
+            stepwise=True,
+            epsilon=SINGLE if recipe.family.single_precision else DOUBLE,
+        )
+        if not recipe.n_classes:
+            explained = model.raw if self.output == "margin" else model
+            domain = replace(domain, output_scale=float(spread(explained.outputs(recipe.rows))[0]))
+        output = self.output or ("probability" if recipe.n_classes else "prediction")
+        return Case(model, self.x, self.label, self.background, self.seed, output, domain)
+
+    @cached_property
     def worth_checking(self) -> bool:
         """Whether the library takes all of it, and the input's output is not the background's."""
-        recipe = self.recipe
         try:
-            model = recipe.fitted
-            with warnings.catch_warnings(action="ignore"):
-                predict = model.predict_proba if recipe.n_classes else model.predict
-                outputs = np.reshape(predict(recipe.table(self.asked)), (len(self.asked), -1))
-        except Exception:
+            if self.case.model.outputs(self.x).shape[1] != max(self.recipe.n_classes, 1):
+                return False
+            values = self.case.values(self.asked)
+        except FaithpropError:
             return False
-        if outputs.shape[1] != max(recipe.n_classes, 1) or not np.isfinite(outputs).all():
-            return False
-        return bool(np.ptp(outputs[:, self.label]) > 0)
+        return bool(np.isfinite(values).all() and np.ptp(values) > 0)
 
     def with_recipe(self, **changes: Any) -> Self:
         return replace(self, recipe=replace(self.recipe, **changes))

@@ -3,32 +3,32 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from faithprop.cases import Case
+
 from .example import Example
 from .traits import traits
 
 
 def reduced(
-    example: Example, fails: Callable[[Example], bool], budget: int
-) -> tuple[Example, bool]:
-    """A smaller example that still fails, and whether `budget` calls of `fails` were enough."""
-    tried = {example.key}
+    case: Case, fails: Callable[[Case], bool], affordable: Callable[[], bool]
+) -> tuple[list[Case], bool]:
+    """Ever smaller cases that still fail, from `case` on, and whether no edit is left to try."""
+    steps, tried = [case], {Example.of(case).key}
     while True:
-        before = example
-        for edits in (_fewer_trees, _fewer_columns, _fewer_background_rows, _plainer, _fewer_rows):
-            candidates = edits(example)
+        before = len(steps)
+        for edits in _EDITS:
+            candidates = edits(Example.of(steps[-1]))
             while (candidate := next(candidates, None)) is not None:
-                if candidate.key in tried:
+                if candidate.key in tried or not candidate.worth_checking:
                     continue
+                if not affordable():
+                    return steps, False
                 tried.add(candidate.key)
-                if not candidate.worth_checking:
-                    continue
-                if budget == 0:
-                    return example, False
-                budget -= 1
-                if fails(candidate):
-                    example, candidates = candidate, edits(candidate)
-        if example is before:
-            return example, True
+                if fails(candidate.case):
+                    steps.append(candidate.case)
+                    candidates = edits(candidate)
+        if len(steps) == before:
+            return steps, True
 
 
 def _fewer_trees(example: Example) -> Iterator[Example]:
@@ -63,3 +63,6 @@ def _parts(count: int) -> Iterator[list[int]]:
         for start in range(0, count, size):
             yield [at for at in range(count) if not start <= at < start + size]
         size //= 2
+
+
+_EDITS = (_fewer_trees, _fewer_columns, _fewer_background_rows, _plainer, _fewer_rows)

@@ -4,7 +4,7 @@ A trait is present exactly when removing it changes the example, so there is no 
 it that could disagree.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -13,11 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.cases import Case
 
 from .example import Example
 
 _FAR = 1e3  # a factor that no plain column's size, or distance from zero in spans, comes near
 _FEW_COLUMNS = 3
+_SHOWN_DIGITS = 10
 _BESIDE = 1e-3  # of the step between two training values: more than float32 rounds them by
 _CLEAR = 0.3  # of that step: away from its ends and its middle
 
@@ -27,19 +29,19 @@ class Trait(NamedTuple):
     without: Example
     simplifies: bool = True
     """Whether a reader would prefer the example without it."""
+    named: bool = True
+    """False where a removal mostly grows other trees, and so says nothing about the trait."""
 
 
 def traits(example: Example) -> list[Trait]:
     return [trait for trait in _candidates(example) if trait.without.key != example.key]
 
 
-def triggers(example: Example, fails: Callable[[Example], bool]) -> list[str]:
-    """The traits without which the failure goes away.
-
-    A removal that the library refuses, or that leaves nothing to explain, shows nothing.
-    """
-    removals = {trait.name: _with_something_to_explain(trait.without) for trait in traits(example)}
-    return [name for name, rest in removals.items() if rest.worth_checking and not fails(rest)]
+def removals(case: Case) -> Iterator[tuple[str, Case]]:
+    """Each trait's name, with the case less that trait, if the library will fit it."""
+    for trait in traits(Example.of(case)):
+        if trait.named and (rest := _with_something_to_explain(trait.without)).worth_checking:
+            yield trait.name, rest.case
 
 
 def _with_something_to_explain(example: Example) -> Example:
@@ -66,6 +68,8 @@ def _candidates(example: Example) -> Iterator[Trait]:
     yield from _of_categories(example)
     yield Trait("a large offset", example.with_numbers(_centred))
     yield Trait("very small or large values", example.with_numbers(_rescaled))
+    rounded = example.with_numbers(lambda cells, trained: _tidy(cells, _SHOWN_DIGITS))
+    yield Trait("more digits than are shown", rounded, named=False)
     yield Trait("a zero", example.with_numbers(_off_zero), simplifies=False)
     for name, midway in {
         "at a training value": False,
@@ -103,7 +107,9 @@ def _of_categories(example: Example) -> Iterator[Trait]:
         are_codes = labels == tuple(codes[column])
         levels[column] = labels[: len(used)] if are_codes else tuple(labels[int(i)] for i in used)
     yield Trait("a category unseen in training", example.with_cells(seen))
-    yield Trait("categories that no row has", example.with_cells(packed, levels=levels))
+    yield Trait(
+        "categories that no row has", example.with_cells(packed, levels=levels), named=False
+    )
 
 
 def _of_repeats(example: Example) -> Iterator[Trait]:
@@ -111,7 +117,7 @@ def _of_repeats(example: Example) -> Iterator[Trait]:
     yield Trait("several background rows", replace(example, background=background[:1]))
     distinct = replace(example, background=background[_firsts(background)])
     yield Trait("duplicate background rows", distinct)
-    yield Trait("duplicate training rows", example.keeping_rows(_firsts(recipe.rows)))
+    yield Trait("duplicate training rows", example.keeping_rows(_firsts(recipe.rows)), named=False)
     untied = example.with_numbers(partial(_untied, asked=len(example.asked)))
     yield Trait("tied training values", untied, simplifies=False)
     yield Trait("duplicate columns", example.keeping_columns(_firsts(recipe.rows.T)))
@@ -138,9 +144,9 @@ def _filled(example: Example, rows: slice) -> Example:
     return example.with_cells(cells)
 
 
-def _tidy(values: Floats) -> Floats:
+def _tidy(values: Floats, digits: int = 12) -> Floats:
     """Without the digits that arithmetic on decimals leaves behind."""
-    return np.array([float(f"{value:.12g}") for value in values])
+    return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
 def _step(trained: Floats) -> float:

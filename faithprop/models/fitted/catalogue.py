@@ -27,6 +27,8 @@ class Family:
     monotone: str = "monotonic_cst"
     """The argument with a direction for each column. A recipe gives one for all the numbers."""
     monotone_as: type[list[Option] | tuple[Option, ...]] = list
+    single_precision: bool = False
+    """Whether it adds its trees up in float32."""
     gaps: bool = True
     categories: bool = False
     category_gaps: bool = True
@@ -82,6 +84,7 @@ FAMILIES = (
         defaults={"min_child_weight": 0, "n_jobs": 1, "verbosity": 0},
         monotone="monotone_constraints",
         monotone_as=tuple,
+        single_precision=True,
         categories=True,
         category_switch={"enable_categorical": True},
         quiet_validation={"verbose": False},

@@ -21,7 +21,7 @@ Levels = tuple[int | str, ...]
 
 # No space or slash: LightGBM joins its options with spaces, so a value could smuggle in another.
 _WORD = re.compile(r"[\w:=.]+", re.ASCII)
-_KEPT_MODELS = 256  # shrinking returns to the same recipe with other inputs
+KEPT_MODELS = 256  # shrinking returns to the same recipe with other inputs
 
 
 class Refused(ModelError):
@@ -114,6 +114,10 @@ class Recipe:
         return [column for column, levels in enumerate(self.levels) if levels]
 
     @property
+    def levels_by_column(self) -> dict[int, Levels]:
+        return {column: self.levels[column] for column in self.categorical}
+
+    @property
     def y(self) -> Any:
         """The targets as the library takes them."""
         return self.targets.astype(int if self.n_classes else float)
@@ -149,7 +153,8 @@ class Recipe:
         def column(values: Floats, levels: Levels) -> Any:
             if not levels:
                 return values
-            return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), levels)
+            codes = np.nan_to_num(values.round().clip(0, len(levels) - 1), nan=-1)
+            return pd.Categorical.from_codes(codes.astype(int), levels)
 
         return pd.DataFrame(dict(zip(self.names, map(column, array.T, self.levels), strict=True)))
 
@@ -176,7 +181,7 @@ class Recipe:
         return _fitted(self)
 
 
-_fitted = lru_cache(_KEPT_MODELS)(Recipe.fit)
+_fitted = lru_cache(KEPT_MODELS)(Recipe.fit)
 
 
 def _is_plain(value: object) -> bool:

@@ -50,8 +50,10 @@ def _table_function(recipe: Recipe) -> list[str]:
     ]
     for column in recipe.categorical:
         cells, levels = f"frame[{recipe.names[column]!r}]", list(recipe.levels[column])
-        codes = f"{cells}.fillna(-1).astype(int)"
-        lines.append(f"    {cells} = pd.Categorical.from_codes({codes}, {levels!r})")
+        lines.append(
+            f"    codes = {cells}.round().clip(0, {len(levels) - 1}).fillna(-1).astype(int)"
+        )
+        lines.append(f"    {cells} = pd.Categorical.from_codes(codes, {levels!r})")
     return [*lines, "    return frame", "", ""]
 
 

@@ -1,0 +1,125 @@
+"""Whether an explainer needs a tree model, and what its scores on fitted trees claim.
+
+Both are learnt once for a run, from its answers on a few cases. A tree explainer seldom follows
+`q.output`: it explains what the trees add up to, which is a booster's margin and a forest's
+probability. That is one claim, and it is held to it on every case.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, product
+
+import numpy as np
+
+from faithprop.cases import Case
+from faithprop.errors import FaithpropError, Unsupported
+from faithprop.judging.claims import ByClaim
+from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.property import Need, Property
+from faithprop.judging.trial import Standard, Suite, Trial
+from faithprop.models.fitted import ESTIMATORS
+from faithprop.properties import contribution
+from faithprop.search.outputs import explaining
+from faithprop.truth.shapley.divisions import GAMES, Divisions
+
+_GENERATED_DRAWS = 60  # enough for an explainer that supports one kind of model in ten
+_TRIES = 6  # for each estimator, since an explainer may refuse gaps, categories or a third class
+_TELLING_CASES, _MOST_DRAWS = 16, 100  # Half of all cases tell the claims apart.
+
+_SHARES = Property("shapley", ByClaim(contribution.shapley))
+_SUM = Property("completeness", ByClaim(contribution.completeness), needs=Need.ALL_SCORES)
+
+
+def estimators_needed(
+    explainer: CheckedExplainer,
+    generated: Iterable[Case],
+    cases_of: Callable[[str], Iterable[Case]],
+) -> list[str]:
+    """If it answers on no model but trees, the installed estimators on which it does answer."""
+    smooth = (case for case in islice(generated, _GENERATED_DRAWS) if not case.domain.stepwise)
+    if any(_answers(explainer, case) for case in smooth):
+        return []
+    return [
+        name
+        for name, family in ESTIMATORS.items()
+        if family.installed and any(_answers(explainer, c) for c in islice(cases_of(name), _TRIES))
+    ]
+
+
+def _answers(explainer: CheckedExplainer, case: Case) -> bool:
+    """Malformed scores are an answer, since they are for `finite` to report."""
+    before = len(explainer.malformed)
+    with suppress(FaithpropError):
+        explainer.explain(case)
+        return True
+    malformed = len(explainer.malformed) > before
+    del explainer.malformed[before:]
+    return malformed
+
+
+def note_on(estimators: Sequence[str]) -> str:
+    left_out = [name for name, of in ESTIMATORS.items() if of.installed and name not in estimators]
+    others = f" It gave no scores for {', '.join(left_out)}, so they are left out." * bool(left_out)
+    return f"The explainer takes only tree models, so the cases are fitted ones.{others}"
+
+
+def applies(prop: Property, fitted: Case, suite: Suite) -> bool:
+    """Whether fitted cases can meet its premise. The others keep their generated forests."""
+    if Need.NEW_MODEL in prop.needs or prop.cases not in (None, suite.cases):
+        return False
+    try:
+        if prop.prepare:
+            prop.prepare(fitted)
+    except Unsupported:
+        return False
+    return True
+
+
+def inferred(
+    explainer: CheckedExplainer, standard: Standard, unstated: Sequence[str], cases: Iterable[Case]
+) -> Standard:
+    """The claim that the most cases meet, or else the nearest. A tie goes to the defaults."""
+    outputs = [standard.output, *["margin"] * ("output" in unstated)]
+    games = GAMES if "game" in unstated else [standard.game]
+    claims = [replace(standard, output=out, game=game) for out, game in product(outputs, games)]
+    divisions, table = Divisions(), []
+    for case in islice(cases, _MOST_DRAWS):
+        asked = [explaining(claim, case) for claim in claims]
+        trials = [
+            Trial(each, explainer, claim, divisions=divisions)
+            for each, claim in zip(asked, claims, strict=True)
+            if each and _answers(explainer, each)
+        ]
+        if len(trials) == len(claims):
+            table.append(list(map(_fit, trials)))
+        if len(table) == _TELLING_CASES:
+            break
+    totals = np.sum(table, axis=0).tolist() if table else [0]
+    return claims[totals.index(max(totals))]
+
+
+def _fit(trial: Trial) -> tuple[float, ...]:
+    """Whether the shares are right, whether their sum is, and how near; the telling one first."""
+    malformed = len(trial.explainer.malformed)
+    outcomes = []
+    with suppress(FaithpropError):
+        outcomes = [prop(trial) for prop in (_SHARES, _SUM)]
+    del trial.explainer.malformed[malformed:]
+    if not outcomes:
+        return 0, 0, 0
+    shares, total = (float(outcome.status == "held") for outcome in outcomes)
+    nearness = -min(outcomes[0].severity, 1) if outcomes[0].status != "skipped" else -1
+    first, second = (shares, total) if trial.standard.suite.only_shapley else (total, shares)
+    return first, second, nearness
+
+
+def told(standard: Standard) -> str:
+    what = f"the {standard.output}"
+    if standard.other_outputs:
+        what = {
+            "probability": "the probability, or a regressor's prediction",
+            "margin": "what the trees add up to (a booster's margin, a forest's output)",
+        }[standard.output]
+    game = "against the background" if standard.game == "background" else "in the tree-paths game"
+    return f"Inferred: the scores are shares of {what}, {game}."
