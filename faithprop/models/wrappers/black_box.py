@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
-from faithprop.errors import ModelError, UsageError
+from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models.base import Model, forwarded
 from faithprop.models.probabilities import softmax
 
@@ -52,6 +52,8 @@ class BlackBox(Model):
         with exit_as_error(), np.errstate(all="ignore"):
             try:
                 outputs = np.asarray(self._predict(rows), dtype=np.float64)
+            except Unsupported:
+                raise
             except Exception as error:
                 raise ModelError(
                     f"the model raised {type(error).__name__} on rows of {rows.shape[1]} features: "
