@@ -86,8 +86,9 @@ class Source:
                 self._with_its_claim(explainer, self.given) if first and first.case.recipe else self
             )
         if self.standard.suite.against_background:
-            generated = self._drawn(self.default)
-            if estimators := tree_claims.estimators_needed(explainer, generated, self._drawn_for):
+            if estimators := tree_claims.estimators_needed(
+                explainer, self._for_any_task, self._drawn(self.default), self.seed
+            ):
                 cases = strategies.fitted_cases(estimators=estimators)
                 note = tree_claims.note_on(estimators)
                 trees = replace(self, tree_cases=cases, learnt=(note,))
@@ -97,13 +98,14 @@ class Source:
     def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
         return (drawn.case for drawn in stream(cases, self.seed))
 
-    def _drawn_for(self, estimator: str) -> Iterator[Case]:
-        return self._drawn(self._adjusted(strategies.fitted_cases(estimators=[estimator])))
+    @property
+    def _for_any_task(self) -> Standard:
+        """Fitted cases mix classifiers and regressors, unless the user named an output."""
+        others = ("probability", "prediction") if "output" in self.unstated else ()
+        return replace(self.standard, other_outputs=others)
 
     def _with_its_claim(self, explainer: CheckedExplainer, cases: SearchStrategy[Case]) -> Self:
-        standard = self.standard
-        if "output" in self.unstated:
-            standard = replace(standard, other_outputs=("probability", "prediction"))
+        standard = self._for_any_task
         if not (self.unstated and standard.suite.against_background):
             return replace(self, standard=standard)
         standard = tree_claims.inferred(explainer, standard, self.unstated, self._drawn(cases))

@@ -5,7 +5,7 @@ Both are learnt once for a run, from its answers on a few cases. A tree explaine
 probability. That is one claim, and it is held to it on every case.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
@@ -20,7 +20,9 @@ from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Standard, Suite, Trial
 from faithprop.models.fitted import ESTIMATORS
 from faithprop.properties import contribution
+from faithprop.search.engine import stream
 from faithprop.search.outputs import explaining
+from faithprop.strategies import fitted_cases
 from faithprop.truth.shapley.divisions import GAMES, Divisions
 
 _GENERATED_DRAWS = 60  # enough for an explainer that supports one kind of model in ten
@@ -32,19 +34,19 @@ _SUM = Property("completeness", ByClaim(contribution.completeness), needs=Need.A
 
 
 def estimators_needed(
-    explainer: CheckedExplainer,
-    generated: Iterable[Case],
-    cases_of: Callable[[str], Iterable[Case]],
+    explainer: CheckedExplainer, standard: Standard, generated: Iterable[Case], seed: int
 ) -> list[str]:
     """If it answers on no model but trees, the installed estimators on which it does answer."""
     smooth = (case for case in islice(generated, _GENERATED_DRAWS) if not case.domain.stepwise)
     if any(_answers(explainer, case) for case in smooth):
         return []
-    return [
-        name
-        for name, family in ESTIMATORS.items()
-        if family.installed and any(_answers(explainer, c) for c in islice(cases_of(name), _TRIES))
-    ]
+
+    def takes(estimator: str) -> bool:
+        drawn = islice(stream(fitted_cases(estimators=[estimator]), seed), _TRIES)
+        asked = (explaining(standard, each.case) for each in drawn)
+        return any(case and _answers(explainer, case) for case in asked)
+
+    return [name for name, family in ESTIMATORS.items() if family.installed and takes(name)]
 
 
 def _answers(explainer: CheckedExplainer, case: Case) -> bool:
