@@ -26,7 +26,7 @@ from .generated_cases import (
 )
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
 from .real_rows import cases_near
-from .traits import Trait, traits
+from .traits import Trait, trait_names, traits
 
 NAMED = {
     "default": cases,
@@ -70,5 +70,6 @@ __all__ = [
     "reduced",
     "softmax_models",
     "tied_cases",
+    "trait_names",
     "traits",
 ]

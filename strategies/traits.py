@@ -32,6 +32,11 @@ def traits(case: Case) -> list[Trait]:
     return [trait for kind in _KINDS for trait in kind(case) if trait.without.key != case.key]
 
 
+def trait_names(case: Case) -> set[str]:
+    """Removing a fitted case's traits costs a fit each, and naming them does not."""
+    return fitted.names(case) if case.recipe else {trait.name for trait in traits(case)}
+
+
 def _own_model(case: Case) -> Generated | None:
     """The model, if it may be changed: one that came with a user's rows stays as it is."""
     return case.generated if case.origin is None else None

@@ -103,7 +103,8 @@ def other_game(evidence: Sequence[Split]) -> Cause | None:
 
 def gaps_filled(evidence: Sequence[Split]) -> Cause | None:
     """A mean or a median was taken over other rows than ours, so it may miss a few thresholds."""
-    gappy = [each for each in evidence if np.isnan(each.case.x).any()]
+    width = evidence[0].case.n_features
+    gappy = [p for p in evidence if np.isnan(p.case.x).any() and p.case.n_features == width]
     if not gappy or not gappy[0].off:
         return None
     for name, filler, share in _fillers(evidence[0].trial):

@@ -213,7 +213,7 @@ class CheckRun:
                 continue
             if finding is None or finding.rank[:2] < best.rank[:2]:
                 continue
-            small = case.n_features <= HAND_CHECKABLE or not case.generated
+            small = case.n_features <= HAND_CHECKABLE or not case.synthetic
             same = (
                 finding.outcome == earlier.outcome and case.n_features <= best.trial.case.n_features
             )

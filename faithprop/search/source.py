@@ -49,6 +49,7 @@ class Source:
     """Fitted cases, in place of the properties' own, for an explainer that takes only trees."""
     learnt: tuple[str, ...] = ()
     """What was found out about the explainer, as notes."""
+    has_inferred_claim: bool = False
 
     @classmethod
     def of(cls, standard: Standard, settings: Settings) -> Self:
@@ -78,7 +79,7 @@ class Source:
 
     def suited_to(self, explainer: CheckedExplainer) -> Self:
         """This source, with cases that the explainer can take, and the claim that it makes."""
-        if self.dataset:
+        if self.dataset or self.learnt:
             return self
         if self.given is not None:
             first = next(stream(self.given, self.seed), None)
@@ -95,21 +96,28 @@ class Source:
                 return trees._with_its_claim(explainer, cases)
         return self._resolvable_by(explainer)
 
+    def held_to(self, output: str, game: str | None, variant: tuple[str, ...]) -> Self:
+        """On fitted cases, with a claim that was inferred earlier."""
+        standard = replace(self._for_any_task, output=output, game=game, variant=variant)
+        return replace(self, standard=standard, unstated=(), has_inferred_claim=True)
+
     def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
         return (drawn.case for drawn in stream(cases, self.seed))
 
     @property
     def _for_any_task(self) -> Standard:
         """Fitted cases mix classifiers and regressors, unless the user named an output."""
-        others = ("probability", "prediction") if "output" in self.unstated else ()
-        return replace(self.standard, other_outputs=others)
+        if "output" not in self.unstated:
+            return self.standard
+        return replace(self.standard, other_outputs=("probability", "prediction"))
 
     def _with_its_claim(self, explainer: CheckedExplainer, cases: SearchStrategy[Case]) -> Self:
         standard = self._for_any_task
         if not (self.unstated and standard.suite.against_background):
             return replace(self, standard=standard)
         standard = tree_claims.inferred(explainer, standard, self.unstated, self._drawn(cases))
-        return replace(self, standard=standard, learnt=(*self.learnt, tree_claims.told(standard)))
+        learnt = *self.learnt, tree_claims.told(standard)
+        return replace(self, standard=standard, learnt=learnt, has_inferred_claim=True)
 
     def _resolvable_by(self, explainer: CheckedExplainer) -> Self:
         """For scores that arrive as float32, the cases lose what that cannot resolve."""
@@ -151,7 +159,9 @@ class Source:
         shared: dict[Callable[[], SearchStrategy[Case]] | None, list[Property]] = defaultdict(list)
         for prop in props:
             on_trees = fitted and tree_claims.applies(prop, fitted, self.standard.suite)
-            shared[None if on_trees else prop.cases or self.standard.suite.cases].append(prop)
+            own = prop.cases or self.standard.suite.cases
+            forests = fitted and own is self.standard.suite.cases
+            shared[None if on_trees else strategies.forest_cases if forests else own].append(prop)
         return [
             (self._adjusted(build()) if build else self.default, group)
             for build, group in shared.items()

@@ -8,7 +8,7 @@ probability. That is one claim, and it is held to it on every case.
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, product
+from itertools import islice, product, tee
 
 import numpy as np
 
@@ -24,10 +24,12 @@ from faithprop.search.engine import stream
 from faithprop.search.outputs import explaining
 from faithprop.strategies import fitted_cases
 from faithprop.truth.shapley.divisions import GAMES, Divisions
+from faithprop.truth.shapley.of_models import UPSIDE_DOWN
 
 _GENERATED_DRAWS = 60  # enough for an explainer that supports one kind of model in ten
 _TRIES = 6  # for each estimator, since an explainer may refuse gaps, categories or a third class
 _TELLING_CASES, _MOST_DRAWS = 16, 100  # Half of all cases tell the claims apart.
+_AGREEING_CASES = 3  # so that one wrong answer does not decide
 
 _SHARES = Property("shapley", ByClaim(contribution.shapley))
 _SUM = Property("completeness", ByClaim(contribution.completeness), needs=Need.ALL_SCORES)
@@ -68,7 +70,7 @@ def note_on(estimators: Sequence[str]) -> str:
 
 def applies(prop: Property, fitted: Case, suite: Suite) -> bool:
     """Whether fitted cases can meet its premise. The others keep their generated forests."""
-    if Need.NEW_MODEL in prop.needs or prop.cases not in (None, suite.cases):
+    if prop.needs & (Need.NEW_MODEL | Need.WHOLE_DOMAIN) or prop.cases not in (None, suite.cases):
         return False
     try:
         if prop.prepare:
@@ -85,8 +87,8 @@ def inferred(
     outputs = [standard.output, *["margin"] * ("output" in unstated)]
     games = GAMES if "game" in unstated else [standard.game]
     claims = [replace(standard, output=out, game=game) for out, game in product(outputs, games)]
-    divisions, table = Divisions(), []
-    for case in islice(cases, _MOST_DRAWS):
+    divisions, table, (first, again) = Divisions(), [], tee(cases)
+    for case in islice(first, _MOST_DRAWS):
         asked = [explaining(claim, case) for claim in claims]
         trials = [
             Trial(each, explainer, claim, divisions=divisions)
@@ -97,8 +99,30 @@ def inferred(
             table.append(list(map(_fit, trials)))
         if len(table) == _TELLING_CASES:
             break
-    totals = np.sum(table, axis=0).tolist() if table else [0]
-    return claims[totals.index(max(totals))]
+    return _with_its_variant(explainer, claims[_best(table)], again, divisions)
+
+
+def _with_its_variant(
+    explainer: CheckedExplainer, standard: Standard, cases: Iterable[Case], divisions: Divisions
+) -> Standard:
+    """Libraries differ on which level of a symmetric tree is its root, and few cases have one."""
+    if standard.game != "tree-paths":
+        return standard
+    claims, table = [standard, replace(standard, variant=(UPSIDE_DOWN,))], []
+    for drawn in islice(cases, _MOST_DRAWS):
+        case = explaining(standard, drawn)
+        if case and len(divisions.variants(case, "tree-paths")) > 1 and _answers(explainer, case):
+            fits = [_fit(Trial(case, explainer, claim, divisions=divisions)) for claim in claims]
+            table += [fits] * (fits[0][:2] != fits[1][:2])
+        if len(table) == _AGREEING_CASES:
+            break
+    return claims[_best(table)]
+
+
+def _best(table: Sequence[Sequence[tuple[float, ...]]]) -> int:
+    """Of the claims, given each one's fit on each case."""
+    totals: list[list[float]] = np.sum(table, axis=0).tolist() if table else [[]]
+    return totals.index(max(totals))
 
 
 def _fit(trial: Trial) -> tuple[float, ...]:
@@ -124,4 +148,4 @@ def told(standard: Standard) -> str:
             "margin": "what the trees add up to (a booster's margin, a forest's output)",
         }[standard.output]
     game = "against the background" if standard.game == "background" else "in the tree-paths game"
-    return f"Inferred: the scores are shares of {what}, {game}."
+    return f"Inferred: the scores are shares of {', '.join([what, game, *standard.variant])}."

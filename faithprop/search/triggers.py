@@ -9,7 +9,7 @@ from faithprop.errors import FaithpropError
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.search.faults import fault_on
-from faithprop.strategies import traits
+from faithprop.strategies import trait_names, traits
 
 
 def of_violation(prop: Property, trial: Trial) -> tuple[str, ...]:
@@ -35,7 +35,7 @@ def of_error(prop: Property, trial: Trial) -> tuple[str, ...]:
 
 def rule_out(case: Case, known: Iterable[Sequence[str]]) -> bool:
     """Whether the case lacks a trigger of each known fault, so that it must fail for another."""
-    present = {trait.name for trait in traits(case)}
+    present = trait_names(case)
     return not any(present.issuperset(triggers) for triggers in known)
 
 

@@ -31,7 +31,7 @@ _ARRAYS = "arrays-*.json.xz"
 
 
 class Claim(Stored):
-    """What scores on the user's own model were held to, whether stated or inferred."""
+    """What scores on the user's own model, or on fitted cases, were held to, whether stated or inferred."""
 
     output: str
     label: int | None
@@ -39,6 +39,8 @@ class Claim(Stored):
     against_all_rows: bool
     """Whether the background is the data itself."""
     along_paths: bool
+    variant: tuple[str, ...] = ()
+    on_fitted_cases: bool = False
 
 
 class Summary(Stored):

@@ -75,6 +75,7 @@ class CaseFolder:
             property_name=result.property,
             **{key: value for key, value in standard.stated.items() if key != "output"},
             along_paths=standard.along_paths,
+            variant=standard.variant,
             # A reason may quote the row.
             reason="" if case.rows else example.reason,
             case=case,

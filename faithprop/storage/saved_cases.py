@@ -33,6 +33,7 @@ class SavedCase(Stored):
     game: str | None = None
     top_k: int | None = None
     along_paths: bool = False
+    variant: tuple[str, ...] = ()
     reason: str
     """What was wrong when the case was found."""
     case: StoredCase
@@ -52,7 +53,7 @@ class SavedCase(Stored):
                 | {"output": self.case.output}
             )
         )
-        return replace(standard, along_paths=self.along_paths)
+        return replace(standard, along_paths=self.along_paths, variant=self.variant)
 
     def to_json(self) -> str:
         """Indented, but with each row of numbers on one line."""

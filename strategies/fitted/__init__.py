@@ -3,6 +3,6 @@
 from .drawing import fitted_cases
 from .example import Example
 from .reducing import reduced
-from .traits import removals
+from .traits import names, removals
 
-__all__ = ["Example", "fitted_cases", "reduced", "removals"]
+__all__ = ["Example", "fitted_cases", "names", "reduced", "removals"]

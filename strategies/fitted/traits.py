@@ -37,6 +37,10 @@ def traits(example: Example) -> list[Trait]:
     return [trait for trait in _candidates(example) if trait.without.key != example.key]
 
 
+def names(case: Case) -> set[str]:
+    return {trait.name for trait in traits(Example.of(case)) if trait.named}
+
+
 def removals(case: Case) -> Iterator[tuple[str, Case]]:
     """Each trait's name, with the case less that trait, if the library will fit it."""
     for trait in traits(Example.of(case)):
@@ -70,7 +74,7 @@ def _candidates(example: Example) -> Iterator[Trait]:
     yield Trait("very small or large values", example.with_numbers(_rescaled))
     rounded = example.with_numbers(lambda cells, trained: _tidy(cells, _SHOWN_DIGITS))
     yield Trait("more digits than are shown", rounded, named=False)
-    yield Trait("a zero", example.with_numbers(_off_zero), simplifies=False)
+    yield Trait("a zero", example.with_numbers(partial(_off_zero, asked=asked)), simplifies=False)
     for name, midway in {
         "at a training value": False,
         "midway between two in training": True,
@@ -119,7 +123,7 @@ def _of_repeats(example: Example) -> Iterator[Trait]:
     yield Trait("duplicate background rows", distinct)
     yield Trait("duplicate training rows", example.keeping_rows(_firsts(recipe.rows)), named=False)
     untied = example.with_numbers(partial(_untied, asked=len(example.asked)))
-    yield Trait("tied training values", untied, simplifies=False)
+    yield Trait("a tie between the input and the background", untied, simplifies=False)
     yield Trait("duplicate columns", example.keeping_columns(_firsts(recipe.rows.T)))
     varying = [at for at, cells in enumerate(recipe.rows.T) if len(np.unique(cells)) > 1]
     yield Trait("a constant column", example.keeping_columns(varying or [0]))
@@ -168,15 +172,15 @@ def _rescaled(cells: Floats, trained: Floats) -> Floats:
     return _tidy(cells / 10 ** np.ceil(np.log10(span)))
 
 
-def _off_zero(cells: Floats, trained: Floats) -> Floats:
-    """Zeros move a little, so that the order of the values stays."""
-    return np.where(cells == 0, _CLEAR * _step(np.union1d(trained, [0])), cells)
+def _off_zero(cells: Floats, trained: Floats, asked: int) -> Floats:
+    """The training rows stay, and with them the thresholds."""
+    zero = (cells == 0) & (np.arange(len(cells)) < asked)
+    return np.where(zero, _BESIDE / 2 * _step(np.union1d(trained, [0])), cells)
 
 
 def _untied(cells: Floats, trained: Floats, asked: int) -> Floats:
-    rows = cells[asked:]
-    earlier = np.tril(rows[:, None] == rows, -1).sum(axis=1)
-    return np.concatenate([cells[:asked], rows + earlier * _CLEAR * _step(trained) / len(rows)])
+    tied = (cells == cells[0]) & np.isin(np.arange(len(cells)), range(1, asked))
+    return np.where(tied, cells + _BESIDE / 2 * _step(trained), cells)
 
 
 def _moved_off(cells: Floats, trained: Floats, midway: bool, asked: int) -> Floats:

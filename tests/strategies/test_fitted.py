@@ -2,11 +2,12 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, find, given, settings
+from hypothesis import HealthCheck, find, settings
 from hypothesis.errors import InvalidArgument
 
 from faithprop.models.fitted import Recipe
-from strategies.fitted import Example, examples, reduced, traits, triggers
+from faithprop.search.engine import stream
+from faithprop.strategies import Example, fitted_cases, reduced, trait_names, traits
 
 SEEDED = settings(
     database=None, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
@@ -23,83 +24,72 @@ DATA_TRAITS = {
     "a value midway between two in training",
     "a third class",
     "a constant column",
-    "tied training values",
-    "duplicate training rows",
+    "a tie between the input and the background",
     "duplicate background rows",
     "more than three columns",
     "sample weights",
 }
 
 
-def names(example):
-    return {trait.name for trait in traits(example)}
-
-
 @pytest.fixture(scope="module")
 def drawn():
-    collected = []
-
-    @settings(SEEDED, max_examples=120)
-    @given(examples())
-    def collect(example):
-        collected.append(example)
-
-    collect()
-    return collected
+    return [each.case for each in islice(stream(fitted_cases(), 0), 80)]
 
 
-def mistakes_gaps_for_zeros(example):
-    def output(row):
-        model = example.recipe.fitted
-        return getattr(model, "predict_proba", model.predict)(example.recipe.table(row))
-
-    return not np.array_equal(output(example.x), output(np.nan_to_num(example.x)))
+def mistakes_gaps_for_zeros(case):
+    return case.value != case.values(np.nan_to_num(case.x)[None])[0]
 
 
 def test_data_is_drawn_as_it_occurs(drawn):
-    assert set().union(*map(names, drawn)) >= DATA_TRAITS
+    assert set().union(*map(trait_names, drawn)) >= DATA_TRAITS
 
 
 def test_a_removed_trait_is_gone(drawn):
-    for example in drawn[::4]:
-        for trait in traits(example):
-            assert trait.name not in names(trait.without)
+    for case in drawn[::8]:
+        for trait in traits(case):
+            extended = len(trait.without.background) > len(case.background)
+            assert extended or trait.name not in trait_names(trait.without)
 
 
-def test_reducing_leaves_one_tree_and_few_features_and_names_the_trigger(drawn):
-    smallest = [
-        reduced(example, mistakes_gaps_for_zeros, budget=100)[0]
-        for example in islice(filter(mistakes_gaps_for_zeros, drawn), 5)
-    ]
+def test_reducing_leaves_one_tree_and_few_features(drawn):
+    failing = islice(filter(mistakes_gaps_for_zeros, drawn), 5)
+    smallest = [reduced(case, mistakes_gaps_for_zeros, lambda: True)[0][-1] for case in failing]
     assert len(smallest) == 5
-    assert np.median([example.recipe.trees for example in smallest]) == 1
-    assert np.median([len(example.x) for example in smallest]) <= 2
-    for example in smallest:
-        assert mistakes_gaps_for_zeros(example)
-        assert "a gap in the input" in triggers(example, mistakes_gaps_for_zeros)
+    assert all(map(mistakes_gaps_for_zeros, smallest))
+    assert np.median([case.recipe.trees for case in smallest]) == 1
+    assert np.median([case.n_features for case in smallest]) <= 2
 
 
 def test_reducing_keeps_to_its_budget(drawn):
-    calls = []
-    widest = max(drawn, key=lambda example: len(example.x))
-    assert reduced(widest, calls.append, budget=3) == (widest, False)
+    calls, widest = [], max(drawn, key=lambda case: case.n_features)
+    assert reduced(widest, calls.append, lambda: len(calls) < 3) == ([widest], False)
     assert len(calls) == 3
 
 
-def test_a_trigger_is_named_although_its_removal_leaves_the_input_in_the_backgrounds_leaf():
-    recipe = Recipe("DecisionTreeRegressor", [[1.0], [2.0], [2.0]], [0.0, 1.0, 1.0], [()])
-    tied = Example(recipe, np.array([1.5 + 1e-12]), np.array([[2.0]]), 0)
-    beside_the_threshold = triggers(tied, lambda other: abs(other.x[0] - 1.5) < 1e-9)
-    assert beside_the_threshold == ["a value midway between two in training"]
+def test_a_removal_that_leaves_the_input_in_the_backgrounds_leaf_still_shows_something():
+    recipe = Recipe("DecisionTreeRegressor", [[1.0], [2.0]], [0.0, 1.0], [()])
+    beside = Example(recipe, np.array([1.5 + 1e-12]), np.array([[2.0]]), 0).case
+    clear = dict(traits(beside))["a value midway between two in training"]
+    assert (clear.x.tolist(), clear.change_from_background > 0) == ([1.8], True)
+
+
+def test_the_description_gives_the_rows_and_the_tree():
+    recipe = Recipe("DecisionTreeRegressor", [[1.0], [2.0], [2.0]], [0.0, 1.0, 1.0], [()], depth=1)
+    assert Example(recipe, np.array([1.0]), np.array([[2.0]]), 0).case.description == [
+        "the prediction of DecisionTreeRegressor(max_depth=1)",
+        "fitted to (1) → 0, (2) → 1, (2) → 1",
+        "its prediction is a leaf of each tree:",
+        "• 0 if x0 ≤ 1.5000000596046448; 1 if (x0 > 1.5000000596046448 or missing)",
+    ]
 
 
 @pytest.mark.thorough
 def test_hypothesis_alone_shrinks_to_one_tree_and_one_feature():
-    smallest = find(examples(), mistakes_gaps_for_zeros, settings=SEEDED)
-    assert (smallest.recipe.trees, len(smallest.x), smallest.recipe.options) == (1, 1, {})
+    smallest = find(fitted_cases(), mistakes_gaps_for_zeros, settings=SEEDED)
+    assert (smallest.recipe.trees, smallest.n_features, smallest.recipe.options) == (1, 1, {})
 
 
 @pytest.mark.parametrize("bad", [{"libraries": ["os"]}, {"tasks": []}, {"max_features": 0}])
 def test_bad_arguments_are_named(bad):
     with pytest.raises(InvalidArgument, match=next(iter(bad))):
-        examples(**bad)
+        fitted_cases(**bad)

@@ -25,6 +25,7 @@ class Fitted(ScikitModel):
             recipe.fitted, _Tables(recipe), recipe.names if recipe.categorical else None
         )
         self.recipe = recipe
+        self.confirmed_on(recipe.rows)
 
     def fed_by(self, schema: object) -> ScikitModel:
         return self

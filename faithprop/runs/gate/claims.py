@@ -19,20 +19,25 @@ _NO_GAME = "the scores' background was not known when the baseline was recorded"
 
 
 def claim_of(source: Source) -> Claim | None:
-    if (dataset := source.dataset) is None:
+    standard, dataset = source.standard, source.dataset
+    if dataset is None and not source.has_inferred_claim:
         return None
-    standard, taken = source.standard, dataset.background_rows
+    taken = dataset and dataset.background_rows is not None and dataset.background is dataset.rows
     return Claim(
         output=standard.output,
-        label=dataset.label,
+        label=dataset.label if dataset else source.label,
         game=standard.stated["game"],
-        against_all_rows=taken is not None and dataset.background is dataset.rows,
+        against_all_rows=bool(taken),
         along_paths=standard.along_paths,
+        variant=standard.variant,
+        on_fitted_cases=dataset is None,
     )
 
 
 def held_to(claim: Claim | None, source: Source) -> Source | None:
     """None if the model no longer has the output or the class."""
+    if claim and claim.on_fitted_cases:
+        return source if source.dataset else source.held_to(claim.output, claim.game, claim.variant)
     if claim is None or (dataset := source.dataset) is None:
         return source
     try:
@@ -48,7 +53,9 @@ def held_to(claim: Claim | None, source: Source) -> Source | None:
 
 
 def claimed(claim: Claim, standard: Standard) -> Standard:
-    standard = replace(standard, output=claim.output, along_paths=claim.along_paths)
+    standard = replace(
+        standard, output=claim.output, along_paths=claim.along_paths, variant=claim.variant
+    )
     if standard.suite.against_background:
         return replace(standard, game=claim.game, doubt="" if claim.game else _NO_GAME)
     return standard
@@ -56,6 +63,8 @@ def claimed(claim: Claim, standard: Standard) -> Standard:
 
 def moved_from(claim: Claim | None, subject: Subject) -> list[Change]:
     """A tie, as between a binary model's margin and its logit, is no change."""
+    if claim and claim.on_fitted_cases:
+        return []  # Held to the old claim, scores that make another are simply wrong.
     if claim is None or (now := claim_of(subject.inferred)) is None or now == claim:
         return []
     old, new = (held_to(each, subject.stated) for each in (claim, now))

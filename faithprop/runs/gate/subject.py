@@ -67,7 +67,9 @@ class Subject:
 
     @property
     def inferred(self) -> Source:
-        return Source.near(self.terms.dataset, self.terms.standard) if self.terms else self.stated
+        if self.terms:
+            return Source.near(self.terms.dataset, self.terms.standard)
+        return self.stated.suited_to(self.checked)
 
     def on(self, source: Source) -> "Bench":
         examiner = Examiner(self.name, self.checked, source.standard, self.settings.include_data)
@@ -109,6 +111,7 @@ class Bench:
         if subject.settings.data is not None and dataset is None:
             return ()  # Only the baseline's own rows are at hand.
         options = subject.options | self.source.standard.stated
+        options |= {"output": None} if self.source.standard.other_outputs else {}
         options |= {"background": subject.settings.background, "properties": props}
         options |= {"case_dir": None, "name": subject.name, "progress": subject.progress}
         options |= {"label": dataset.label} if dataset else {}

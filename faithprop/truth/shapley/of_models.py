@@ -62,8 +62,9 @@ class Trees:
         return variants
 
     def truth(self, background: Floats | None, variant: Variant, features: int) -> TreeTruth:
+        turned = UPSIDE_DOWN in variant and self.ensemble.symmetric
         return TreeTruth(
-            upside_down(self.ensemble) if UPSIDE_DOWN in variant else self.ensemble,
+            upside_down(self.ensemble) if turned else self.ensemble,
             None if background is None else self.encoded(background),
             self.sources,
             summed=SUMMED in variant,
