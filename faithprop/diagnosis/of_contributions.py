@@ -48,7 +48,7 @@ def _by_shares(evidence: list[Evidence], others: Iterable[Trial]) -> Cause | Non
         # Integrated Gradients may have the wrong background too.
         paths = [of_shares.split(each, along_paths=True) for each in evidence]
         cause = the_one(paths, backgrounds[:2])
-    if cause or first.case.generated:
+    if cause or first.case.synthetic:
         return cause
     if not shares[0].blur.any():
         seen = {each.case.key for each in evidence}

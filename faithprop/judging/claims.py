@@ -128,7 +128,7 @@ def rounding_allowance(trial: Trial) -> float:
     rows = np.vstack([case.x, case.background])
     values, terms = np.append(case.value, case.background_values), case.output_size
     epsilon, gains = domain.output_epsilon, case.quantity.most_rounding(values)
-    if domain.coarse or (domain.single_precision and terms < 1):
+    if not domain.stepwise and (domain.coarse or (domain.single_precision and terms < 1)):
         # The domain's epsilon is a worst case, which near 0 or 1 is far more than shows here.
         probed = [0, int(values.argmax())]
         labels = np.full(len(probed), case.label)

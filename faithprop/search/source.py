@@ -86,15 +86,15 @@ class Source:
             return (
                 self._with_its_claim(explainer, self.given) if first and first.case.recipe else self
             )
-        if self.standard.suite.against_background:
-            if estimators := tree_claims.estimators_needed(
-                explainer, self._for_any_task, self._drawn(self.default), self.seed
-            ):
-                cases = strategies.fitted_cases(estimators=estimators)
-                note = tree_claims.note_on(estimators)
-                trees = replace(self, tree_cases=cases, learnt=(note,))
-                return trees._with_its_claim(explainer, cases)
-        return self._resolvable_by(explainer)
+        generated, standard = self._drawn(self.default), self._for_any_task
+        estimators = tree_claims.estimators_needed(explainer, standard, generated, self.seed)
+        if not estimators:
+            return self._resolvable_by(explainer)
+        cases, note = (
+            strategies.fitted_cases(estimators=estimators),
+            tree_claims.note_on(estimators),
+        )
+        return replace(self, tree_cases=cases, learnt=(note,))._with_its_claim(explainer, cases)
 
     def held_to(self, output: str, game: str | None, variant: tuple[str, ...]) -> Self:
         """On fitted cases, with a claim that was inferred earlier."""

@@ -40,7 +40,7 @@ def estimators_needed(
 ) -> list[str]:
     """If it answers on no model but trees, the installed estimators on which it does answer."""
     smooth = (case for case in islice(generated, _GENERATED_DRAWS) if not case.domain.stepwise)
-    if any(_answers(explainer, case) for case in smooth):
+    if not standard.suite.against_background or any(_answers(explainer, case) for case in smooth):
         return []
 
     def takes(estimator: str) -> bool:

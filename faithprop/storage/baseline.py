@@ -31,7 +31,7 @@ _ARRAYS = "arrays-*.json.xz"
 
 
 class Claim(Stored):
-    """What scores on the user's own model, or on fitted cases, were held to, whether stated or inferred."""
+    """What scores on the user's own model or on fitted cases were held to, stated or inferred."""
 
     output: str
     label: int | None

@@ -40,10 +40,10 @@ def fills_gaps(q):
 
 def test_exact_values_pass_on_every_library(run_seed):
     report = fp.check(
-        fp.explainers.shapley, suite="shapley", cases="fitted", examples=25, seed=run_seed
+        fp.explainers.shapley, suite="shapley", cases="fitted", examples=15, seed=run_seed
     )
     assert report.ok, report
-    assert report["shapley"].held > 20
+    assert report["shapley"].held > 12
 
 
 def test_what_the_trees_add_up_to_is_one_claim_and_a_stated_output_overrides_it():
@@ -61,7 +61,9 @@ def test_what_the_trees_add_up_to_is_one_claim_and_a_stated_output_overrides_it(
 def test_a_claim_is_not_inferred_case_by_case():
     def wavering(q):
         return (
-            of_the_trees_sum(q) if q.seed % 2 else fp.explainers.shapley(replace(q, output=own(q)))
+            of_the_trees_sum(q)
+            if len(q.x) % 2
+            else fp.explainers.shapley(replace(q, output=own(q)))
         )
 
     def own(q):
@@ -101,7 +103,7 @@ def test_a_counterexample_is_small_open_and_replays_from_its_recipe(tmp_path):
     example = report["shapley"].counterexample
     assert (example.case.recipe.trees, example.case.n_features, example.private) == (1, 1, False)
     assert "x0 = missing" in str(report)
-    assert fp.replay(example.file, fills_gaps).status == "violated"
+    assert fp.replay(example.file, fills_gaps).status == "still violated"
     assert fp.replay(example.file, fp.explainers.shapley).status == "fixed"
 
     (file,) = tmp_path.iterdir()

@@ -79,7 +79,7 @@ def test_the_description_gives_the_rows_and_the_tree():
         "the prediction of DecisionTreeRegressor(max_depth=1)",
         "fitted to (1) → 0, (2) → 1, (2) → 1",
         "its prediction is a leaf of each tree:",
-        "• 0 if x0 ≤ 1.5000000596046448; 1 if (x0 > 1.5000000596046448 or missing)",
+        "• 0 if x0 < 1.500000059604645; 1 if (x0 ≥ 1.500000059604645 or missing)",
     ]
 
 
