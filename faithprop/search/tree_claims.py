@@ -44,7 +44,7 @@ def estimators_needed(
         return []
 
     def takes(estimator: str) -> bool:
-        drawn = islice(stream(fitted_cases(estimators=[estimator]), seed), _TRIES)
+        drawn = islice(stream(fitted_cases(estimators=[estimator], max_features=2), seed), _TRIES)
         asked = (explaining(standard, each.case) for each in drawn)
         return any(case and _answers(explainer, case) for case in asked)
 
