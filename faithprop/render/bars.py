@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faithprop.render.figures import Suspect, percent
+from faithprop.render.figures import Suspect, of_rows, percent
 from faithprop.results.report import Counterexample
 
 _MOST = 10  # bars that a glance takes in
@@ -43,7 +43,7 @@ def feature_bars(suspects: list[Suspect]) -> Bars | None:
         return None
     columns = {
         "mean error": ([each.error for each in suspects], percent),
-        "rows violated": ([each.violated for each in suspects], "{:.1%}".format),
+        "rows violated": ([each.violated for each in suspects], of_rows),
     }
     known = {name: column for name, column in columns.items() if column[0][0] is not None}
     lengths = np.array(next(iter(known.values()))[0])

@@ -47,6 +47,7 @@ class Chart:
         self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI)
         self.axes = axes = self.figure.add_axes((0, 0, 1, 1), axisbelow=True)
         axes.locator_params(nbins=6)
+        axes.ticklabel_format(scilimits=(-3, 5))  # longer ticks would push the title out
         axes.set(**settings)
         for axis, title in ((axes.xaxis, across), (axes.yaxis, up)):
             axis.set_label_text(title, **_lettering(INK))

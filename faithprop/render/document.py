@@ -8,7 +8,14 @@ from faithprop.judging.outcome import MATERIAL
 from faithprop.render import evidence
 from faithprop.render.accounts import Account, Line, accounts
 from faithprop.render.conclusions import conclusion_of, gate_conclusion_of
-from faithprop.render.figures import Suspect, error_line, feature_line, metric_line, suspects_of
+from faithprop.render.figures import (
+    Suspect,
+    error_line,
+    feature_line,
+    metric_line,
+    of_rows,
+    suspects_of,
+)
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import NO_VERDICT, GateRecord
 from faithprop.results.report import Basis, Record, ReportRecord, Result
@@ -143,8 +150,8 @@ def _tally(result: Result) -> str:
         for status in ("held", "violated", "undecided", "skipped")
         if result.counts[status]
     )
-    share = f" ({result.share:.1%} violated)" if result.rows is not None and result.violated else ""
-    return ", ".join(counts) + share
+    audited = result.rows is not None and result.violated
+    return ", ".join(counts) + (f" ({of_rows(result.share)} violated)" if audited else "")
 
 
 def _remarks(results: list[Result], thin: bool) -> list[str]:

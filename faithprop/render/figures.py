@@ -33,6 +33,11 @@ def percent(share: float) -> str:
     return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
 
 
+def of_rows(share: float) -> str:
+    """To a tenth of a percent, unless that would make a few rows look like none."""
+    return percent(share) if 0 < share < 1e-3 else f"{share:.1%}"
+
+
 def multiple(error: float) -> str:
     """As in `3.5%`, `140%` or `31×`."""
     if error >= GROSS:
@@ -79,7 +84,7 @@ def _suspect(suspect: Suspect) -> str:
     name, error, violated = suspect
     facts = (
         f"off by {percent(error)}" if error else "",
-        f"fails in {violated:.1%} of rows" if violated else "",
+        f"fails in {of_rows(violated)} of rows" if violated else "",
     )
     return f"{name} ({', '.join(filter(None, facts))})"
 

@@ -58,6 +58,14 @@ def test_rare_errors_are_found_and_count_as_rare():
     assert errors["largest"] == pytest.approx(2, rel=0.05)
 
 
+def test_one_wrong_row_in_thousands_does_not_read_as_none():
+    scores = np.tile(WEIGHTS, (5_000, 1))
+    scores[77, 0] *= 2
+    shown = str(fp.audit(scores, LINEAR, standard_rows(5_000), properties="quantitative"))
+    assert "(0.02% violated)" in shown
+    assert "x0 (off by 50%, fails in 0.02% of rows)" in shown
+
+
 def test_right_scores_have_no_error_and_few_are_looked_at_again():
     model = fp.Model.from_predict(lambda rows: np.sin(rows).sum(axis=1))
     rows = standard_rows(2_000, 32)
