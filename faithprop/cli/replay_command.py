@@ -1,6 +1,7 @@
 """`faithprop replay`."""
 
-from collections.abc import Callable
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,10 @@ def replay(
     allow_pickle: o.AllowPickle = False,
     config_file: o.ConfigFile = None,
     pdb: Annotated[
-        bool, Option("--pdb", help="Stop in the debugger inside the explainer.")
+        bool, Option("--pdb", help="Stop in the debugger at the call that went wrong.")
+    ] = False,
+    script: Annotated[
+        bool, Option("--script", help="Print a program that shows it without faithprop.")
     ] = False,
     pytest: Annotated[
         bool, Option("--pytest", help="Print the case as a standalone test, and run nothing.")
@@ -35,9 +39,11 @@ def replay(
     from faithprop.storage.config import Config
     from faithprop.storage.saved_cases import SavedCase
 
+    if script + pytest + pdb > 1:
+        raise UsageError("give only one of --script, --pytest and --pdb")
+    if (script or pytest) and len(files) > 1:
+        raise UsageError("--pytest prints one test, and --script one program, so give one file")
     if pytest:
-        if len(files) > 1:
-            raise UsageError("--pytest prints one test, so give it one file")
         named = {
             key: str(value) for key, value in {"explainer": explainer, **flags}.items() if value
         }
@@ -46,32 +52,18 @@ def replay(
     statuses, keywords = [], o.keywords_from(options)
     for file in files:
         record = SavedCase.read(file)
-        function = replaying.explainer_for(record, explainer, keywords, Config.find(config_file))
-        replayed = replaying.replay(
-            file,
-            _stopping_once(function) if pdb else function,
-            allow_pickle=allow_pickle,
-            config=config_file,
-            **flags,
-        )
-        show(of_replay(replayed))
+        target, root = replaying.target_for(record, explainer, keywords, Config.find(config_file))
+        given = {"allow_pickle": allow_pickle, "config": config_file, **flags}
+        session = replaying.Session.of(record, target.load(root), **given)
+        if script:
+            # What the explainer prints is no part of the program.
+            with redirect_stdout(sys.stderr):
+                text = session.inquest().script(target, root)
+            print(text, end="")
+            return 0
+        inquest = session.inquest() if pdb else None
+        show(of_replay(replayed := session.replayed()))
+        if inquest:
+            inquest.debug()
         statuses.append(replayed.exit_code)
     return max(statuses)
-
-
-def _stopping_once(explainer: Callable[..., Any]) -> Callable[..., Any]:
-    """The first call is the saved case. Later ones only confirm and diagnose it."""
-    import pdb
-
-    first = [True]
-
-    def stopping(query: Any) -> Any:
-        if not (first and first.pop()):
-            return explainer(query)
-        debugger = pdb.Pdb()
-        scores = debugger.runcall(explainer, query)
-        if scores is None and debugger.quitting:
-            raise KeyboardInterrupt
-        return scores
-
-    return stopping

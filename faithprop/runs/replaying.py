@@ -4,11 +4,11 @@ import pprint
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from faithprop.cases import Case
 from faithprop.cases.query import Explainer
@@ -20,6 +20,7 @@ from faithprop.judging.property import Property
 from faithprop.judging.trial import Standard
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.results.report import Result
+from faithprop.runs.debugging import Inquest
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import Replay
 from faithprop.search.engine import stream
@@ -50,19 +51,51 @@ def replay(
     An explainer that is not built in, a model and data come from these arguments, as objects or
     as targets, or else from the project's config. A model or rows that have changed are refused.
     """
-    record = SavedCase.read(saved)
-    project = Config.find(Path(config) if config else None)
-    entry = _entry_for(record, explainer, project)
-    if not callable(explainer):
-        explainer = explainer_for(record, explainer, {}, project)
-    case = _restored(
-        record, project.given_for(entry), project.root, model, data, background, allow_pickle
-    )
-    (chosen,) = select([prop or record.property_name], record.standard)
-    examiner = Examiner(
-        record.explainer, CheckedExplainer(explainer), record.standard, include_data
-    )
-    return Replay(_judged(examiner, chosen, case))
+    given = {"model": model, "data": data, "background": background, "prop": prop}
+    given |= {"allow_pickle": allow_pickle, "include_data": include_data, "config": config}
+    return Session.of(SavedCase.read(saved), explainer, **given).replayed()
+
+
+@dataclass(frozen=True)
+class Session:
+    """A saved case, with all that it needs loaded."""
+
+    record: SavedCase
+    explainer: Explainer
+    case: Case
+    prop: Property
+    include_data: bool
+
+    @classmethod
+    def of(
+        cls,
+        record: SavedCase,
+        explainer: Explainer | str | None,
+        *,
+        model: Any = None,
+        data: Table | None = None,
+        background: Table | None = None,
+        prop: Choice | None = None,
+        allow_pickle: bool = False,
+        include_data: bool = False,
+        config: str | PathLike[str] | None = None,
+    ) -> Self:
+        project = Config.find(Path(config) if config else None)
+        configured = project.given_for(_entry_for(record, explainer, project))
+        if not callable(explainer):
+            target, root = target_for(record, explainer, {}, project)
+            explainer = target.load(root)
+        case = _restored(record, configured, project.root, model, data, background, allow_pickle)
+        (chosen,) = select([prop or record.property_name], record.standard)
+        return cls(record, explainer, case, chosen, include_data)
+
+    def replayed(self) -> Replay:
+        checked, record = CheckedExplainer(self.explainer), self.record
+        examiner = Examiner(record.explainer, checked, record.standard, self.include_data)
+        return Replay(_judged(examiner, self.prop, self.case))
+
+    def inquest(self) -> Inquest:
+        return Inquest(self.explainer, self.prop, self.case, self.record.standard)
 
 
 def _entry_for(record: SavedCase, explainer: object, config: Config) -> str:
@@ -72,15 +105,16 @@ def _entry_for(record: SavedCase, explainer: object, config: Config) -> str:
     return next((name for name in names if name in config.explainers), "")
 
 
-def explainer_for(
+def target_for(
     record: SavedCase, word: str | None, options: Mapping[str, Any], config: Config
-) -> Explainer:
-    """What `word` names, or without one, the case's own explainer if that may be loaded."""
+) -> tuple[Target, Path]:
+    """What `word` names, or else the case's own explainer if that may be loaded; and from where."""
     if word and word not in config.explainers:
         stored = record.options if word == record.target else {}
-        return Target(word, {**stored, **options}).load()
+        return Target(word, {**stored, **options}), Path()
     if entry := _entry_for(record, word, config):
-        return config.load(entry, options)[2]
+        named = config.explainers[entry]
+        return Target(named.name, {**named.options, **options}), config.root
     if record.target is None:
         raise UsageError(
             f"the case cannot name its explainer, {record.explainer}, which is not a module-level "
@@ -89,7 +123,7 @@ def explainer_for(
     target = Target(record.target, {**record.options, **options})
     if not target.built_in:
         raise _named_only_by_the_file("--explainer", record.target)
-    return target.load()
+    return target, Path()
 
 
 def _restored(

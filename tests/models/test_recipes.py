@@ -10,8 +10,6 @@ from faithprop.models.fitted import (
     FAMILIES,
     Recipe,
     Refused,
-    model_source,
-    table_source,
 )
 from strategies.fitted.options import MENUS
 
@@ -35,7 +33,7 @@ def outputs(model, table):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_json_and_source_give_the_same_model_and_leave_no_trace(
+def test_json_gives_the_same_model_and_fitting_leaves_no_trace(
     estimator, tmp_path, monkeypatch, capfd
 ):
     monkeypatch.chdir(tmp_path)
@@ -48,12 +46,6 @@ def test_json_and_source_give_the_same_model_and_leave_no_trace(
     restored = Recipe.from_data(json.loads(json.dumps(recipe.as_data(), allow_nan=False)))
     assert restored == recipe
     assert (outputs(restored.fit(), restored.table(recipe.rows)) == expected).all()
-
-    imports, statements = model_source(recipe)
-    names = {}
-    exec("\n".join([*imports, statements, f"rows = {table_source(recipe, recipe.rows)}"]), names)
-    assert (outputs(names["model"], names["rows"]) == expected).all()
-    assert "faithprop" not in "".join([*imports, statements])
     assert (list(tmp_path.iterdir()), *capfd.readouterr()) == ([], "", "")
 
 

@@ -2,7 +2,6 @@
 
 from faithprop.models.fitted.catalogue import ESTIMATORS, FAMILIES, Family, Option
 from faithprop.models.fitted.recipe import Levels, Recipe, Refused
-from faithprop.models.fitted.source import model_source, table_source
 
 __all__ = [
     "ESTIMATORS",
@@ -12,6 +11,4 @@ __all__ = [
     "Option",
     "Recipe",
     "Refused",
-    "model_source",
-    "table_source",
 ]

@@ -1,0 +1,150 @@
+"""The call to an explainer: a built-in one spelt out, or the user's own with a stand-in query."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faithprop.cases import Case
+from faithprop.cases.query import Query
+from faithprop.errors import UsageError
+from faithprop.models import Forest
+from faithprop.render.scripts.objects import add_module, estimator_source
+from faithprop.render.scripts.script import Script, keywords, listed, literal
+from faithprop.storage.targets import Target
+
+USE_PYTEST = "Use --pytest, which prints a test that imports faithprop."
+_PLAIN = ("label", "seed", "feature_names", "output", "categorical")
+
+
+def spelt_out(target: Target, case: Case) -> bool:
+    """Whether the call is written in the library's own terms. LIME's gaps take more code."""
+    has_gaps = np.isnan(case.x).any() or np.isnan(case.background).any()
+    return target.name in _BUILT_IN and not (target.name == "lime" and has_gaps)
+
+
+def add_built_in(script: Script, target: Target, case: Case) -> str:
+    """Returns the expression for the scores."""
+    return _BUILT_IN[target.name](script, case, **target.options)
+
+
+def _shap(script: Script, case: Case, algorithm: str = "kernel", **options: Any) -> str:
+    script.imports.add("import shap")
+    seed, rows = Query.of(case).seed, "table({})" if case.domain.levels else "{}"
+    whole = "shap.maskers.Independent({}, max_samples=len(background))"
+    if algorithm == "tree":
+        _add_estimator(script, case)
+        script.add(
+            f"explainer = shap.TreeExplainer(model, {whole.format(rows.format('background'))})"
+        )
+        given = _arguments({"check_additivity": False, **options})
+        script.add(f"values = explainer.shap_values({rows.format('x[None]')}, {given})[0]")
+        sign = "-" * (case.label == 0 and case.quantity.classes)
+        return f"values[:, {case.label}] if values.ndim == 2 else {sign}values"
+    script.add(f"np.random.seed({seed})")
+    if algorithm == "kernel":
+        given = _arguments({"silent": True, "l1_reg": False, **options})
+        return f"shap.KernelExplainer(predict, background).shap_values(x, {given})"
+    kind, seeded = ("Exact", "") if algorithm == "exact" else ("Permutation", f", seed={seed}")
+    script.add(f"explainer = shap.{kind}Explainer(predict, {whole.format('background')}{seeded})")
+    return f"explainer(x[None], {_arguments({'silent': True, **options})}).values[0]"
+
+
+def _lime(script: Script, case: Case, num_samples: int = 5000, **options: Any) -> str:
+    script.imports.add("from lime.lime_tabular import LimeTabularExplainer")
+    query = Query.of(case)
+    settings = {"mode": "regression", "discretize_continuous": False, "random_state": query.seed}
+    settings |= {"feature_selection": "none", "categorical_features": list(query.categorical)}
+    given = keywords({name: literal(value) for name, value in (settings | options).items()})
+    sizes = _arguments({"num_features": case.n_features, "num_samples": num_samples})
+    script.add(
+        listed("explainer = LimeTabularExplainer(", ["background", *given], ")"),
+        f"weights = dict(explainer.explain_instance(x, predict, {sizes}).as_map()[1])",
+    )
+    return "np.array([weights.get(at, 0) for at in range(len(x))]) / explainer.scaler.scale_"
+
+
+_BUILT_IN: dict[str, Callable[..., str]] = {"shap": _shap, "lime": _lime}
+
+
+def _arguments(options: dict[str, Any]) -> str:
+    return ", ".join(keywords({name: literal(value) for name, value in options.items()}))
+
+
+def add_import(script: Script, target: Target, root: Path) -> None:
+    """It leaves the function in `explain`."""
+    location, _, name = target.name.rpartition(":")
+    location = location or "faithprop.explainers"
+    if location.endswith(".py"):
+        script.imports |= {"import runpy", "import sys"}
+        path = root / location
+        script.add(f"sys.path.insert(0, {literal(str(path.parent))})")
+        first, *rest = name.split(".")
+        found = f"runpy.run_path({literal(str(path))})[{literal(first)}]"
+    else:
+        script.imports |= {"import importlib", "import sys"}
+        script.add(f"sys.path.insert(0, {literal(str(root))})")
+        found, rest = f"importlib.import_module({literal(location)})", name.split(".")
+    for attribute in rest:
+        found = f"getattr({found}, {literal(attribute)})"
+    script.add(f"explain = {found}")
+
+
+def add_query(script: Script, target: Target, case: Case, read: Collection[str]) -> str:
+    """With only what the explainer read. Returns the expression for its answer."""
+    script.imports.add("from types import SimpleNamespace")
+    fields: dict[str, dict[str, str]] = {"": {}}
+    for path in sorted(read):
+        holder, _, name = path.rpartition(".")
+        fields.setdefault(holder, {})[name] = _field(script, case, path)
+    for holder in sorted(fields.keys() - {""}):
+        fields[""][holder] = listed("SimpleNamespace(", keywords(fields[holder]), ")")
+    script.add(listed("q = SimpleNamespace(", keywords(fields[""]), ")"))
+    script.add(f"np.random.seed({int(case.digest, 16) % 2**32})")
+    options = keywords({name: literal(value) for name, value in target.options.items()})
+    return f"explain({', '.join(['q', *options])})"
+
+
+def _field(script: Script, case: Case, path: str) -> str:
+    domain = case.domain
+    frame = f"(lambda rows: pd.DataFrame(rows, columns={literal(list(domain.names))}, dtype=float))"
+    frame = "table" if domain.levels else frame
+    if path in _PLAIN:
+        return literal(getattr(Query.of(case), path))
+    if path in ("frame", "background_frame", "schema.frame"):
+        script.imports.add("import pandas as pd")
+    elif path == "estimator":
+        _add_estimator(script, case)
+    elif path == "torch_module":
+        add_module(script, case.model.torch_module)
+        script.add(f"torch.manual_seed({int(case.digest, 16) % 2**32})")
+    elif path == "fn":
+        script.imports.add("import jax")
+        script.add('jax.config.update("jax_enable_x64", True)')
+    known = {
+        "x": "x.copy()",
+        "background": "background.copy()",
+        "predict": "lambda rows: predict(np.array(rows, dtype=float, ndmin=2))",
+        "predict_proba": "lambda rows: outputs(np.array(rows, dtype=float, ndmin=2))",
+        "estimator": "model",
+        "torch_module": "module",
+        "fn": "lambda x: outputs(x[None], jax.numpy)[0]",
+        "frame": f"{frame}(x[None])",
+        "background_frame": f"{frame}(background)",
+        "schema.frame": frame,
+        "schema.table": "table" if domain.levels else "np.asarray",
+        "schema.levels": literal(dict(domain.levels)),
+        "schema.names": literal(domain.names),
+        "schema.framed": literal(domain.framed),
+        "quantity.classes": literal(case.quantity.classes),
+    }
+    if path not in known:
+        raise UsageError(f"the explainer reads q.{path}, which only faithprop has. {USE_PYTEST}")
+    return known[path]
+
+
+def _add_estimator(script: Script, case: Case) -> None:
+    """A fitted model and a forest are in `model` already."""
+    if not (case.recipe or isinstance(case.model, Forest)):
+        script.add(f"model = {estimator_source(script, case.model.estimator)}")
