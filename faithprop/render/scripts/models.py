@@ -24,6 +24,7 @@ _MARGINS = {
 
 def add_model(script: Script, case: Case) -> None:
     """`outputs` gives the model's own, and `table` turns rows into what it was fitted on."""
+    margins: str | None
     if case.recipe:
         margins = _add_fitted(script, case.recipe)
     else:
