@@ -15,12 +15,19 @@ from faithprop.models import Model
 def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floats]:
     """A surrogate cannot fit around a gap, so the input's gaps stay as they are and score zero."""
 
+    def unvalidated(q: Query, **options: Any) -> Floats:
+        from sklearn import config_context
+
+        # Checking its own constant arguments is a third of what scikit-learn does on so few rows.
+        with config_context(skip_parameter_validation=True):
+            return explainer(q, **options)
+
     @wraps(explainer)
     def explain(q: Query, **options: Any) -> Floats:
         present = ~np.isnan(q.x)
         complete = ~np.isnan(q.background[:, present]).any(axis=1)
         if present.all() and complete.all():
-            return explainer(q, **options)
+            return unvalidated(q, **options)
         if not (present.any() and complete.any()):
             raise Unsupported("no background row has all of the input's features")
         kept, predict = np.flatnonzero(present), q.predict
@@ -41,7 +48,7 @@ def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floa
             tuple(np.flatnonzero(np.isin(kept, q.categorical)).tolist()),
         )
         scores = np.zeros(len(present))
-        scores[kept] = explainer(narrowed, **options)
+        scores[kept] = unvalidated(narrowed, **options)
         return scores
 
     return explain
@@ -120,15 +127,26 @@ def silo(
 
 @lru_cache(maxsize=8)
 def _trees(rows: bytes, targets: bytes, n_estimators: int, leaf: int, seed: int) -> list[Any]:
-    """Cached on the arrays' bytes, because the forest does not depend on the input explained."""
-    from sklearn import config_context
-    from sklearn.ensemble import RandomForestRegressor
+    """The trees of a `RandomForestRegressor`, grown without its set-up for each.
 
-    y = np.frombuffer(targets)
-    forest = RandomForestRegressor(n_estimators, min_samples_leaf=leaf, random_state=seed)
-    with config_context(skip_parameter_validation=True):
-        forest.fit(np.frombuffer(rows).reshape(len(y), -1), y)
-    return [member.tree_ for member in forest.estimators_]
+    On a few dozen rows that set-up costs twenty times the growing. Cached on the arrays' bytes,
+    because the forest does not depend on the input explained.
+    """
+    from sklearn.tree import _criterion, _splitter, _tree
+
+    y = np.frombuffer(targets).reshape(-1, 1).copy()
+    points = np.frombuffer(rows).reshape(len(y), -1).astype(np.float32)
+    count, width = points.shape
+    trees, random, most = [], np.random.RandomState(seed), np.iinfo(np.int32).max
+    for own_seed in random.randint(most, size=n_estimators):
+        random.seed(own_seed)
+        bootstrap = np.bincount(random.randint(0, count, count, dtype=np.int32), minlength=count)
+        random.seed(own_seed)
+        splitter = _splitter.BestSplitter(_criterion.MSE(1, count), width, leaf, 0, random, None)
+        trees.append(_tree.Tree(width, np.ones(1, dtype=np.intp), 1))
+        builder = _tree.DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0, most, 0)
+        builder.build(trees[-1], points, y, bootstrap.astype(np.float64))
+    return trees
 
 
 def _root_gains(trees: list[Any], n_features: int) -> Floats:
