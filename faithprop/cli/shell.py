@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from faithprop.results.report import Result
     from faithprop.runs.reports import GateReport, Report
 
+_ALLOCATIONS_PER_COLLECTION = 100_000  # a few megabytes of garbage at most
 _SO_FAR = "Found so far, while the search goes on:"
 
 
@@ -33,7 +36,7 @@ def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            with _terminating_as_ctrl_c():
+            with _terminating_as_ctrl_c(), _collecting_seldom():
                 raise typer.Exit(command(**arguments))
         except typer.Exit:
             raise
@@ -58,6 +61,18 @@ def _terminating_as_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """The libraries load a million objects that never die, and each collection visits them."""
+    previous = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*previous)
 
 
 def show(text: Text, *, stderr: bool = False) -> None:

@@ -18,7 +18,7 @@ def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floa
     def unvalidated(q: Query, **options: Any) -> Floats:
         from sklearn import config_context
 
-        # Checking its own constant arguments is a third of what scikit-learn does on so few rows.
+        # Checking arguments that never change takes scikit-learn a seventh of a call.
         with config_context(skip_parameter_validation=True):
             return explainer(q, **options)
 
@@ -129,7 +129,7 @@ def silo(
 def _trees(rows: bytes, targets: bytes, n_estimators: int, leaf: int, seed: int) -> list[Any]:
     """The trees of a `RandomForestRegressor`, grown without its set-up for each.
 
-    On a few dozen rows that set-up costs twenty times the growing. Cached on the arrays' bytes,
+    On a few dozen rows that set-up costs ten times the growing. Cached on the arrays' bytes,
     because the forest does not depend on the input explained.
     """
     from sklearn.tree import _criterion, _splitter, _tree

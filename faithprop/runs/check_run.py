@@ -66,7 +66,7 @@ class CheckRun:
         for strategy, props in self.source.groups(chosen):
             cases, cases_again = tee(stream(strategy, self.source.seed))
             tallies = self.search(props, cases, examples)
-            shrinker = Shrinker(strategy, cases_again, self.settings.shrink_budget)
+            shrinker = Shrinker(self.source, cases_again, self.settings.shrink_budget)
             self.shrink_faults(shrinker)
             for tally in tallies:
                 name = tally.prop.name

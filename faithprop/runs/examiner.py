@@ -9,7 +9,7 @@ from faithprop.cases import Case
 from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging import beside_truth
 from faithprop.judging.explainer import CheckedExplainer
-from faithprop.judging.outcome import FAINT
+from faithprop.judging.outcome import FAINT, Cause
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Standard, Trial
 from faithprop.properties.basic import FINITE
@@ -36,6 +36,7 @@ class Examiner:
     proofs: Proofs = field(default_factory=Proofs)
     divisions: Divisions = field(default_factory=Divisions)
     _witnesses: dict[object, Witness | None] = field(default_factory=dict, init=False)
+    _causes: dict[object, Cause | None] = field(default_factory=dict, init=False)
 
     def trial(self, case: Case) -> Trial:
         return Trial(case, self.explainer, self.standard, self.proofs, divisions=self.divisions)
@@ -87,7 +88,9 @@ class Examiner:
                     self._witnesses[key] = find_witness(case, *key[1:], trial.proofs)
                 witness = self._witnesses[key]
         with suppress(FaithpropError):
-            cause = trial.standard.suite.diagnose(trial, others) if prop.faithfulness else None
+            if prop.faithfulness and case.key not in self._causes:
+                self._causes[case.key] = trial.standard.suite.diagnose(trial, others)
+            cause = self._causes[case.key] if prop.faithfulness else None
         caveats = {
             f"Not proved: {outcome.unproved}.": outcome.unproved,
             "This violation is faint, and no clearer one was found.": outcome.severity < FAINT,

@@ -25,6 +25,7 @@ _SHRINK_ATTEMPTS = 5_000  # Attempts that cost no explainer call still cost a dr
 @dataclass(frozen=True)
 class Drawn:
     case: Case
+    strategy: SearchStrategy[Case]
     round_seed: int
 
 
@@ -76,13 +77,12 @@ def stream(strategy: SearchStrategy[Case], run_seed: int) -> Iterator[Drawn]:
             if case.key not in seen:
                 seen.add(case.key)
                 barren = 0
-                yield Drawn(case, round_seed)
+                yield Drawn(case, strategy, round_seed)
         if barren >= _BARREN_ROUNDS:
             return
 
 
 def shrink(
-    strategy: SearchStrategy[Case],
     start: Drawn,
     fails: Callable[[Case], bool],
     affordable: Callable[[], bool],
@@ -106,7 +106,7 @@ def shrink(
             raise _Stop
 
     try:
-        _run(strategy, start.round_seed, visit, Phase.generate, Phase.shrink)
+        _run(start.strategy, start.round_seed, visit, Phase.generate, Phase.shrink)
     except _Fails:
         return steps, True
     except (_Stop, Flaky):

@@ -6,27 +6,30 @@ seconds, so the cases tried are budgeted, and only those that a reader would pre
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
-from hypothesis.strategies import SearchStrategy
-
 from faithprop import strategies
 from faithprop.cases import Case
-from faithprop.judging.outcome import MATERIAL
+from faithprop.judging.outcome import FAINT, MATERIAL
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.models import Generated
-from faithprop.search.engine import Drawn, shrink
+from faithprop.search.engine import Drawn, shrink, stream
 from faithprop.search.faults import FAULTS, Fault, Sighting, fault_on
 from faithprop.search.findings import Finding, confirm, is_steady
+from faithprop.search.source import Source
 from faithprop.search.triggers import rule_out
 
 HAND_CHECKABLE = 2
 """The number of features that a reader can follow at a glance."""
 
 _CANDIDATES = 300  # about a second of drawing
+_NARROW_SHARES = {1: 0.2, 2: 0.3}
+"""Of the budget, for cases of at most so many features. They cost a third as much to draw."""
+_SHORT_FORMULA = 40  # characters, which few candidates undercut
 _CONFIRMATIONS = 8  # steps back along the way, in case the prover refutes the last
 _LONGER_FORMULA = 12  # characters that a step may add, on its way to something simpler
 _VAIN_LEAPS = 20  # failed attempts to drop several features at once
@@ -37,6 +40,11 @@ def complexity(case: Case) -> tuple[int, int]:
     if not isinstance(case.model, Generated):
         return 0, 0
     return case.n_features, sum(map(len, case.model.describe(1, "x" * case.n_features)))
+
+
+def _is_plain(case: Case) -> bool:
+    features, length = complexity(case)
+    return features <= HAND_CHECKABLE and length <= _SHORT_FORMULA
 
 
 def simplest_first(cases: Iterable[Drawn]) -> list[Drawn]:
@@ -69,11 +77,12 @@ class _Descent:
 
 @dataclass(frozen=True)
 class Shrinker:
-    strategy: SearchStrategy[Case]
+    source: Source
     cases: Iterable[Drawn]
     """The strategy's stream, from its start."""
     budget: int
     """The cases that may be tried for each counterexample."""
+    _narrow: dict[object, list[Drawn]] = field(default_factory=dict)
 
     def finding(
         self, prop: Property, found: Finding, apart_from: Sequence[Sequence[str]] = ()
@@ -83,7 +92,7 @@ class Shrinker:
         if start.drawn is None:
             return start
         severity = start.outcome.severity
-        least = MATERIAL if severity >= MATERIAL else severity / 2
+        least = MATERIAL if severity >= MATERIAL else max(severity / 2, min(severity, FAINT))
 
         def fails(case: Case) -> bool:
             if apart_from and not rule_out(case, apart_from):
@@ -125,30 +134,46 @@ class Shrinker:
         # Each of Hypothesis's attempts would cost a fit, and most of them are no simpler.
         if start.case.recipe:
             return strategies.reduced(start.case, descent, lambda: descent.budget > 0)
-        return shrink(self.strategy, start, descent, lambda: descent.budget > 0)
+        return shrink(start, descent, lambda: descent.budget > 0)
 
     def _better_start(self, prop: Property, best: Finding) -> tuple[Finding, int]:
         """Trying the simplest cases first often beats shrinking a large one, or a faint one."""
-        features, tried = complexity(best.trial.case)[0], 0
-        if best.drawn is None or (best.material and features <= HAND_CHECKABLE):
+        tried = 0
+        if best.drawn is None or (best.material and _is_plain(best.drawn.case)):
             return best, tried
-        for drawn in self._simplest_first[: self.budget // 3]:
-            if best.material and complexity(drawn.case)[0] >= features:
-                break
+        for drawn in self._candidates(prop, best.drawn.case):
+            assert best.drawn
+            size, so_far = complexity(drawn.case), complexity(best.drawn.case)
+            if best.material and size >= so_far:
+                continue
             tried += 1
-            try:
+            # Short of a material violation, fewer features are worth all but a faint one.
+            narrower = size[0] < so_far[0] and not best.material
+            least = (*best.rank[:2], min(best.rank[2], FAINT if narrower else MATERIAL))
+            with suppress(*FAULTS):
                 trial = prop.prepared(best.trial.on(drawn.case))
                 outcome = prop(trial)
-                if outcome.status != "violated" or outcome.severity < best.rank[2] * best.steady:
+                if outcome.status != "violated" or outcome.severity < least[2] * best.steady:
                     continue
                 _, finding = confirm(prop, trial)
-            except FAULTS:
-                continue
-            if finding and finding.rank >= best.rank:
-                best = replace(finding, drawn=drawn)
-                if best.material:
-                    break
+                if finding and finding.rank >= least:
+                    best = replace(finding, drawn=drawn)
+                    if best.material:
+                        break
         return best, tried
+
+    def _candidates(self, prop: Property, like: Case) -> list[Drawn]:
+        """Narrow cases with the shortest formulas first, where the strategy can be asked for them.
+
+        A short formula in two features shrinks to a plainer case than a network in one.
+        """
+        if prop.cases not in self._narrow:
+            drawn = self._narrow[prop.cases] = list[Drawn]()
+            for features, share in _NARROW_SHARES.items() if like.generated else ():
+                if (strategy := self.source.narrowed(prop, features)) is not None:
+                    drawn += islice(stream(strategy, self.source.seed), int(share * self.budget))
+            drawn.sort(key=lambda each: complexity(each.case)[::-1])
+        return self._narrow[prop.cases] or self._simplest_first[: self.budget // 3]
 
     @cached_property
     def _simplest_first(self) -> list[Drawn]:
