@@ -145,6 +145,25 @@ def _shapley_with(change):
     return lambda q: shapley(replace(q, **change(q)))
 
 
+def first_come(q):
+    """Marginal contributions in the order of the columns."""
+    hybrids = np.where(np.tri(len(q.x) + 1, len(q.x), -1, dtype=bool)[:, None], q.x, q.background)
+    return np.diff([q.predict(rows).mean() for rows in hybrids])
+
+
+def remainder_to_the_last(q):
+    scores = 0.9 * shapley(q)
+    scores[-1] += scores.sum() / 9
+    return scores
+
+
+def eight_steps(q):
+    travel = q.x - q.background
+    points = q.background + np.arange(1, 9)[:, None, None] / 8 * travel
+    slopes = q.quantity.gradients(q.model, points.reshape(-1, len(q.x)), q.label)
+    return (slopes.reshape(points.shape) * travel).mean(axis=(0, 1))
+
+
 CONTRIBUTION_BUGS = {
     "next-class": (_shapley_with(lambda q: {"label": (q.label + 1) % n_classes(q)}), "wrong-class"),
     "log-odds": (_shapley_with(lambda q: {"output": "logit"}), "logit-space"),
@@ -157,4 +176,7 @@ CONTRIBUTION_BUGS = {
         "short-background",
     ),
     "wrong-feature": (lambda q: np.roll(shapley(q), 1), "permuted-features"),
+    "first-come": (first_come, "feature-order"),
+    "remainder-to-the-last": (remainder_to_the_last, "feature-order"),
+    "eight-steps": (eight_steps, "few-steps"),
 }

@@ -11,7 +11,7 @@ from itertools import chain, islice
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis import common, of_shares, of_tables
+from faithprop.diagnosis import common, of_methods, of_shares, of_tables
 from faithprop.diagnosis.evidence import Evidence, the_one, usable
 from faithprop.errors import FaithpropError
 from faithprop.judging.claims import rounding_allowance
@@ -47,7 +47,9 @@ def _by_shares(evidence: list[Evidence], others: Iterable[Trial]) -> Cause | Non
     if not (cause or standard.suite.only_shapley or first.case.domain.stepwise) and first.off:
         # Integrated Gradients may have the wrong background too.
         paths = [of_shares.split(each, along_paths=True) for each in evidence]
-        cause = the_one(paths, backgrounds[:2])
+        cause = the_one(paths, backgrounds[:2], [of_methods.few_steps])
+    if not (cause or first.off) and standard.game == "background":
+        cause = the_one(shares, [of_methods.feature_order])
     if cause or first.case.synthetic:
         return cause
     if not shares[0].blur.any():

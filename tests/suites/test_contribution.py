@@ -6,7 +6,7 @@ import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
 import faithprop as fp
-from benchmarks.planted import CONTRIBUTION_BUGS
+from benchmarks.planted import CONTRIBUTION_BUGS, first_come
 from faithprop.explainers import gradient, integrated_gradients, shapley
 from faithprop.models import Network, Polynomial
 from tests.helpers import ROWS, verdicts, violated, words
@@ -43,12 +43,6 @@ def test_a_planted_bug_is_caught_and_named(name, run_seed):
 
 def evenly(q):
     return np.full(len(q.x), shapley(q).mean())
-
-
-def first_come(q):
-    """Marginal contributions in the order of the columns."""
-    hybrids = np.where(np.tri(len(q.x) + 1, len(q.x), -1, dtype=bool)[:, None], q.x, q.background)
-    return np.diff([q.predict_proba(rows)[:, q.label].mean() for rows in hybrids])
 
 
 @pytest.mark.parametrize(
