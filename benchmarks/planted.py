@@ -164,6 +164,15 @@ def eight_steps(q):
     return (slopes.reshape(points.shape) * travel).mean(axis=(0, 1))
 
 
+def leaves_the_input_out(q):
+    others = q.background[(q.background != q.x).any(axis=1)]
+    return shapley(replace(q, background=others)) if len(others) else 0 * q.x
+
+
+def skips_constant_columns(q):
+    return shapley(q) * (np.ptp(q.background, axis=0).astype(bool) | (len(q.background) == 1))
+
+
 CONTRIBUTION_BUGS = {
     "next-class": (_shapley_with(lambda q: {"label": (q.label + 1) % n_classes(q)}), "wrong-class"),
     "log-odds": (_shapley_with(lambda q: {"output": "logit"}), "logit-space"),
@@ -179,4 +188,6 @@ CONTRIBUTION_BUGS = {
     "first-come": (first_come, "feature-order"),
     "remainder-to-the-last": (remainder_to_the_last, "feature-order"),
     "eight-steps": (eight_steps, "few-steps"),
+    "input-left-out": (leaves_the_input_out, None),
+    "constant-column-skipped": (skips_constant_columns, None),
 }

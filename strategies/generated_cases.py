@@ -33,6 +33,7 @@ _NUDGE = 1e-5  # scales; short enough for a slope, and far above rounding
 # A case's seed also picks what only some explainers can tell apart, so that shrinking has no
 # further choices to try on all the others. Seed 0 is the plainest.
 _FIRST_WITH_REPEATS = 64  # of 100 seeds
+_WITH_THE_INPUT, _WITH_A_CONSTANT = range(36, 50), range(50, 64)
 _STYLES = (
     *[(head, "separate") for head in HEADS],
     *[(head, "shared") for head in HEADS],
@@ -76,7 +77,7 @@ def contribution_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
     """The contribution suite's default: forests too, and backgrounds of 1 to 120 rows."""
     shape.setdefault("max_features", _ENUMERABLE)
     kinds = [*families.DIFFERENTIABLE, *families.forests() * 2]
-    return _cases(models_with_inputs(kinds, **shape), _FEW_ROWS)
+    return _cases(models_with_inputs(kinds, **shape), _FEW_ROWS).map(_with_ties)
 
 
 def monotonic_contribution_cases() -> st.SearchStrategy[Case]:
@@ -87,7 +88,7 @@ def monotonic_contribution_cases() -> st.SearchStrategy[Case]:
 def forest_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
     """As `contribution_cases`, on fitted trees and forests only."""
     shape.setdefault("max_features", _ENUMERABLE)
-    return _cases(models_with_inputs(families.forests(), **shape), _FEW_ROWS)
+    return _cases(models_with_inputs(families.forests(), **shape), _FEW_ROWS).map(_with_ties)
 
 
 def awkward_cases() -> st.SearchStrategy[Case]:
@@ -152,6 +153,18 @@ def _cases(
         return backgrounds(case.model).map(lambda drawn: replace(case, background=drawn))
 
     return built.flatmap(with_background)
+
+
+def _with_ties(case: Case) -> Case:
+    """Some backgrounds hold the input, as a training set does, and some a constant column."""
+    rows = case.background.copy()
+    if case.seed in _WITH_THE_INPUT and len(rows) > 1:
+        rows[-1] = case.x
+    elif case.seed in _WITH_A_CONSTANT:
+        rows[:, 0] = rows[0, 0]
+    else:
+        return case
+    return replace(case, background=rows)
 
 
 def _worth_checking(case: Case) -> bool:

@@ -66,7 +66,7 @@ def few_steps(evidence: Sequence[Split]) -> Cause | None:
     with suppress(Unsupported):
         name, steps = min(
             product(_RULES, _STEPS),
-            key=lambda way: np.abs(_path_sum(*way, first) - first.got).max(),
+            key=lambda way: np.abs(_path_sum(way[0], way[1], first) - first.got).max(),
         )
         if predicts(evidence, partial(_path_sum, name, steps)):
             advice = (

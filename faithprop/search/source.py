@@ -27,7 +27,11 @@ from faithprop.settings import Settings
 _RESOLVABLE_OFFSET = 10  # scales; float32 then places an input to a millionth of a scale
 _FLOAT32_ANSWERS = 3  # Each has one chance in 2²⁹ of fitting float32 by accident.
 _MOST_PRECISION_DRAWS = 60  # enough for an explainer that supports one case in ten
-_OF_ANY_WIDTH = (strategies.cases, strategies.monotonic_cases, strategies.contribution_cases)
+_OF_ANY_WIDTH: tuple[Callable[..., SearchStrategy[Case]], ...] = (
+    strategies.cases,
+    strategies.monotonic_cases,
+    strategies.contribution_cases,
+)
 _FLOAT32_NOTE = (
     "The scores arrive as float32, so the cases have no offset that float32 cannot resolve. "
     "To keep such offsets, pass --cases default."
@@ -173,7 +177,7 @@ class Source:
         build = prop.cases or self.standard.suite.cases
         if self.given is not None or self.tree_cases is not None or build not in _OF_ANY_WIDTH:
             return None
-        return self._adjusted(build(**{"max_features": features}))
+        return self._adjusted(build(max_features=features))
 
     @cached_property
     def default(self) -> SearchStrategy[Case]:

@@ -38,7 +38,7 @@ def test_a_planted_bug_is_caught_and_named(name, run_seed):
     explainer, cause = CONTRIBUTION_BUGS[name]
     found = violated(check(explainer, seed=run_seed, shrink_budget=40))
     assert found
-    assert {result.counterexample.cause for result in found} - {None} == {cause}
+    assert {result.counterexample.cause for result in found} - {None} == {cause} - {None}
 
 
 def evenly(q):
