@@ -9,8 +9,8 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import Unsupported
 
 MOST_DIFFERING = 16
-_BATCH_CELLS = 2**19
-"""4 MB of rows a call: the model's overhead is repaid, and the rows are still in the cache."""
+_BATCH_CELLS = 2**18
+"""2 MB of rows a call: the model's overhead is repaid, and the rows are still in the cache."""
 
 
 class Mixtures:
