@@ -1,4 +1,7 @@
-"""Tree models of every library, with objective, options and data drawn from a seed."""
+"""Tree models of every library, with objective, options and data drawn from a seed.
+
+The tests use them too, and are skipped where a library is not installed.
+"""
 
 import warnings
 from dataclasses import dataclass, field

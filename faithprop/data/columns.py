@@ -94,7 +94,9 @@ def values(table: Table, source: str, width: int | None) -> Floats:
     try:
         rows = np.ascontiguousarray(table, dtype=np.float64).view()
     except (TypeError, ValueError) as error:
-        raise UsageError(f"{source} must be a dense table of numbers: {error}") from error
+        own_type = f"give a DataFrame or an array, not a {type(table).__name__}"
+        reason = error if isinstance(table, np.ndarray | list | tuple) else own_type
+        raise UsageError(f"{source} must be a dense table of numbers: {reason}") from error
     if rows.ndim != 2 or not rows.size:
         raise UsageError(f"{source} must have shape (rows, features), not {rows.shape}")
     if width is not None and rows.shape[1] != width:

@@ -37,10 +37,8 @@ def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> 
     """Each way to read the scores, for `dataset.rows`. Only `shares` come with base values."""
     names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
     if hasattr(scores, "base_values"):
-        scores, bases = (
-            _in_column_order(scores, names, np.asarray(scores.values)),
-            scores.base_values,
-        )
+        bases = scores.base_values
+        scores = _in_column_order(scores, names, np.asarray(scores.values))
     elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2:
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
     if hasattr(scores, "iloc") and scores.ndim == 2:
@@ -50,7 +48,7 @@ def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> 
             f"slopes have shape (rows, features), here with {len(names)} features, and the scores "
             f"have {np.shape(scores)}. If they are contributions, pass suite='shapley' (--suite)."
         )
-    if np.ndim(scores) == 3:
+    if np.ndim(scores) >= 3:
         values = np.asarray(scores, dtype=np.float64)
     else:
         values = columns.values(scores, "the scores", None if shares else len(names))

@@ -30,6 +30,10 @@ _OWN_BACKGROUND = (
     "the scores have a background of their own, which is neither the data nor the trees' training "
     "weights. Pass its rows as background= (--background), or pass the shap explainer itself"
 )
+_NO_KNOWN_BASELINE = (
+    "the scores' baseline is not the data. If they have a background, pass its rows as background= "
+    "(--background), or pass the shap explainer itself"
+)
 _NOTHING_FITS = (
     "the scores add up to none of the model's outputs. Are they of this model, and of these rows "
     "in this order? To see what is wrong, state output= and background= or game="
@@ -98,7 +102,8 @@ def inferred(
         return min(fits, key=lambda fit: fit.miss).candidate
     doubt = _OWN_BACKGROUND if own_background else _NOTHING_FITS
     if steady.unreadable and given.dataset.domain.stepwise:
-        doubt += f". The tree-paths game is out of reach: {steady.unreadable}"
+        beyond = f"The tree-paths game is out of reach: {steady.unreadable}"
+        doubt = f"{_NO_KNOWN_BASELINE if own_background else doubt}. {beyond}"
     return _doubting(steady.candidate, doubt, None)
 
 

@@ -74,7 +74,7 @@ class TreeModel(ABC):
         if not hasattr(table, "iloc") or table.shape[1] != self.features:
             return table
         table = table.copy(deep=False)
-        for column, known in self.categories.items():
+        for column, known in self._kept_levels(table).items():
             if known and str(table.dtypes.iloc[column]) != "category":
                 table.isetitem(column, _as_levels(table.iloc[:, column], known))
         return table
@@ -82,6 +82,9 @@ class TreeModel(ABC):
     def sums(self, table: Table) -> Floats:
         """The library's own values of what the trees add up to, `(n, outputs)`."""
         return self.margins(table)
+
+    def _kept_levels(self, table: Table) -> Levels:
+        return self.categories
 
     def _set_task(self, classes: Sequence[Hashable] | None, outputs: int) -> None:
         self.classes = () if classes is None else tuple(np.asarray(classes).tolist())

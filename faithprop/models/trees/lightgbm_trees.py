@@ -79,9 +79,19 @@ class LightGBMTrees(TreeModel):
         if self.task == "regression":
             return as_columns(self.model.predict(table))[:, 0]
         if self._objective == "custom":
-            raise Unsupported("with an objective of its own, LightGBM gives only margins")
+            # Only the user knows the link, so like the library, give the raw scores.
+            margins = self.margins(table)
+            return np.hstack([-margins, margins]) if self._outputs == 1 else margins
         predict = self.model.predict if self._native else self.model.predict_proba
         return both_classes(predict(table))
+
+    def _kept_levels(self, table: Table) -> Levels:
+        """An ordered category is split as a number, so only its being text shows where it is."""
+        if len(self._known) == len(self.categories):
+            return self.categories
+        texts = {column for column, dtype in enumerate(table.dtypes) if dtype.kind == "O"}
+        columns = sorted(texts | self.categories.keys())
+        return dict(zip(columns, self._known, strict=False)) if self._known else {}
 
     def read(self, levels: Levels) -> Ensemble:
         # Like `predict`, this stops at the best iteration.

@@ -24,7 +24,7 @@ from faithprop.models.trees import Ensemble, TreeModel, tree_model
 from faithprop.models.wrappers.black_box import BlackBox, name_of
 from faithprop.models.wrappers.feature_names import input_names, names_within
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
-from faithprop.models.wrappers.scikit_steps import as_frame, steps_of, through
+from faithprop.models.wrappers.scikit_steps import as_frame, dense, steps_of, through
 from faithprop.models.wrappers.stand_in import WithStandIn, agree
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
@@ -87,7 +87,7 @@ class ScikitModel(BlackBox):
             table = through(steps, self._table(np.array(rows, dtype=np.float64)))
         except Exception as error:
             raise ModelError(f"the pipeline raised {type(error).__name__}: {error}") from error
-        return as_frame(table, steps, self._library.absent if self._library else 0)
+        return as_frame(dense(table, self._library.absent if self._library else 0.0), steps)
 
     @cached_property
     def raw(self) -> Model:
@@ -122,7 +122,7 @@ class ScikitModel(BlackBox):
         return self._read[1]
 
     def as_fitted(self, table: Any) -> Any:
-        return self._bare.as_fitted(table) if self._bare else table
+        return self._bare.as_fitted(dense(table, self._bare.absent)) if self._bare else table
 
     def fed_by(self, schema: Any) -> ScikitModel:
         return ScikitModel(self._estimator, schema, self.feature_names)

@@ -9,8 +9,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from faithprop.models.trees.base import made_by
+
 
 def steps_of(estimator: Any) -> list[Any]:
+    """A search has no steps of its own: it predicts with the best estimator that it found."""
+    if made_by(estimator, "sklearn", "BaseSearchCV") and hasattr(estimator, "best_estimator_"):
+        return steps_of(estimator.best_estimator_)
     if type(estimator) is not Pipeline:
         return [estimator]
     present = (step for _, step in estimator.steps if step not in (None, "passthrough"))
@@ -23,11 +28,16 @@ def through(steps: Sequence[Any], table: Any) -> Any:
     return table
 
 
-def as_frame(table: Any, steps: Sequence[Any], absent: float) -> Any:
-    """What `steps` made, dense and named. `absent` is what a sparse table's empty cells mean."""
+def dense(table: Any, absent: float) -> Any:
+    """`absent` is what the model takes the empty cells of a sparse table for."""
     if sparse.issparse(table):
         cells, table = table.tocoo(), np.full(table.shape, absent)
         table[cells.row, cells.col] = cells.data
+    return table
+
+
+def as_frame(table: Any, steps: Sequence[Any]) -> Any:
+    """What `steps` made, with their names for it."""
     if hasattr(table, "columns"):
         return table.to_pandas() if hasattr(table, "to_pandas") else table
     frame = pd.DataFrame(table, copy=False).infer_objects()

@@ -34,8 +34,11 @@ def lined_up(
     except UsageError as error:
         try:
             return _inside(given, model, table, settings, checked)
-        except FaithpropError:
-            raise error from None
+        except FaithpropError as inner:
+            if str(inner) == str(error):
+                raise
+            second = f"Nor are they of the columns that the pipeline makes: {inner}"
+            raise UsageError(f"{error}\n{second}") from None
     if shares and not outside[0].confirmed:
         with suppress(FaithpropError):
             inside = _inside(given, model, table, settings, checked)

@@ -1,10 +1,15 @@
 """Tree models, data and explanations in the forms that teams have them."""
 
+from contextlib import ExitStack
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import shap
+from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.model_selection import GridSearchCV
 from typer.testing import CliRunner
 
 import faithprop as fp
@@ -53,6 +58,7 @@ def test_right_values_pass_and_a_small_move_is_caught_in_its_row(library, run_se
         (with_xgboost, "model.json", DATA["town"]),
         (with_lightgbm, "model.txt", DATA["town"]),
         (with_lightgbm, "model.txt", (DATA["town"].cat.codes * 10).astype("category")),
+        (with_lightgbm, "model.txt", DATA["town"].cat.as_ordered()),
         (with_catboost, "model.cbm", DATA["town"].astype(str)),
         (with_catboost, "model.cbm", DATA["town"].cat.codes.astype(int)),
     ],
@@ -156,3 +162,41 @@ def test_the_built_in_tree_shap_says_what_it_does_not_take():
     model = lightgbm.LGBMClassifier(n_estimators=2, min_child_samples=2, verbose=-1, n_jobs=1)
     model.fit(rows, np.arange(40) % 3)
     assert fp.audit(explain, model, rows[:3], background=rows[3:], **options).ok
+
+
+def test_a_sparse_matrix_as_data():
+    rows = sparse.csr_matrix(NUMBERS.fillna(0).to_numpy(float))
+    model = xgboost.XGBRegressor(n_estimators=5, n_jobs=1).fit(rows, TARGET)
+    assert fp.audit(shap.TreeExplainer(model)(rows), model, rows).ok
+    with pytest.raises(UsageError, match="give a DataFrame or an array, not a DMatrix"):
+        fp.audit(np.zeros(rows.shape), model, xgboost.DMatrix(rows))
+
+
+def test_a_search_stands_for_its_best_estimator():
+    search = GridSearchCV(RandomForestRegressor(2, random_state=0), {"max_depth": [2]}, cv=2)
+    search.fit(NUMBERS, TARGET)
+    assert fp.audit(shap.TreeExplainer(search.best_estimator_)(NUMBERS), search, NUMBERS).ok
+
+
+def test_an_objective_of_the_users_own():
+    def squared(labels, margins):
+        return margins - labels, np.ones(len(labels))
+
+    model = lightgbm.LGBMClassifier(n_estimators=3, objective=squared, n_jobs=1, verbose=-1)
+    values = model.fit(NUMBERS, TARGET > 1).booster_.predict(NUMBERS, pred_contrib=True)
+    assert fp.audit(values, model, NUMBERS, suite="shapley").ok
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("backend", ["loky", "dask"])
+def test_workers_change_nothing(backend):
+    rows = pd.concat([DATA] * 40, ignore_index=True)
+    model, values = with_lightgbm(DATA)
+    values = np.tile(values, (40, 1))
+    values[[5, 9000], :2] += [0.1, -0.1]
+    with ExitStack() as stack:
+        if backend == "dask":
+            cluster = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+            stack.enter_context(pytest.importorskip("distributed").Client(**cluster))
+        stack.enter_context(joblib.parallel_config(backend=backend))
+        assert accused(fp.audit(values, model, rows, suite="shapley", jobs=2)) == [5, 9000]
