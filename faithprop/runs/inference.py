@@ -74,15 +74,15 @@ def inferred(
     """`given` has the defaults, and `others` are further ways to read the same scores."""
     samples = [_Sample(each, divisions) for each in _outputs(given, others, settings)]
     has_bases = given.reading[-1].bases is not None and settings.top_k is None
+    claimed = None
     if has_bases:
         # Base values say which output is meant, and need no background for it.
-        nearest_sum = max(samples, key=lambda sample: sample.agreement_with_bases)
-        if nearest_sum.agreement_with_bases[0] < len(nearest_sum.rows) / 2:
+        chosen = max(samples, key=lambda sample: sample.agreement_with_bases)
+        if chosen.agreement_with_bases[0] < len(chosen.rows) / 2:
             # Where the sums are off, the base values alone may still show the output and the game.
-            for sample in samples:
-                if claimed := sample.game_of_the_bases(settings):
-                    return claimed
-        samples = [nearest_sum]
+            claims = ((sample, sample.game_of_the_bases(settings)) for sample in samples)
+            chosen, claimed = next((each for each in claims if each[1]), (chosen, None))
+        samples = [chosen]
     fits = [fit for sample in samples for fit in sample.fits(settings)]
     best = max(fits, key=lambda fit: fit.rank, default=None)
     stated = settings.background is not None or settings.game is not None
@@ -90,6 +90,8 @@ def inferred(
         if best.divided or given.standard.suite.only_shapley:
             return replace(best.candidate, confirmed=best.divided > 0)
         return _doubting(best.candidate, _ONLY_THE_SUM, best.candidate.standard.game)
+    if claimed:
+        return claimed
 
     steady = max(samples, key=lambda sample: sample.steadiness)
     own_background = has_bases or steady.steadiness > 0.5

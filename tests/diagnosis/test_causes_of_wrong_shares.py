@@ -89,13 +89,25 @@ OVER_A_BACKGROUND = {
 }
 
 
-@pytest.mark.parametrize("name", OVER_PATHS)
+# Each of these has a close relative that always runs.
+RELATIVES = {
+    "shifted", "medians", "reversed", "all biased", "one doubled", "blurred", "other inputs",
+    "the data",
+}  # fmt: skip
+
+
+def names(mistakes):
+    thorough = pytest.mark.thorough
+    return [pytest.param(name, marks=thorough) if name in RELATIVES else name for name in mistakes]
+
+
+@pytest.mark.parametrize("name", names(OVER_PATHS))
 def test_over_the_trees_paths(name):
     scores, cause = OVER_PATHS[name]
     assert causes(scores()) == {cause}
 
 
-@pytest.mark.parametrize("name", OVER_A_BACKGROUND)
+@pytest.mark.parametrize("name", names(OVER_A_BACKGROUND))
 def test_over_a_background(name):
     scores, cause = OVER_A_BACKGROUND[name]
     assert causes(scores(), background=BACKGROUND) == {cause}

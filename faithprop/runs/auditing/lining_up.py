@@ -59,8 +59,10 @@ def _as_given(
         readings = given_scores.read_scores(explanation, None, dataset.answered, shares=shares)
     elif not callable(given):
         if shares and (codes := spread_out(given, dataset.domain.names)):
-            given, settings = codes[0], settings.model_copy(update={"top_k": codes[1]})
-            notes.append(f"The scores are read as the {codes[1]} largest of each row, by name.")
+            given, count = codes
+            if settings.top_k is None and count < len(dataset.domain.names):
+                settings = settings.model_copy(update={"top_k": count})
+                notes.append(f"Inferred: the scores are the {count} largest of each row.")
         readings = given_scores.read_scores(given, table, dataset, shares=shares)
         notes += given_scores.other_rows_note(given, dataset)
     terms = Terms.of(dataset, standard_of(settings), settings, checked, readings)

@@ -59,7 +59,7 @@ def test_scores_of_the_transformed_columns(pipeline):
     assert accused(fp.audit(explanation, pipeline, DATA)) == [9]
 
 
-@pytest.mark.parametrize("background", [None, DATA[:20]])
+@pytest.mark.parametrize("background", [None, pytest.param(DATA[:20], marks=pytest.mark.thorough)])
 def test_summed_scores_are_judged_as_what_they_are(pipeline, background):
     rows = DATA[DATA["town"] != "Ely"]  # Its column is then constant, and still has a value.
     inner = None if background is None else pipeline[0].transform(background)
@@ -115,3 +115,10 @@ def test_a_step_that_mixes_columns_leaves_a_black_box():
     pipeline = make_pipeline(PCA(), booster()).fit(rows, TARGET)
     scores = [estimate(pipeline.predict, x, rows[-9:], np.zeros(2)).values for x in rows[:8]]
     assert fp.audit(np.array(scores), pipeline, rows[:8], suite="shapley", background=rows[-9:]).ok
+
+
+def test_the_right_rows_show_the_reading_though_most_are_wrong(pipeline):
+    explanation = shap.TreeExplainer(pipeline[-1])(pipeline[0].transform(DATA[:60]))
+    scores = np.c_[explanation.values @ SOURCES, explanation.base_values]
+    scores[15:, 0] += 1
+    assert accused(fp.audit(scores, pipeline, DATA[:60], suite="shapley")) == [*range(15, 60)]
