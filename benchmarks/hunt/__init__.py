@@ -1,0 +1,1 @@
+"""Searching the explainer libraries for faults, with strategies alone."""
