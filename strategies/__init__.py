@@ -12,7 +12,7 @@ from .classifiers import (
     polynomial_models,
     softmax_models,
 )
-from .fitted import Example, fitted_cases, reduced
+from .fitted import Example, fitted_cases, reduced, without
 from .generated_cases import (
     awkward_cases,
     cases,
@@ -72,4 +72,5 @@ __all__ = [
     "tied_cases",
     "trait_names",
     "traits",
+    "without",
 ]

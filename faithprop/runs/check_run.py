@@ -25,7 +25,7 @@ from faithprop.search.scan import LEAST_SHARE, scan
 from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker, complexity
 from faithprop.search.source import Source
 from faithprop.search.tally import Tally
-from faithprop.search.triggers import rule_out
+from faithprop.search.triggers import set_apart
 from faithprop.settings import Settings
 from faithprop.storage.case_folder import CaseFolder
 
@@ -186,10 +186,10 @@ class CheckRun:
             ]
             if not (prop.faithfulness and len(found) < _MOST_FAULTS):
                 break
-            if not rule_out(drawn.case, known):
+            if (case := set_apart(drawn.case, known)) is None:
                 continue
             another = Tally(prop)
-            another.judge(self.examiner.trial(drawn.case), drawn)
+            another.judge(self.examiner.trial(case), replace(drawn, case=case))
             if another.best and another.settled and not self.is_luck(prop, another.best):
                 another.best = shrinker.finding(prop, another.best, apart_from=known)
                 found += filter(None, [self.told(another).counterexample])

@@ -9,7 +9,7 @@ from faithprop.errors import FaithpropError
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.search.faults import fault_on
-from faithprop.strategies import trait_names, traits
+from faithprop.strategies import trait_names, traits, without
 
 
 def of_violation(prop: Property, trial: Trial) -> tuple[str, ...]:
@@ -37,6 +37,17 @@ def rule_out(case: Case, known: Iterable[Sequence[str]]) -> bool:
     """Whether the case lacks a trigger of each known fault, so that it must fail for another."""
     present = trait_names(case)
     return not any(present.issuperset(triggers) for triggers in known)
+
+
+def set_apart(case: Case, known: Sequence[Sequence[str]]) -> Case | None:
+    """The case, if it must fail for a new reason.
+
+    A fitted case has so many traits that it seldom lacks a trigger, so it has one taken away.
+    """
+    for triggers in known if case.recipe else ():
+        if triggers and trait_names(case).issuperset(triggers):
+            case = without(case, triggers[0]) or case
+    return case if rule_out(case, known) else None
 
 
 def _triggers(trial: Trial, mended: Callable[[Case], bool | None]) -> tuple[str, ...]:

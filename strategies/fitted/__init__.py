@@ -3,6 +3,6 @@
 from .drawing import fitted_cases
 from .example import Example
 from .reducing import reduced
-from .traits import names, removals
+from .traits import names, removals, without
 
-__all__ = ["Example", "fitted_cases", "names", "reduced", "removals"]
+__all__ = ["Example", "fitted_cases", "names", "reduced", "removals", "without"]

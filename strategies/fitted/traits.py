@@ -41,6 +41,12 @@ def names(case: Case) -> set[str]:
     return {trait.name for trait in traits(Example.of(case)) if trait.named}
 
 
+def without(case: Case, name: str) -> Case | None:
+    """The case less one of its traits, if that leaves something to explain."""
+    rest = next(trait.without for trait in traits(Example.of(case)) if trait.name == name)
+    return rest.case if rest.worth_checking else None
+
+
 def removals(case: Case) -> Iterator[tuple[str, Case]]:
     """Each trait's name, with the case less that trait, if the library will fit it."""
     for trait in traits(Example.of(case)):

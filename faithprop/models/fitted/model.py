@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
 from faithprop.errors import FaithpropError
@@ -25,7 +26,12 @@ class Fitted(ScikitModel):
             recipe.fitted, _Tables(recipe), recipe.names if recipe.categorical else None
         )
         self.recipe = recipe
-        self.confirmed_on(recipe.rows)
+        self._rows = recipe.rows
+
+    def logits(self, rows: ArrayLike) -> Floats:
+        """Most recipes are never asked for logits, so their margins are confirmed only now."""
+        self.confirmed_on(self.recipe.rows)
+        return super().logits(rows)
 
     def fed_by(self, schema: object) -> ScikitModel:
         return self
