@@ -89,7 +89,9 @@ def look(entry, folder):
 
 
 def has_it(index, requirements, folder):
-    with tempfile.TemporaryDirectory() as release:
+    with tempfile.TemporaryDirectory() as parent:
+        # Under any other name, Hypothesis would read all of it for constants, as the user's code.
+        release = os.path.join(parent, "site-packages")
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         subprocess.run([*pip, "--no-deps", "--target", release, *requirements], check=True)
         path = os.pathsep.join([release, *filter(None, [os.environ.get("PYTHONPATH")])])
