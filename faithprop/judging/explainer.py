@@ -1,6 +1,7 @@
 """The explainer under test. Every call to it goes through here, and is made once."""
 
 import traceback
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import RLock
@@ -17,6 +18,7 @@ from faithprop.models.wrappers import black_box
 from faithprop.randomness import global_generators_seeded
 
 _INFINITY_PROBES = 4096  # as many as the coalitions of the widest generated model
+_SAME_OUTPUT = 1e-4  # of its size; a float32 base value and sum are surer than that
 _GLOBAL_GENERATORS = RLock()  # A cluster's threads would otherwise draw each other's numbers.
 
 
@@ -128,9 +130,23 @@ def _of_an_explanation(explanation: Any, case: Case) -> tuple[Any, float]:
     if values.size % case.n_features or bases.size != values.size // case.n_features:
         return values, np.nan
     values, column = values.reshape(case.n_features, -1), min(case.label, bases.size - 1)
-    # A binary model's one column is that of class 1.
-    sign = -1 if bases.size == 1 and case.label == 0 and case.quantity.classes else 1
-    return sign * values[:, column], np.nan if sign < 0 else float(bases.ravel()[column])
+    scores, base = values[:, column], float(bases.ravel()[column])
+    lone = bases.size == 1 and case.label == 0 and case.quantity.classes
+    return (-scores, np.nan) if lone and _is_of_class_1(scores, base, case) else (scores, base)
+
+
+def _is_of_class_1(scores: Floats, base: float, case: Case) -> bool:
+    """A binary model's one column is class 1's, but that of `q.predict` is the asked class's."""
+    if case.model.outputs(case.x[None]).shape[1] > 2:
+        return False
+    other, rounding = replace(case, label=1), _SAME_OUTPUT * case.output_size
+    for stated, own, others in (
+        (base + scores.sum(), case.value, other.value),
+        (base, case.background_values.mean(), other.background_values.mean()),
+    ):
+        if not abs(own - others) <= rounding:
+            return not abs(stated - own) < abs(stated - others) / 2
+    raise Unsupported("its one column of scores could be that of either class")
 
 
 def _as_scores(returned: Any, case: Case) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,6 +82,16 @@ def test_the_report_shows_the_module_that_ran_and_what_in_it_matters():
     report = words(check(mishandles_sigmoids, properties="completeness"))
     assert "torch_module Linear(1, 1) → Sigmoid → torch.cat([1 − p, p])" in report
     assert "only with a Sigmoid head" in report
+
+
+@pytest.mark.parametrize("explained", [lambda q: q.label, lambda q: 1], ids=["asked", "second"])
+def test_one_column_of_an_explanation_is_read_as_the_class_that_it_adds_up_to(explained):
+    def explanation(q):
+        q = replace(q, label=explained(q))
+        return SimpleNamespace(values=shapley(q), base_values=[q.predict(q.background).mean()])
+
+    binary = fp.strategies.cases(fp.strategies.logistic_models(max_features=2), rows=[2, 3])
+    assert check(explanation, suite="shapley", properties="shapley", cases=binary, label=0).ok
 
 
 def test_dropping_duplicate_background_rows_is_caught(run_seed):
