@@ -1,11 +1,14 @@
 """What a check costs, as ratios within one run: against compiling, for proving, and overall."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from itertools import islice
+from pathlib import Path
 from unittest.mock import patch
 
 import faithprop as fp
@@ -78,8 +81,32 @@ def cold_checks():
         print(f"{name:10}{imports:9.1f}s{whole:8.1f}s{harness:10.0%}{added:14.1%}")
 
 
+def against(checkout):
+    """The whole command, imports included, in CPU time beside that of another checkout."""
+    for name in ("lime", "silo"):
+        seconds = []
+        for root in (checkout, Path(__file__).parents[1]):
+            before = sum(os.times()[2:4])
+            command = [sys.executable, "-m", "faithprop", "check", name, "--no-save"]
+            ran = subprocess.run(
+                command,
+                cwd=root,
+                env=os.environ | {"PYTHONPATH": str(root)},
+                capture_output=True,
+                text=True,
+            )
+            seconds.append(sum(os.times()[2:4]) - before)
+            print(root, *re.findall(r"^  model +(.*)", ran.stdout, re.MULTILINE), sep="\n  ")
+        print(
+            f"check {name}: {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.2f} of the other's\n",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if sys.argv[1:2] == ["--against"]:
+        against(Path(sys.argv[2]).resolve())
+    elif sys.argv[1:]:
         one_cold_check(sys.argv[1])
     else:
         against_compiling()

@@ -17,6 +17,7 @@ PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
+OPTIONAL = {"captum", "shapiq", "torch"}
 
 
 def gist(output):
@@ -26,6 +27,8 @@ def gist(output):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if re.search("```(python|console)", PAGES[p])])
 def test_a_page_can_be_followed(page, tmp_path, monkeypatch):
+    for library in set(re.findall(r"^(?:import|from) (\w+)", PAGES[page], re.MULTILINE)) & OPTIONAL:
+        pytest.importorskip(library)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     # The pages' reports are not findings of this run, and stay out of its summary.

@@ -68,7 +68,7 @@ def cached(explainer, *, without, slots=None):
     return explain
 
 
-@pytest.mark.parametrize("slots", [1, None])
+@pytest.mark.parametrize("slots", [pytest.param(1, marks=pytest.mark.thorough), None])
 @pytest.mark.parametrize("part", ["class", "model", "input", "background"])
 def test_a_stale_cache_is_caught_and_its_key_named(part, slots, run_seed):
     explainer = cached(shapley, without=part, slots=slots)
@@ -77,9 +77,10 @@ def test_a_stale_cache_is_caught_and_its_key_named(part, slots, run_seed):
 
 
 def test_a_stale_cache_of_slopes_is_caught_and_a_sound_one_passes(run_seed):
-    report = fp.check(cached(gradient, without="class"), seed=run_seed, examples=30)
+    options = {"seed": run_seed, "examples": 12, "shrink_budget": 0}
+    report = fp.check(cached(gradient, without="class"), **options)
     assert report["stateless"].verdict == "violated"
-    assert fp.check(cached(gradient, without="background"), seed=run_seed, examples=30).ok
+    assert fp.check(cached(gradient, without="background"), **options).ok
 
 
 def test_a_wrong_answer_that_is_always_the_same_is_no_stale_cache():

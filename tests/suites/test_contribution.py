@@ -33,7 +33,17 @@ def test_the_gradient_is_not_complete():
     assert (example.cause, len(example.x)) == ("slopes", 1)
 
 
-@pytest.mark.parametrize("name", CONTRIBUTION_BUGS)
+# Each of these has a close relative that always runs.
+RELATIVES = {"remainder-to-the-last", "constant-column-skipped"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.thorough] * (name in RELATIVES))
+        for name in CONTRIBUTION_BUGS
+    ],
+)
 def test_a_planted_bug_is_caught_and_named(name, run_seed):
     explainer, cause = CONTRIBUTION_BUGS[name]
     found = violated(check(explainer, seed=run_seed, shrink_budget=40))
