@@ -79,7 +79,7 @@ def outcomes(library, seed):
             yield game, "right" if accused(report) == [row] else "missed"
 
 
-def main(models=76):
+def main(models=84):
     counts = Counter()
     for library, seed in product(LIBRARIES, range(models)):
         for game, outcome in outcomes(library, seed):

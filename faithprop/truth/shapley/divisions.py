@@ -204,7 +204,7 @@ def _remembered(known: dict[Any, T | Unsupported], key: object, build: Callable[
         try:
             known[key] = build()
         except Unsupported as reason:
-            known[key] = reason
+            known[key] = Unsupported(str(reason))  # without the frames, and the rows in them
     if isinstance(found := known[key], Unsupported):
-        raise found.with_traceback(None)
+        raise Unsupported(str(found))
     return found
