@@ -14,6 +14,7 @@ from faithprop.runs.gate.yardstick import Measures
 LEVEL = 0.002
 """For each one-sided test. With the confirmed verdicts, a reseeding fails under 1 time in 100."""
 _CLEAR_OF_NOISE = 3  # deviations of one run, which a mean of three hardly ever moves
+_CLEAR_DRIFT = np.log(1.25)  # of the median size, which a reseeding moves by a few percent
 _NOTHING = 1e-12  # stands in for a size of zero, which has no log
 _SIDES: tuple[tuple[Direction, str], ...] = (("worse", "greater"), ("better", "less"))
 
@@ -38,8 +39,12 @@ def angle_blur(size: Floats, blur: Floats) -> Floats:
     return np.asarray(np.degrees(blur / np.fmax(size, _NOTHING)))
 
 
+def log_ratio(size: Floats | float, target: Floats | float) -> Floats:
+    return np.asarray(np.log(np.maximum(size, _NOTHING) / np.maximum(target, _NOTHING)))
+
+
 def log_distance(size: Floats | float, target: Floats | float) -> Floats:
-    return np.asarray(np.abs(np.log(np.maximum(size, _NOTHING) / np.maximum(target, _NOTHING))))
+    return np.abs(log_ratio(size, target))
 
 
 def error_shifts(before: Floats, after: Floats, blur: Floats) -> Floats:
@@ -53,11 +58,19 @@ def size_shifts(before: Floats, after: Floats, truth: Floats, blur: Floats) -> F
 
     Where the error was over 100%, scores of zero lower it. By this measure they are the worst.
     With no truth to go by, only scores that lose half their size count.
+
+    Where sizes scatter around the truth, halving them all brings many closer. So if the median
+    has drifted away, every move in the drift's direction counts as worse.
     """
-    target = np.where(np.isnan(truth), before, truth)
-    old, new = (log_distance(size, target) for size in (before, after))
-    clear = (np.abs(after - before) > blur) & (np.isfinite(truth) | (after < before / 2))
-    return np.where(clear, new - old, 0)
+    known = np.isfinite(truth)
+    old, new = (log_ratio(size, np.where(known, truth, before)) for size in (before, after))
+    clear = (np.abs(after - before) > blur) & (known | (after < before / 2))
+    shifts = np.abs(new) - np.abs(old)
+    if known.any():
+        was, now = np.median(old[known]), np.median(new[known])
+        if abs(now) - abs(was) > _CLEAR_DRIFT:
+            shifts = np.where(known, np.sign(now) * (new - old), shifts)
+    return np.where(clear, shifts, 0)
 
 
 def angle_shifts(before: Measures, after: Measures, blur: Floats) -> Floats:

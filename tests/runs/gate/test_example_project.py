@@ -32,6 +32,7 @@ def test_the_committed_baseline_passes():
     [
         ("SAMPLES = 5000", "SAMPLES = 200"),
         (" / lime.scaler.scale_", ""),
+        (" / lime.scaler.scale_", " / lime.scaler.scale_ / 2"),
         pytest.param(
             "discretize_continuous=False", "discretize_continuous=True", marks=pytest.mark.thorough
         ),
