@@ -87,3 +87,9 @@ def test_a_librarys_refusal_is_an_error_and_is_not_printed(capfd):
     with pytest.raises(Refused, match="bagging"):
         recipe_for("LGBMRegressor", options={"boosting_type": "rf"}).fit()
     assert capfd.readouterr().err == ""
+
+
+def test_options_that_crash_a_library_never_reach_it():
+    options = {"boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1, "linear_tree": True}
+    with pytest.raises(Refused, match="can crash"):
+        recipe_for("LGBMClassifier", options=options).fit()

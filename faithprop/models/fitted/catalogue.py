@@ -37,6 +37,8 @@ class Family:
     """The argument that lists the categorical columns, if their dtype is not enough."""
     quiet_validation: Mapping[str, Option] = field(default_factory=dict)
     """What `fit` needs, beside a validation set, to print nothing."""
+    fatal: tuple[Mapping[str, Option], ...] = ()
+    """Options that together can end the process during a fit."""
 
     @property
     def library(self) -> str:
@@ -109,6 +111,9 @@ FAMILIES = (
             "n_jobs": 1,
             "verbose": -1,
         },
+        fatal=tuple(
+            {"linear_tree": True, "boosting_type": name} for name in ("rf", "random_forest")
+        ),
         monotone="monotone_constraints",
         categories=True,
     ),

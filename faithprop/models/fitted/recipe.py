@@ -162,6 +162,9 @@ class Recipe:
         """A new fitted estimator of the library's own class."""
         if not self.family.installed:
             raise UsageError(f"{self.estimator} needs {self.family.library}: install it")
+        for fatal in self.family.fatal:
+            if all(self.options.get(name) == value for name, value in fatal.items()):
+                raise Refused(f"{self.estimator} is not fitted with {fatal}, which can crash it")
         kind = getattr(import_module(self.family.module), self.estimator)
         try:
             table, extras = self.table(self.rows), dict[str, Any]()
