@@ -81,7 +81,7 @@ class Background(Game):
 
     def payer(self, batch: Batch) -> Payer:
         theirs, counts = self.census(batch)
-        stakes = counts * (batch.value / len(self.rows))[:, None]
+        theirs, stakes = theirs.copy(), counts * (batch.value / len(self.rows))[:, None]
         return partial(_pay_by_rows, theirs, stakes, _orderings(), np.empty(batch.width, np.int64))
 
     def census(self, batch: Batch) -> tuple[Ints, Floats]:
@@ -94,7 +94,8 @@ class Background(Game):
             patterns = np.hstack(list(found))
             counts = np.ones(patterns.shape)
         else:
-            patterns, counts = np.tile(np.arange(kinds), (count, 1)), np.zeros((count, kinds))
+            counts = np.zeros((count, kinds))
+            patterns = np.broadcast_to(np.arange(kinds), counts.shape)
             for part in found:
                 part += kinds * np.arange(count)[:, None]
                 counts += np.bincount(part.ravel(), minlength=counts.size).reshape(count, -1)
