@@ -23,7 +23,7 @@ from faithprop.errors import FaithpropError, UsageError
 from faithprop.hooks import Progress, early_listeners
 
 if TYPE_CHECKING:
-    from faithprop.results.report import Result
+    from faithprop.results.result import Result
     from faithprop.runs.reports import GateReport, Report
 
 _ALLOCATIONS_PER_COLLECTION = 100_000  # a few megabytes of garbage at most

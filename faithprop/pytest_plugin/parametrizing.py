@@ -11,7 +11,7 @@ from faithprop import hooks
 from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
 from faithprop.judging.explainer import name_of
-from faithprop.results.report import Result
+from faithprop.results.result import Result
 from faithprop.runs.checking import check
 from faithprop.runs.reports import Report
 from faithprop.settings import Settings

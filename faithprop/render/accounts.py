@@ -6,7 +6,8 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.judging.property import About, Need
-from faithprop.results.report import Counterexample, Result
+from faithprop.results.counterexample import Counterexample
+from faithprop.results.result import Result
 
 Line = tuple[str, str]
 """A label, which may be empty, and its text."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faithprop.render.figures import Suspect, of_rows, percent
-from faithprop.results.report import Counterexample
+from faithprop.results.counterexample import Counterexample
 
 _MOST = 10  # bars that a glance takes in
 _MEAN_ERROR = "Errors are means over the rows that miss, as shares of those rows' largest values."

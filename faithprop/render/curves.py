@@ -6,7 +6,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.results.report import Counterexample
+from faithprop.results.counterexample import Counterexample
 
 _POINTS = 200  # on each side of the input
 _STEPS = 31  # six to a decade

@@ -18,7 +18,8 @@ from faithprop.render.figures import (
 )
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import NO_VERDICT, GateRecord
-from faithprop.results.report import Basis, Record, ReportRecord, Result
+from faithprop.results.report import Basis, Record, ReportRecord
+from faithprop.results.result import Result
 
 Mood = Literal["good", "bad", "broken", "neutral"]
 

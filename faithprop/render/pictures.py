@@ -7,7 +7,7 @@ from faithprop.render.accounts import Account
 from faithprop.render.chart import SIZE, Chart
 from faithprop.render.curves import curve_approaching, curve_around
 from faithprop.render.plots import curve_plot, error_plot, ranking_plot
-from faithprop.results.report import Counterexample
+from faithprop.results.counterexample import Counterexample
 
 _EPSILONS_SHOWN = 4  # enough to show where the neighbourhood ends
 

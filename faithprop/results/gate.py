@@ -7,7 +7,8 @@ from typing import Any, Literal
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.results.provenance import Run
-from faithprop.results.report import FORMAT, Basis, Record, Result
+from faithprop.results.report import FORMAT, Basis, Record
+from faithprop.results.result import Result
 
 Direction = Literal["worse", "better", "same", "stale"]
 """`stale` is a line that the baseline no longer gives a measure for."""

@@ -1,28 +1,18 @@
 """What a check or an audit found, as plain records."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from typing import Any, Literal, Self
 
-import numpy as np
-
-from faithprop.arrays import Floats, Ints
-from faithprop.cases import Case
 from faithprop.errors import unknown
 from faithprop.judging.accuracy import Accuracy
-from faithprop.judging.outcome import STATUSES, Cause, Status
-from faithprop.judging.property import Property
 from faithprop.judging.trial import Standard
-from faithprop.models.base import forwarded
 from faithprop.results.provenance import Run, Subject
-from faithprop.truth.slopes.witness import Witness
+from faithprop.results.result import Result
 
 FORMAT = 1
-_AT_FAULT = 2  # A wrong order takes two features to show, and all else one.
-Verdict = Status | Literal["error"]
 
 
 class Record(ABC):
@@ -39,160 +29,6 @@ class Record(ABC):
 
     def __bool__(self) -> bool:
         return self.ok
-
-
-@dataclass(frozen=True, eq=False)
-class Counterexample:
-    case: Case
-    reason: str
-    features: tuple[int, ...] = ()
-    scores: Floats | None = None
-    slopes: Floats | None = None
-    """Measured, in the features' own units; NaN where a feature has none."""
-    evidence: Literal["measured", "proved"] = "measured"
-    witness: Witness | None = None
-    caveats: tuple[str, ...] = ()
-    diagnosis: Cause | None = None
-    game: str | None = "background"
-    private: bool = False
-    """Whether the case holds the user's rows, of which a report shows only what is at fault."""
-    file: str | None = None
-    command: str | None = None
-    """What replays `file`."""
-    triggers: tuple[str, ...] = ()
-    """The traits of the case without which the failure goes away."""
-    forms: tuple[tuple[str, str], ...] = ()
-    """The objects in which the explainer took a generated model, by the query's name for each."""
-    traceback: str = ""
-    """For an error, the frames from the explainer's or the model's own code on."""
-    shares: Floats | None = None
-    """The true ones, where the scores were held to them."""
-    severity: float = 1.0
-
-    @property
-    def origin(self) -> str:
-        """Where in the user's data the input comes from."""
-        if (origin := self.case.origin) is None:
-            return ""
-        moved = dict.fromkeys(self.case.domain.names[feature] for feature, _ in origin.moves)
-        changes = f", with {' and '.join(moved)} moved" if moved else ""
-        return f"row {origin.row} of the data{changes}"
-
-    @property
-    def disclosed(self) -> list[int]:
-        """The features whose values a report may show."""
-        return list(self.features[:_AT_FAULT] if self.private else range(self.case.n_features))
-
-    x, label = forwarded("case.x"), forwarded("case.label")
-
-    @property
-    def feature(self) -> int | None:
-        return self.features[0] if self.features else None
-
-    @property
-    def cause(self) -> str | None:
-        return self.diagnosis.name if self.diagnosis else None
-
-    def to_dict(self) -> dict[str, Any]:
-        case, witness = self.case, self.witness
-        mask = np.where(np.isin(range(case.n_features), self.disclosed), 1, np.nan)
-        return {
-            "evidence": self.evidence,
-            "cause": self.cause,
-            "advice": self.diagnosis.advice if self.diagnosis else None,
-            "triggers": list(self.triggers),
-            "reason": self.reason,
-            "traceback": self.traceback or None,
-            "model": case.description,
-            "forms": dict(self.forms),
-            "feature_names": list(case.domain.names),
-            "x": plain(case.x * mask),
-            "row": case.origin and case.origin.row,
-            "label": case.label,
-            "feature": self.feature,
-            "scores": plain(self.scores),
-            "slopes": plain(self.slopes),
-            "shares": plain(self.shares),
-            "epsilon": witness.epsilon if witness and witness.certified else None,
-            "pair": plain(witness.pair(case) * mask) if witness else None,
-            "pair_values": [witness.values[0], witness.values[-1]] if witness else None,
-            "caveats": list(self.caveats),
-            "file": self.file,
-            "replay": self.command,
-        }
-
-
-def _count(status: Status) -> Any:
-    return property(lambda result: result.counts[status])
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """One property's verdict on one explainer. The counts are cases, or in an audit, rows."""
-
-    explainer: str
-    prop: Property
-    counts: Counter[Status]
-    reason: str = ""
-    """What went wrong, or the commonest reason why cases were skipped or undecided."""
-    failed: bool = False
-    counterexample: Counterexample | None = None
-    rows: Ints | None = None
-    """In an audit, the positions of the violating rows."""
-    by_feature: dict[str, float] = field(default_factory=dict)
-    """In an audit, the share of rows violated at each feature."""
-    allowed_share: float = 0.0
-    further: tuple[Counterexample, ...] = ()
-    """Of other faults: other exceptions, or in a long run, violations with other triggers."""
-
-    held, violated = _count("held"), _count("violated")
-    undecided, skipped = _count("undecided"), _count("skipped")
-
-    @property
-    def share(self) -> float:
-        """The share of the applicable cases that were violated."""
-        return self.counts["violated"] / int(max(self.held + self.violated + self.undecided, 1))
-
-    @property
-    def verdict(self) -> Verdict:
-        if self.failed:
-            return "error"
-        if self.violated:
-            return "violated"
-        if self.undecided > self.held:
-            return "undecided"
-        return "held" if self.held else "skipped"
-
-    @property
-    def tolerated(self) -> bool:
-        """Whether the violations are few enough for `max_violations`, and rest on enough rows."""
-        decided = self.undecided <= self.held + self.violated
-        return bool(self.verdict == "violated" and self.share <= self.allowed_share and decided)
-
-    def to_dict(self) -> dict[str, Any]:
-        audited: dict[str, Any] = {}
-        if self.rows is not None:
-            audited = {
-                "rows": self.rows.tolist(),
-                "share": self.share,
-                "by_feature": self.by_feature,
-            }
-        return {
-            "explainer": self.explainer,
-            "property": self.prop.name,
-            "meaning": self.prop.meaning or None,
-            "verdict": self.verdict,
-            **{status: self.counts[status] for status in STATUSES},
-            "reason": self.reason or None,
-            "counterexample": self.counterexample.to_dict() if self.counterexample else None,
-            "further": [example.to_dict() for example in self.further],
-            **audited,
-        }
-
-    # Last, because from here on the name no longer means the decorator.
-    @property
-    def property(self) -> str:
-        return self.prop.name
 
 
 @dataclass(frozen=True)
@@ -314,8 +150,3 @@ class ReplayRecord(Record):
     @property
     def status(self) -> str:
         return ("fixed", "still violated", "error")[self.exit_code]
-
-
-def plain(values: Floats | None) -> Any:
-    """Nested lists, with null for what JSON cannot hold."""
-    return None if values is None else np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]

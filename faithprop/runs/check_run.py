@@ -14,7 +14,9 @@ from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE
 from faithprop.properties.history import STATELESS
-from faithprop.results.report import Basis, Counterexample, Coverage, Result
+from faithprop.results.counterexample import Counterexample
+from faithprop.results.report import Basis, Coverage
+from faithprop.results.result import Result
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import Report
 from faithprop.search import chance

@@ -13,7 +13,8 @@ from faithprop.judging.outcome import FAINT, Cause
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Standard, Trial
 from faithprop.properties.basic import FINITE
-from faithprop.results.report import Counterexample, Result
+from faithprop.results.counterexample import Counterexample
+from faithprop.results.result import Result
 from faithprop.search import triggers
 from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally

@@ -19,7 +19,7 @@ from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Standard
 from faithprop.models.wrappers.constructors import as_model
-from faithprop.results.report import Result
+from faithprop.results.result import Result
 from faithprop.runs.debugging import Inquest
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.reports import Replay

@@ -10,7 +10,7 @@ from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
 from faithprop.judging.trial import Standard
-from faithprop.results.report import Result
+from faithprop.results.result import Result
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.row_references import Changed
 from faithprop.storage.saved_cases import FORMAT, SavedCase, saved_for

@@ -17,7 +17,7 @@ from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
-from faithprop.results.report import plain
+from faithprop.results.counterexample import plain
 from faithprop.settings import Settings
 from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference

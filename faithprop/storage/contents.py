@@ -8,7 +8,7 @@ from faithprop.arrays import Floats
 from faithprop.data import digests
 from faithprop.data.dataset import Dataset
 from faithprop.errors import ModelError
-from faithprop.results.report import plain
+from faithprop.results.counterexample import plain
 from faithprop.storage.files import Stored
 
 _MADE_UP_ROWS = 32  # Retraining moves nearly every output, and the cases' own are compared too.

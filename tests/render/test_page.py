@@ -16,8 +16,10 @@ from faithprop.cases.domain import Domain
 from faithprop.render.accounts import accounts
 from faithprop.render.bars import score_bars
 from faithprop.render.pictures import pictures_of
+from faithprop.results.counterexample import Counterexample
 from faithprop.results.gate import Change
-from faithprop.results.report import Basis, Counterexample, Coverage, Result
+from faithprop.results.report import Basis, Coverage
+from faithprop.results.result import Result
 from faithprop.runs.reports import GateReport, Report
 from faithprop.settings import Settings
 from faithprop.suites import PROPERTIES, select, standard_of

@@ -19,7 +19,8 @@ from faithprop.judging.outcome import STATUSES
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
-from faithprop.results.report import Basis, Coverage, Result
+from faithprop.results.report import Basis, Coverage
+from faithprop.results.result import Result
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task
 from faithprop.runs.examiner import Examiner

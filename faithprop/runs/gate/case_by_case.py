@@ -11,7 +11,7 @@ from faithprop.arrays import Floats
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import Property
 from faithprop.results.gate import Change, Observation, State
-from faithprop.results.report import Result
+from faithprop.results.result import Result
 from faithprop.runs.gate import statistics
 from faithprop.runs.gate.comparing import Comparer, decided, progression, violations
 from faithprop.runs.gate.yardstick import STYLES, Measures, Yardstick, relative_size

@@ -9,7 +9,7 @@ from faithprop.diagnosis import FRESH_CASES
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.results.gate import NO_VERDICT, Change, State
-from faithprop.results.report import Result
+from faithprop.results.result import Result
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.gate.snapshot import Snapshot, state_of
 from faithprop.search.shrinking import complexity

@@ -11,7 +11,7 @@ from faithprop.errors import ExplainerError, ModelError, UsageError
 from faithprop.hooks import Progress
 from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.property import Property
-from faithprop.results.report import Result
+from faithprop.results.result import Result
 from faithprop.runs.checking import check
 from faithprop.runs.examiner import Examiner
 from faithprop.runs.gate.snapshot import Plan, Snapshot, draw, observe

@@ -1,0 +1,100 @@
+"""A case on which a property fails, with its evidence."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases import Case
+from faithprop.judging.outcome import Cause
+from faithprop.models.base import forwarded
+from faithprop.truth.slopes.witness import Witness
+
+_AT_FAULT = 2  # A wrong order takes two features to show, and all else one.
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    case: Case
+    reason: str
+    features: tuple[int, ...] = ()
+    scores: Floats | None = None
+    slopes: Floats | None = None
+    """Measured, in the features' own units; NaN where a feature has none."""
+    evidence: Literal["measured", "proved"] = "measured"
+    witness: Witness | None = None
+    caveats: tuple[str, ...] = ()
+    diagnosis: Cause | None = None
+    game: str | None = "background"
+    private: bool = False
+    """Whether the case holds the user's rows, of which a report shows only what is at fault."""
+    file: str | None = None
+    command: str | None = None
+    """What replays `file`."""
+    triggers: tuple[str, ...] = ()
+    """The traits of the case without which the failure goes away."""
+    forms: tuple[tuple[str, str], ...] = ()
+    """The objects in which the explainer took a generated model, by the query's name for each."""
+    traceback: str = ""
+    """For an error, the frames from the explainer's or the model's own code on."""
+    shares: Floats | None = None
+    """The true ones, where the scores were held to them."""
+    severity: float = 1.0
+
+    @property
+    def origin(self) -> str:
+        """Where in the user's data the input comes from."""
+        if (origin := self.case.origin) is None:
+            return ""
+        moved = dict.fromkeys(self.case.domain.names[feature] for feature, _ in origin.moves)
+        changes = f", with {' and '.join(moved)} moved" if moved else ""
+        return f"row {origin.row} of the data{changes}"
+
+    @property
+    def disclosed(self) -> list[int]:
+        """The features whose values a report may show."""
+        return list(self.features[:_AT_FAULT] if self.private else range(self.case.n_features))
+
+    x, label = forwarded("case.x"), forwarded("case.label")
+
+    @property
+    def feature(self) -> int | None:
+        return self.features[0] if self.features else None
+
+    @property
+    def cause(self) -> str | None:
+        return self.diagnosis.name if self.diagnosis else None
+
+    def to_dict(self) -> dict[str, Any]:
+        case, witness = self.case, self.witness
+        mask = np.where(np.isin(range(case.n_features), self.disclosed), 1, np.nan)
+        return {
+            "evidence": self.evidence,
+            "cause": self.cause,
+            "advice": self.diagnosis.advice if self.diagnosis else None,
+            "triggers": list(self.triggers),
+            "reason": self.reason,
+            "traceback": self.traceback or None,
+            "model": case.description,
+            "forms": dict(self.forms),
+            "feature_names": list(case.domain.names),
+            "x": plain(case.x * mask),
+            "row": case.origin and case.origin.row,
+            "label": case.label,
+            "feature": self.feature,
+            "scores": plain(self.scores),
+            "slopes": plain(self.slopes),
+            "shares": plain(self.shares),
+            "epsilon": witness.epsilon if witness and witness.certified else None,
+            "pair": plain(witness.pair(case) * mask) if witness else None,
+            "pair_values": [witness.values[0], witness.values[-1]] if witness else None,
+            "caveats": list(self.caveats),
+            "file": self.file,
+            "replay": self.command,
+        }
+
+
+def plain(values: Floats | None) -> Any:
+    """Nested lists, with null for what JSON cannot hold."""
+    return None if values is None else np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]
