@@ -174,7 +174,7 @@ class Source:
 
     def narrowed(self, prop: Property, features: int) -> SearchStrategy[Case] | None:
         """The property's cases with at most so many features, if its strategy can be told that."""
-        build = prop.cases or self.standard.suite.cases
+        build: Callable[..., SearchStrategy[Case]] = prop.cases or self.standard.suite.cases
         if self.given is not None or self.tree_cases is not None or build not in _OF_ANY_WIDTH:
             return None
         return self._adjusted(build(max_features=features))
