@@ -14,7 +14,8 @@ from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Need, Property
 from faithprop.judging.shares import largest_only
 from faithprop.judging.trial import Standard, Trial
-from faithprop.runs.inference import Candidate, inferred, output_explained
+from faithprop.runs.candidates import Candidate
+from faithprop.runs.inference import inferred, output_explained
 from faithprop.settings import Settings
 from faithprop.suites import select
 from faithprop.suites.contribution import COMPLETENESS, KNOWN_DIVISION
