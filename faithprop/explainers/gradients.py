@@ -7,6 +7,8 @@ from faithprop.cases.query import Query
 
 _FIRST_PIECES = 8  # so that a narrow bump cannot hide between the first nodes
 _MOST_PIECES_PER_ROW = 4096  # A path that needs more has a singularity.
+_NARROWEST_SPIKE = 2.0**-9  # Beyond it, the model's derivative rule is more likely to be wrong.
+_ROUNDING = 100  # times the tolerance, which at its default is what float32 outputs need
 _NODES = np.linspace(0, 1, 5)
 _SIMPSON = np.array([1, 0, 4, 0, 1]) / 6
 _SIMPSON_HALVED = np.array([1, 4, 2, 4, 1]) / 12
@@ -42,6 +44,10 @@ def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
         change = np.abs(fine - _SIMPSON @ integrand).max(axis=1)
         # The piece around a kink improves only as fast as it narrows, so its share has a floor.
         rough = change > tolerance * max(width, 1 / 32)
+        if width > _NARROWEST_SPIKE:
+            # A spike between two nodes shows in no slope, but does in the output.
+            ends = q.predict(points[:, [0, -1]].reshape(-1, len(q.x))).reshape(-1, 2)
+            rough |= np.abs(ends[:, 1] - ends[:, 0] - fine.sum(axis=1)) > _ROUNDING * tolerance
         total += fine[~rough].sum(axis=0)
         width /= 2
         rows, left = np.tile(rows[rough], 2), np.concatenate([left[rough], left[rough] + width])

@@ -142,3 +142,16 @@ def test_silo_grows_the_trees_of_a_random_forest():
     forest = RandomForestRegressor(5, min_samples_leaf=10, random_state=7).fit(rows, targets[:, 0])
     for tree, member in zip(grown, forest.estimators_, strict=True):
         np.testing.assert_array_equal(tree.threshold, member.tree_.threshold)
+
+
+def test_integrated_gradients_find_a_ramp_between_their_nodes():
+    ramp = Network(
+        weights=([[100, 100]], [[1], [-1]]),
+        biases=([-51, -52], [0]),
+        activation="relu",
+        offset=[0],
+        scale=[1],
+    )
+    case = fp.Case(ramp, [1.0])
+    scores = fp.explainers.integrated_gradients(fp.Query.of(case))
+    assert scores[0] == pytest.approx(case.change_from_background, rel=1e-4)

@@ -69,4 +69,4 @@ def test_a_report_lists_them_for_a_violation_and_for_an_error():
     report = fp.check(of_the_mean, suite="contribution", properties="completeness")
     assert "only with several background rows" in words(report)
     report = fp.check(lambda q: gradient(q) * [1, 1][q.model.n_classes - 1], properties="finite")
-    assert report.to_dict()["results"][0]["counterexample"]["triggers"] == ["a third class"]
+    assert report.to_dict()["results"][-1]["counterexample"]["triggers"] == ["a third class"]
