@@ -106,13 +106,14 @@ def shapiq_tree(q):
 
     if any(levels != tuple(range(len(levels))) for levels in q.schema.levels.values()):
         raise TypeError("shapiq takes an array, in which categories must be their codes")
-    if q.output == "margin" and q.quantity.classes and q.label == 0:
+    if q.output == "margin" and q.label == 0 and len(getattr(q.estimator, "classes_", ())) == 2:
         raise TypeError("a binary booster has no trees for class 0")
     label = q.label if q.quantity.classes else None
     explainer = shapiq.TreeExplainer(q.estimator, index="SV", max_order=1, class_index=label)
     explanation = explainer.explain(q.x)
     values = np.array([explanation[(feature,)] for feature in range(len(q.x))])
-    return SimpleNamespace(values=values, base_values=explanation.baseline_value)
+    # A lone column would be read as class 1's.
+    return _with_base_last(np.tile([*values, explanation.baseline_value], q.label + 2), q)
 
 
 def shap_tree_of_numbers(q):

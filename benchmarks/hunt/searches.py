@@ -10,7 +10,7 @@ from functools import partial
 
 import faithprop as fp
 from benchmarks.hunt import explainers as e
-from faithprop.strategies import fitted_cases
+from faithprop.strategies import fitted_cases, mild_cases
 
 EXAMPLES = 150
 SHRINK_BUDGET = 80
@@ -52,6 +52,16 @@ def _estimator(example):
 def of(*stems, **options):
     names = [stem + task for stem in stems for task in ("Classifier", "Regressor")]
     return partial(fitted_cases, estimators=names, **{"max_features": 4} | options)
+
+
+def in_layers():
+    """DeepLIFT is documented to need each nonlinearity as a layer of its own."""
+
+    def as_documented(case):
+        head, activations = (getattr(case.model, name, "") for name in ("head", "activations"))
+        return head != "logits" and activations == "separate"
+
+    return mild_cases().filter(as_documented)
 
 
 CLASSIC = of("DecisionTree", "RandomForest", "ExtraTrees")
@@ -168,12 +178,14 @@ SEARCHES = [
         {"shap-partition-gap": GAP},
         {**STATED, **SUM},
     ),
-    Search("shap Deep", e.shap_deep, "mild", {"shap-deep-softmax": ("",)}, SUM, ("torch",)),
+    Search(
+        "shap Deep", e.shap_deep, in_layers, {"shap-deep-softmax": ("Softmax",)}, SUM, ("torch",)
+    ),
     Search(
         "Captum DeepLift",
         e.captum_deeplift,
-        "mild",
-        {"captum-deeplift-softmax": ("",)},
+        in_layers,
+        {"captum-deeplift-softmax": ("Softmax",)},
         SUM,
         ("captum",),
     ),
@@ -181,7 +193,7 @@ SEARCHES = [
         "lime, discretised",
         partial(fp.explainers.lime, discretize_continuous=True, num_samples=500),
         "tied",
-        {"lime-tied-column": ("",)},
+        {"lime-tied-column": ("a tie", "duplicate")},
         {**SUM, "properties": ["sensitivity"]},
     ),
     Search("XGBoost's own", e.xgboost_own, of("XGB"), options=PATHS, needs=("xgboost",)),

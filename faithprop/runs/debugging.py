@@ -114,15 +114,15 @@ class Inquest:
             answers.append(self.explainer(given))
             return answers[0]
 
-        raised = None
+        raised = scores = None
         try:
-            CheckedExplainer(asking).explain(case)
+            scores = CheckedExplainer(asking).explain(case)
         except FaithpropError as error:
             raised = error
         had_failed = any(isinstance(answer, FaithpropError) for _, _, answer in self.calls)
         if raised and not had_failed:
             raise UsageError(f"with a plain stand-in for the query, {raised}. {USE_PYTEST}")
-        return Call(case, read, answers[0] if answers else None)
+        return Call(case, read, answers[0] if answers else None, scores)
 
 
 class _Watched:

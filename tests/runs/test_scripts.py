@@ -46,6 +46,11 @@ def through_torch(q):
 def by_position(q, **options):
     return np.arange(len(q.x)) * 1.0
 
+def of_class_1(q):
+    from types import SimpleNamespace
+    x, start = q.predict_proba(np.array([q.x, q.background[0]]))[:, 1]
+    return SimpleNamespace(values=np.array([x - start, 0]), base_values=start)
+
 def raises(q):
     raise KeyError("no such feature")
 """
@@ -139,6 +144,11 @@ def test_a_built_in_explainer_is_spelt_out_in_its_librarys_terms(run, name, opti
 def test_a_property_that_compares_two_answers_shows_both(run, capsys):
     run("by_position", LINEAR, "order-invariance")
     assert capsys.readouterr().out == "given [0. 1.]\nright [1. 0.]\n"
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_an_explanation_is_read_as_the_check_read_it(run, label):
+    assert_same_scores(*run("of_class_1", replace(LINEAR, label=label), "completeness"))
 
 
 def test_text_in_a_case_or_an_option_stays_text(run):

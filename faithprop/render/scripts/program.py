@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
@@ -43,6 +44,8 @@ class Call(NamedTuple):
     """The fields of its query that the explainer read, with dots for those of a field."""
     answer: Any
     """As it was returned, or None if the explainer raised."""
+    scores: Floats | None
+    """As they were read from it."""
 
 
 def program(trial: Trial, prop: Property, calls: Sequence[Call], target: Target, root: Path) -> str:
@@ -76,7 +79,9 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
     if hasattr(answer, "base_values"):
         columns = np.size(answer.base_values)
         column = min(case.label, columns - 1)
-        sign = "-" * (columns == 1 and case.label == 0 and case.quantity.classes)
+        own = np.reshape(answer.values, (-1, columns))[:, column]
+        # A binary model's lone column may be the other class's.
+        sign = "-" * (call.scores is not None and not np.array_equal(own, call.scores))
         script.add(
             f"answer = {asked}",
             f"given = {sign}np.reshape(answer.values, (len(x), -1))[:, {column}]",
