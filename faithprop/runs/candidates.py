@@ -79,7 +79,7 @@ class Sample:
     @property
     def agreement_with_bases(self) -> tuple[int, float]:
         assert self.layer.bases is not None
-        misses = np.nan_to_num(np.abs(self.offsets - self.layer.bases), nan=np.inf)
+        misses = np.fmin(np.abs(self.offsets - self.layer.bases), np.inf)
         return int((misses <= self.margins).sum()), -float(np.median(misses))
 
     def game_of_the_bases(self, settings: Settings) -> Candidate | None:
@@ -139,7 +139,7 @@ class Sample:
     def _fit(self, candidate: Candidate, trials: list[Trial], summed: Flags, misses: Floats) -> Fit:
         standard, relative = candidate.standard, np.abs(misses) / (self.largest + self.rounding)
         if not (summed.any() or standard.top_k):
-            return Fit(candidate, 0, 0, float(np.nan_to_num(np.median(relative), nan=np.inf)))
+            return Fit(candidate, 0, 0, float(np.fmin(np.median(relative), np.inf)))
         errors, divided = [], 0
         chosen = np.arange(len(trials)) if standard.top_k else np.flatnonzero(summed)
         with suppress(Unsupported):

@@ -227,6 +227,8 @@ class CheckRun:
 
     def notes(self, results: Sequence[Result]) -> tuple[str, ...]:
         failed = any(result.verdict in ("violated", "error") for result in results)
-        hints = self.examiner.hints(on_own_model=bool(self.source.dataset)) if failed else []
+        hints = (
+            self.examiner.hints(results, on_own_model=bool(self.source.dataset)) if failed else []
+        )
         hints += [_KEEPS_STATE for each in results if each.prop == STATELESS and each.violated]
         return (*hints, *self.source.notes, *(self.folder.notes if self.folder else ()))

@@ -18,6 +18,7 @@ from faithprop.results.result import Result
 from faithprop.search import triggers
 from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally
+from faithprop.suites.contribution import COMPLETENESS
 from faithprop.truth.shapley.divisions import Divisions
 from faithprop.truth.slopes.proofs import Proofs
 from faithprop.truth.slopes.witness import Witness, find_witness
@@ -119,7 +120,7 @@ class Examiner:
             triggers=triggers.of_violation(prop, trial) if finding.steady else (),
         )
 
-    def hints(self, *, on_own_model: bool) -> list[str]:
+    def hints(self, results: Iterable[Result], *, on_own_model: bool) -> list[str]:
         """The likeliest reasons to fail, going by what the explainer read from its queries."""
         read = self.explainer.read
         if read and not on_own_model and "model" not in read:
@@ -127,8 +128,10 @@ class Examiner:
                 f"{self.name} never read the model from its Query. If it is bound to a model of "
                 "its own, check it against that one with model= and data= (--model, --data)."
             ]
+        adds_up = any(each.prop == COMPLETENESS and each.held > each.violated for each in results)
         if (
             read
+            and not adds_up
             and self.standard.suite.against_background
             and self.standard.game == "background"
             and "background" not in read

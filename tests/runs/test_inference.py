@@ -191,3 +191,15 @@ def test_a_function_that_keeps_to_the_margin_is_held_to_that_unless_told_otherwi
 def test_contributions_in_the_slope_suite_are_told_the_remedy():
     with pytest.raises(fp.FaithpropError, match="pass suite='shapley'"):
         fp.audit(np.ones((120, 5)), boosted(), FRAME)
+
+
+@pytest.mark.parametrize(("own", "hinted"), [(OTHERS, False), (FRAME[:20] - 1, True)])
+def test_the_background_is_suspected_only_if_the_scores_do_not_add_up(own, hinted):
+    explainer = shap.TreeExplainer(boosted(), own)
+
+    def reversed_columns(q):
+        return explainer.shap_values(q.frame)[0, ::-1]
+
+    report = fp.audit(reversed_columns, boosted(), FRAME[:8], suite="shapley", background=OTHERS)
+    assert report["shapley"].verdict == "violated"
+    assert ("never read q.background" in words(report)) == hinted

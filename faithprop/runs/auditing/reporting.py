@@ -61,7 +61,7 @@ class Reporting:
         if FINITE not in chosen and results[FINITE].verdict not in ("violated", "error"):
             del results[FINITE]
         if any(result.violated for result in results.values()):
-            notes += examiner.hints(on_own_model=True)
+            notes += examiner.hints(results.values(), on_own_model=True)
         if np.isfinite(verdicts.spearman).any():
             figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
         statuses = self.statuses()
