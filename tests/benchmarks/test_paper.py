@@ -49,7 +49,7 @@ def test_shap_for_class_0_is_the_negative_of_that_for_class_1():
 
 
 def test_a_saturated_row_still_counts_in_the_mean():
-    model, rows = Network.linear([1, 2, 3]), np.array([[0.1, 0.2, -0.3], [9, 9, 9]])
+    model, rows = Network.linear([1, 2, 3]), np.array([[0.1, 0.2, -0.3], [6, 6, 6]])
     gradients = np.array([fp.explainers.gradient(fp.Query.of(fp.Case(model, x))) for x in rows])
     found = audited(gradients * [[1], [-1]], model, rows, rows, gradients)
     assert (found.spearman, found.unmeasured_rows) == (pytest.approx(0), 1)

@@ -57,7 +57,7 @@ def test_a_worker_that_dies_costs_only_unfinished_rows():
 
 def test_a_model_that_fails_away_from_the_rows_costs_only_a_figure():
     def predict(rows):
-        if len(rows) == 48:
+        if len(rows) == 49:  # the input and the points that local R² draws around it
             raise RuntimeError("out of range")
         return MODEL.predict_proba(rows)
 

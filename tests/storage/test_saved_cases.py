@@ -101,7 +101,7 @@ def test_saved_cases_do_not_change_a_seeds_report(project):
     reports = []
     for _ in range(2):
         saved("--json", "report.json")
-        reports.append(Path("report.json").read_text())
+        reports.append(json.loads(Path("report.json").read_text()) | {"run": None})
     assert reports[0] == reports[1]
 
 

@@ -79,7 +79,7 @@ def test_the_report_shows_the_module_that_ran_and_what_in_it_matters():
             1 + any(isinstance(m, torch.nn.Sigmoid) for m in q.torch_module.modules())
         )
 
-    report = words(check(mishandles_sigmoids, properties="completeness"))
+    report = words(check(mishandles_sigmoids, properties="completeness", shrink_budget=300))
     assert "torch_module Linear(1, 1) → Sigmoid → torch.cat([1 − p, p])" in report
     assert "only with a Sigmoid head" in report
 
