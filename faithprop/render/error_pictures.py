@@ -76,5 +76,5 @@ def _against_tolerance(accuracy: Accuracy, unit: str, tolerance: float) -> Pictu
     )
     if hopeless := accuracy.weights[errors >= 1].sum():
         chart.shade(1, steps[-1], "beyond any tolerance", MUTED)
-        caption += f" None would admit {percent(hopeless)} of the {unit}."
+        caption += f" {percent(hopeless)} of the {unit} are beyond any tolerance."
     return Picture(chart, f"The share of {unit} whose error exceeds each tolerance.", caption)
