@@ -1,7 +1,7 @@
 """A property: a function from a trial to an outcome, with a name and its default cases."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
 from inspect import isroutine
@@ -115,3 +115,9 @@ class Property:
             return trial.on(self.prepare(trial.case)) if self.prepare else trial
         except Unsupported:
             return trial
+
+
+def evidential(props: Iterable[Property]) -> list[Property]:
+    """What a pass can rest on. A right sum is no evidence, if single shares were asked about."""
+    faithful = [prop for prop in props if prop.faithfulness]
+    return [prop for prop in faithful if prop.about == "shares"] or faithful

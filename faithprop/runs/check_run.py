@@ -10,7 +10,7 @@ from faithprop.diagnosis import FRESH_CASES
 from faithprop.judging import metrics
 from faithprop.judging.accuracy import accuracy_of, first_of
 from faithprop.judging.outcome import Status
-from faithprop.judging.property import Property
+from faithprop.judging.property import Property, evidential
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE
 from faithprop.properties.history import STATELESS
@@ -82,9 +82,8 @@ class CheckRun:
         if errors := self.errors(replayed.values()):
             results[errors.property] = errors
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
-        # A right sum is no evidence, where the single scores were asked about.
-        telling = [r for r in ordered if r.prop.about == "shares"] or ordered
-        decided = max((r.held + r.violated for r in telling if r.prop.faithfulness), default=0)
+        telling = evidential(result.prop for result in ordered)
+        decided = max((r.held + r.violated for r in ordered if r.prop in telling), default=0)
         basis = Basis(
             self.source.standard,
             self.source.seed,

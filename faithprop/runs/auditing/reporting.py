@@ -16,7 +16,7 @@ from faithprop.judging import metrics
 from faithprop.judging.accuracy import accuracy_of, sample_size
 from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.outcome import STATUSES
-from faithprop.judging.property import Need, Property
+from faithprop.judging.property import Need, Property, evidential
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.report import Basis, Coverage
@@ -105,11 +105,8 @@ class Reporting:
         }
 
     def rows_with_evidence(self) -> int:
-        """A right sum is none, where the single scores were asked about and stayed open."""
-        status, props = self.verdicts.status, self.task.props
-        decided = np.isin(status, (HELD, VIOLATED))
-        asked = [prop.about == "shares" for prop in props]
-        evident = decided[asked if any(asked) else [prop.faithfulness for prop in props]]
+        status, telling = self.verdicts.status, evidential(self.task.props)
+        evident = np.isin(status[[prop in telling for prop in self.task.props]], (HELD, VIOLATED))
         return int((evident.any(axis=0) | (status == VIOLATED).any(axis=0)).sum())
 
     def trial(self, row: int) -> Trial:

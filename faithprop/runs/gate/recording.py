@@ -1,6 +1,7 @@
 """What an update writes down about one explainer."""
 
 from faithprop.errors import ExplainerError, UsageError
+from faithprop.judging.property import evidential
 from faithprop.runs.gate.claims import claim_of, held_to, moved_from
 from faithprop.runs.gate.comparing import decided
 from faithprop.runs.gate.subject import Subject
@@ -23,9 +24,7 @@ def recorded(subject: Subject, last: Summary | None) -> tuple[Summary, bytes]:
             subject.checked.explain(case)  # It raises again, and says what is wrong.
         if any(each.scores is None for each in snapshot.observations):
             raise ExplainerError("it gives valid scores under some seeds only")
-    # A right sum is no evidence, where the single scores were asked about.
-    telling = [prop for prop in props if prop.about == "shares"] or props
-    if not any(decided(snapshot.states(prop)) for prop in telling if prop.faithfulness):
+    if not any(decided(snapshot.states(prop)) for prop in evidential(props)):
         reason = source.standard.doubt or "no faithfulness property came to a verdict on any case"
         raise UsageError(f"{name} was not recorded: {reason}. See `faithprop check {name}`.")
     arrays = Arrays.of(snapshot.observations, source.dataset, include_data=settings.include_data)
