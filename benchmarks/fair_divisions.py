@@ -11,20 +11,20 @@ from itertools import cycle
 from faithprop import strategies
 from faithprop.errors import Unsupported
 from faithprop.explainers import integrated_gradients, shapley
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.search.engine import stream
 from faithprop.settings import Settings
-from faithprop.suites import standard_of
+from faithprop.suites import stated_claim
 from faithprop.suites.contribution import AXIOMS
 
-STANDARD = standard_of(Settings(suite="contribution"))
+CLAIM = stated_claim(Settings(suite="contribution"))
 ALWAYS, IN_TURN = AXIOMS[:2], AXIOMS[2:]
 CASES_A_REPORT = 1000
 
 
 def outcomes(explainer, case, props):
-    trial = Trial(case, CheckedExplainer(explainer), STANDARD, thorough=True)
+    trial = Trial(case, Runner(explainer), CLAIM, thorough=True)
     try:
         trial.explainer.explain(case)
     except Unsupported:  # a forest has no gradient

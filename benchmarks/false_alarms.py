@@ -7,11 +7,11 @@ from itertools import islice
 from joblib import Parallel, delayed
 
 from benchmarks.planted import CORRECT
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.search.engine import stream
 from faithprop.search.source import Source
-from faithprop.suites import SUITES, standard_of
+from faithprop.suites import SUITES, stated_claim
 
 EXPLAINERS = ("gradient", "rounded-to-float32", "central-differences")
 CASES_A_SEED = 500
@@ -21,13 +21,11 @@ def tally_seed(seed):
     """As `check` does, but the explainers share each case and its measured slopes."""
     counts = defaultdict(Counter)
     props = [prop for prop in SUITES["slope"].properties if prop.faithfulness]
-    for strategy, group in Source(standard_of(), seed).groups(props):
+    for strategy, group in Source(stated_claim(), seed).groups(props):
         for drawn in islice(stream(strategy, seed), CASES_A_SEED):
-            trial = Trial(
-                drawn.case, CheckedExplainer(CORRECT["gradient"]), standard_of(), thorough=True
-            )
+            trial = Trial(drawn.case, Runner(CORRECT["gradient"]), stated_claim(), thorough=True)
             for name in EXPLAINERS:
-                trial.explainer = CheckedExplainer(CORRECT[name])
+                trial.explainer = Runner(CORRECT[name])
                 for prop in group:
                     outcome = prop(trial)
                     counts[name, prop.name][outcome.status] += 1

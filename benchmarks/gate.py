@@ -10,13 +10,13 @@ from joblib import Parallel, delayed
 
 import faithprop as fp
 from benchmarks.planted import n_classes
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.gate.case_by_case import CaseByCase
 from faithprop.runs.gate.snapshot import Snapshot, draw, observe
 from faithprop.search.source import Source
-from faithprop.suites import SUITES, standard_of
+from faithprop.suites import SUITES, stated_claim
 
 lime, PROPERTIES = fp.explainers.lime, SUITES["slope"].properties
 CHANGES = {
@@ -31,44 +31,44 @@ CHANGES = {
 }
 
 
-class Bench:
+class Measurer:
     """The gate's own steps on one seed's cases, without the files."""
 
     def __init__(self, seed):
-        source, exact = Source(standard_of(), seed), CheckedExplainer(fp.explainers.gradient)
+        source, exact = Source(stated_claim(), seed), Runner(fp.explainers.gradient)
         self.plan = draw(source, PROPERTIES, 100, exact).cases
 
     def run(self, explainer):
-        checked = CheckedExplainer(explainer)
-        trials = [Trial(case, checked, standard_of()) for case, _ in self.plan]
+        checked = Runner(explainer)
+        trials = [Trial(case, checked, stated_claim()) for case, _ in self.plan]
         pairs = zip(trials, self.plan, strict=True)
         return Snapshot(trials, [observe(trial, props) for trial, (_, props) in pairs])
 
     @staticmethod
     def directions(before, after):
         """The lines that moved, by direction."""
-        examiner = Examiner("lime", after.trials[0].explainer, standard_of())
-        changes = CaseByCase(examiner, after, lambda props: (), before.observations)
+        evaluator = Evaluator("lime", after.trials[0].explainer, stated_claim())
+        changes = CaseByCase(evaluator, after, lambda props: (), before.observations)
         found = changes.changes(PROPERTIES)
         return {way: [c.name for c in found if c.direction == way] for way in ("worse", "better")}
 
 
 def changes(seed):
-    bench = Bench(seed)
-    baseline = bench.run(lime)
+    measurer = Measurer(seed)
+    baseline = measurer.run(lime)
     return [
-        bench.directions(*(baseline if each is lime else bench.run(each) for each in pair))
+        measurer.directions(*(baseline if each is lime else measurer.run(each) for each in pair))
         for pair in CHANGES.values()
     ]
 
 
 def reseedings(seed, streams):
-    bench = Bench(seed)
+    measurer = Measurer(seed)
     runs = [
-        bench.run(lambda q, shift=shift: lime(replace(q, seed=q.seed + 7919 * shift)))
+        measurer.run(lambda q, shift=shift: lime(replace(q, seed=q.seed + 7919 * shift)))
         for shift in range(streams)
     ]
-    return [bool(bench.directions(*pair)["worse"]) for pair in permutations(runs, 2)]
+    return [bool(measurer.directions(*pair)["worse"]) for pair in permutations(runs, 2)]
 
 
 if __name__ == "__main__":

@@ -77,10 +77,10 @@ class Net:
         return self.setting.spread is None
 
     def hidden(self, rows, library=np):
-        standard = (rows - self.mean) / self.scale
+        claim = (rows - self.mean) / self.scale
         if self.setting.gaps:
-            standard = library.where(library.isnan(standard), 0, standard)
-        inputs = standard @ self.first + self.biases
+            claim = library.where(library.isnan(claim), 0, claim)
+        inputs = claim @ self.first + self.biases
         if self.activation == "tanh":
             return library.tanh(inputs)
         return inputs * (inputs > 0) if self.activation == "relu" else inputs

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_LONGEST_QUOTE = 500  # characters; some libraries put a whole table into a message
+
 
 class FaithpropError(Exception):
     """A check could not run. The message names the cause."""
@@ -31,3 +33,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listed = ", ".join(choices[:30]) + (", …" if len(choices) > 30 else "")
     return UsageError(f"unknown {kind} {name!r}.{hint} Choose from: {listed}.")
+
+
+def quoted(text: object) -> str:
+    """Text that may hold values of the user's rows. Written files leave out what is so quoted."""
+    inner = str(text).replace("“", '"').replace("”", '"')
+    return f"“{inner[:_LONGEST_QUOTE]}…”" if len(inner) > _LONGEST_QUOTE else f"“{inner}”"
+
+
+def described(error: BaseException) -> str:
+    """An exception from code that was given the user's rows, as in `ValueError: “bad row”`."""
+    return f"{type(error).__name__}: {quoted(error)}"

@@ -172,6 +172,9 @@ def _worth_checking(case: Case) -> bool:
     assert isinstance(case.model, Generated)
     nudges = np.vstack([np.zeros(case.n_features), np.diag(_NUDGE * case.domain.scale)])
     value, *nudged = case.values(case.x + nudges)
-    slopes = case.domain.stepwise or np.abs(np.subtract(nudged, value)).max() > _NUDGE * _SATURATION
+    slopes = (
+        case.domain.piecewise_constant
+        or np.abs(np.subtract(nudged, value)).max() > _NUDGE * _SATURATION
+    )
     unsaturated = _SATURATION < value < 1 - _SATURATION
     return bool(slopes and unsaturated and case.model.kink_distance(case.x) > KINK_MARGIN)

@@ -37,8 +37,8 @@ def check_maximising_input(
     values = _activations(neuron, np.vstack([claimed, exemplars]))
     value, best = values[0], values[1:].max(initial=-np.inf)
     rounding = 8 * float(np.finfo(np.float32).eps) * np.abs(values).max()
-    allowance = tolerance * np.ptp(values) + rounding
-    if best > value + allowance:
+    atol = tolerance * np.ptp(values) + rounding
+    if best > value + atol:
         reason = (
             f"a row of the data activates the neuron to {best:.6g}, the candidate to {value:.6g}"
         )
@@ -57,7 +57,7 @@ def check_maximising_input(
         climbing &= reached >= previous
         previous = reached
         top = np.where(climbing, reached, -np.inf).argmax()
-        if climbing[top] and reached[top] > value + allowance:
+        if climbing[top] and reached[top] > value + atol:
             reason = (
                 f"the activation climbs from {value:.6g} to {reached[top]:.6g} "
                 f"within {step:.2%} of the bounds' width, so this is no local maximum"
@@ -68,7 +68,7 @@ def check_maximising_input(
         return Judgement("undecided", reason)
     reason = (
         f"the activation is {value:.6g} against the data's best {best:.6g}, "
-        f"and none of {len(rays)} directions climbs by more than {allowance:.2g}"
+        f"and none of {len(rays)} directions climbs by more than {atol:.2g}"
     )
     return Judgement("held", reason)
 

@@ -32,7 +32,7 @@ class Domain(Schema):
 
     epsilon: float = DOUBLE
     """The size of the model's rounding errors, as a share of its output."""
-    stepwise: bool = False
+    piecewise_constant: bool = False
     """Whether the model is piecewise constant, as a tree ensemble is."""
     output_scale: float | None = None
     """The spread of a regressor's explained output. A classifier has none."""
@@ -50,9 +50,13 @@ class Domain(Schema):
         """An unbounded domain: a generated model's own, or one learnt from typical rows."""
         if isinstance(model, Generated):
             parts = model.parts if isinstance(model, Mixture) else (model,)
-            stepwise = any(isinstance(part, Forest) for part in parts)
+            piecewise_constant = any(isinstance(part, Forest) for part in parts)
             output_scale = 1.0 if model.regression else None
-            return replace(cls.unbounded(model.scale), stepwise=stepwise, output_scale=output_scale)
+            return replace(
+                cls.unbounded(model.scale),
+                piecewise_constant=piecewise_constant,
+                output_scale=output_scale,
+            )
         domain, outputs = cls.unbounded(spread(rows)), model.outputs(rows)
         if outputs.shape[1] == 1:
             domain = replace(domain, output_scale=float(spread(outputs)[0]))
@@ -79,7 +83,7 @@ class Domain(Schema):
         # Where a ReLU network's units are all off, it is as flat as a tree.
         moving = np.flatnonzero(change > 0)
         if not len(moving):
-            return replace(self, stepwise=True)
+            return replace(self, piecewise_constant=True)
         chosen = moving[np.argsort(-values[moving], kind="stable")[:_PROBED_ROWS]]
         rows, labels, change = rows[chosen], labels[chosen], change[chosen]
         level = quantity.least_rounding(np.fmax(values, np.fmax.reduce(far, axis=1))[chosen])
@@ -99,7 +103,7 @@ class Domain(Schema):
         level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
         noise = np.fmax(steps, roughness(along(rounded._table(len(rows)))))
         if level_nearby.mean() > 0.5 and np.median(noise / change) > _NO_SLOPES:
-            return replace(self, stepwise=True)
+            return replace(self, piecewise_constant=True)
         return rounded
 
     def values_and_noise(

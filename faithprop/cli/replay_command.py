@@ -58,12 +58,12 @@ def replay(
         if script:
             # What the explainer prints is no part of the program.
             with redirect_stdout(sys.stderr):
-                text = session.inquest().script(target, root)
+                text = session.debugger().script(target, root)
             print(text, end="")
             return 0
-        inquest = session.inquest() if pdb else None
+        debugger = session.debugger() if pdb else None
         show(of_replay(replayed := session.replayed()))
-        if inquest:
-            inquest.debug()
+        if debugger:
+            debugger.debug()
         statuses.append(replayed.exit_code)
     return max(statuses)

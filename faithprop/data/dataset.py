@@ -125,7 +125,7 @@ class Dataset:
             default = "margin"  # Some objectives give scores that are no distribution.
         dataset = dataset.explaining(settings.output or default)
         if model.has_trees:
-            return replace(dataset, domain=replace(dataset.domain, stepwise=True))
+            return replace(dataset, domain=replace(dataset.domain, piecewise_constant=True))
         return replace(dataset, domain=dataset.domain.probed(model, inside))
 
     def explaining(self, output: str) -> Self:

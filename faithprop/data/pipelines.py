@@ -29,7 +29,9 @@ class Inside:
         table, last = pipeline.transformed(rows), pipeline.last_step
         names = features.feature_names(last, table)
         domain = features.described(last, [table, None], names, [])
-        domain = replace(domain, output_scale=outer.output_scale, stepwise=outer.stepwise)
+        domain = replace(
+            domain, output_scale=outer.output_scale, piecewise_constant=outer.piecewise_constant
+        )
         return cls(pipeline, last.fed_by(domain), domain)
 
     def rows(self, outer: Floats) -> Floats:

@@ -14,7 +14,7 @@ from faithprop.arrays import Floats
 from faithprop.diagnosis import common, of_methods, of_shares, of_tables
 from faithprop.diagnosis.evidence import Evidence, the_one, usable
 from faithprop.errors import FaithpropError
-from faithprop.judging.claims import rounding_allowance
+from faithprop.judging.equations import absolute_tolerance
 from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.truth.slopes.ladder import along_axes
@@ -35,26 +35,29 @@ def diagnose(counterexample: Trial, others: Iterable[Trial]) -> Cause | None:
 
 
 def _by_shares(evidence: list[Evidence], others: Iterable[Trial]) -> Cause | None:
-    first, standard = evidence[0], evidence[0].trial.standard
+    first, claim = evidence[0], evidence[0].trial.claim
     shares = [of_shares.split(each) for each in evidence]
-    if standard.top_k or not (first.off or shares[0].off):
+    if claim.top_k or not (first.off or shares[0].off):
         return None
     backgrounds = [of_shares.background_mean, of_shares.short_background, of_shares.other_game]
-    backgrounds *= standard.game == "background"
+    backgrounds *= claim.game == "background"
     of_inputs = [of_shares.gaps_filled, of_shares.columns_fed_in_another_order]
     edits = [of_shares.absolute, of_shares.permuted]
     cause = the_one(shares, edits, [of_shares.rounded], backgrounds, of_inputs * first.off)
-    if not (cause or standard.suite.only_shapley or first.case.domain.stepwise) and first.off:
+    if (
+        not (cause or claim.suite.only_shapley or first.case.domain.piecewise_constant)
+        and first.off
+    ):
         # Integrated Gradients may have the wrong background too.
         paths = [of_shares.split(each, along_paths=True) for each in evidence]
         cause = the_one(paths, backgrounds[:2], [of_methods.few_steps])
-    if not (cause or first.off) and standard.game == "background":
+    if not (cause or first.off) and claim.game == "background":
         cause = the_one(shares, [of_methods.feature_order])
     if cause or first.case.synthetic:
         return cause
     if not shares[0].blur.any():
         seen = {each.case.key for each in evidence}
-        fresh = (replace(each, standard=standard) for each in others if each.case.key not in seen)
+        fresh = (replace(each, claim=claim) for each in others if each.case.key not in seen)
         for trial in islice(fresh, max(0, of_tables.ROWS - len(shares))):
             shares.append(of_shares.split(replace(first, trial=trial)))
     if not any(each.off for each in evidence):
@@ -67,10 +70,10 @@ def _evidence_of(trial: Trial) -> Evidence | None:
     def change(of: Trial) -> Floats:
         return np.array([of.case.value - of.base])
 
-    if trial.standard.game is None:  # The one game that needs no background is worth a try.
-        trial = replace(trial, standard=replace(trial.standard, game="tree-paths", doubt=""))
+    if trial.claim.game is None:  # The one game that needs no background is worth a try.
+        trial = replace(trial, claim=replace(trial.claim, game="tree-paths", doubt=""))
     # The sum of large scores that cancel is only as exact as they are.
-    rounding = rounding_allowance(trial) + 1e-5 * np.abs(trial.scores).max()
+    rounding = absolute_tolerance(trial) + 1e-5 * np.abs(trial.scores).max()
     each = Evidence(trial, np.array([trial.scores.sum()]), change, rounding)
     return each if np.isfinite(each.truth + rounding).all() else None
 
@@ -80,7 +83,7 @@ def _shows_a_bug(each: Evidence) -> bool:
 
 
 def slopes(evidence: Sequence[Evidence]) -> Cause | None:
-    smooth = [each for each in evidence if not each.case.domain.stepwise]
+    smooth = [each for each in evidence if not each.case.domain.piecewise_constant]
     as_slopes = [
         replace(p, got=p.trial.scores * p.case.domain.scale, truth_on=lambda t: t.truth.slope)
         for p in smooth

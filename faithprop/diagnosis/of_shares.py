@@ -43,13 +43,13 @@ class Split(Evidence):
         return bool((np.abs(self.got - predicted) <= self.rounding + slack + self.blur).all())
 
 
-def split(each: Evidence, **standard: Any) -> Split:
-    trial = replace(each.trial, standard=replace(each.trial.standard, **standard))
+def split(each: Evidence, **claim: Any) -> Split:
+    trial = replace(each.trial, claim=replace(each.trial.claim, **claim))
     return Split(trial, trial.scores, lambda of: _shares(of)[0], each.rounding)
 
 
 def _shares(trial: Trial) -> tuple[Floats, Floats]:
-    return trial.division(any_kind=True).glance(trial.case.x)
+    return trial.division(any_kind=True).rough_estimate(trial.case.x)
 
 
 def predicts(
@@ -108,7 +108,7 @@ def gaps_filled(evidence: Sequence[Split]) -> Cause | None:
     if not gappy or not gappy[0].off:
         return None
     for name, filler, share in _fillers(evidence[0].trial):
-        for both in (False, True)[: 1 + (evidence[0].trial.standard.game == "background")]:
+        for both in (False, True)[: 1 + (evidence[0].trial.claim.game == "background")]:
             predict = partial(_filled, filler, both)
             if predicts(gappy, predict, share) and (
                 both or not any(each.off for each in evidence if each not in gappy)

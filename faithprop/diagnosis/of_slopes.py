@@ -53,9 +53,9 @@ def _evidence_of(trial: Trial, precision: float = 1e-3) -> Evidence | None:
     c = Comparison.of(trial.scores, trial.truth, case.quantity, case.domain, 0)
     error = c.truth.error[c.free].max(initial=0)
     blurred = error > (c.resolution + precision * c.steepest).item()
-    if case.domain.stepwise or c.kinked or c.saturated or blurred:
+    if case.domain.piecewise_constant or c.kinked or c.saturated or blurred:
         return None
-    return Evidence(trial, c.scores, lambda t: t.truth.slope, c.allowance.item() + error, precision)
+    return Evidence(trial, c.scores, lambda t: t.truth.slope, c.atol.item() + error, precision)
 
 
 def _zoomed(each: Evidence) -> Trial:
@@ -144,8 +144,8 @@ def complete(evidence: Sequence[Evidence]) -> Cause | None:
     sums = np.array([(p.trial.scores.sum(), p.case.change_from_background) for p in evidence])
     sizes = np.array([each.case.output_size for each in evidence])
     exact = np.isclose(sums[:, 0], sums[:, 1], rtol=1e-3, atol=1e-9 * sizes)
-    telling = exact & (np.abs(sums[:, 1]) > 1e-3 * sizes)
-    return _CONTRIBUTION if exact[0] and telling.mean() > 0.5 else None
+    informative = exact & (np.abs(sums[:, 1]) > 1e-3 * sizes)
+    return _CONTRIBUTION if exact[0] and informative.mean() > 0.5 else None
 
 
 def permuted_features(evidence: Sequence[Evidence]) -> Cause | None:
@@ -197,7 +197,7 @@ def float32_input(evidence: Sequence[Evidence]) -> Cause | None:
 
 def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
     """The scores scatter from seed to seed, and their mean closes in on the slopes."""
-    telling = 0
+    informative = 0
     for each in evidence[:_NOISE_CASES]:
         scale, runs = each.case.domain.scale * ~each.case.domain.fixed, [each.got]
         # A few seeds are enough to rule out most explainers.
@@ -207,9 +207,9 @@ def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
             bias = np.abs(np.mean(runs, axis=0) - each.truth)
             if (bias > doubt + each.rounding + 1e-3 * np.abs(each.truth).max()).any():
                 return None
-        telling += int((np.abs(each.truth) > doubt + each.rounding).sum())
+        informative += int((np.abs(each.truth) > doubt + each.rounding).sum())
     advice = "the scores are right on average but noisy. Take more samples, or widen --tolerance."
-    return Cause("sampling-noise", advice) if telling >= 2 else None
+    return Cause("sampling-noise", advice) if informative >= 2 else None
 
 
 _ARITHMETIC = (

@@ -63,7 +63,7 @@ def fewer_trees(evidence: Sequence[Split]) -> Cause | None:
     )
     count = int(np.ptp(sums - [each.got.sum() for each in few], axis=1).argmin()) + 1
     shorter = division.changed(trees=trees.part(slice(count)))
-    if len(few) < 3 or not predicts(few, lambda each: shorter.glance(each.case.x)[0]):
+    if len(few) < 3 or not predicts(few, lambda each: shorter.rough_estimate(each.case.x)[0]):
         return None
     return Cause(
         "other-model",

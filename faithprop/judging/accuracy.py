@@ -82,7 +82,7 @@ def accuracy_of(props: Sequence[Property], sample: dict[Trial, float]) -> Accura
     quantiles = np.quantile(errors, [*_QUANTILES.values()], weights=weights, method="inverted_cdf")
     by_feature = {}
     if chosen[0] != "sum" and len({trial.case.model for trial in sample}) == 1:
-        missing = errors > trials[0].standard.tolerance
+        missing = errors > trials[0].claim.tolerance
         misses = _mean_misses(rows, weights * missing if missing.any() else weights)
         by_feature = dict(zip(trials[0].case.domain.names, misses.tolist(), strict=True))
     points = np.hstack([(row.scores, row.truths, np.arange(len(row.scores))) for row in rows])

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.judging.claims import rounding_allowances
 from faithprop.judging.comparison import Comparison
+from faithprop.judging.equations import absolute_tolerances
 from faithprop.judging.shares import Owed
 from faithprop.judging.trial import Trial
-from faithprop.truth.slopes.allowance import CLEARANCE
 from faithprop.truth.slopes.proposals import slopes_at
+from faithprop.truth.slopes.tolerance import CLEARANCE
 
 
 class Beside(NamedTuple):
@@ -48,12 +48,12 @@ def slopes(trials: Sequence[Trial]) -> Beside:
 @np.errstate(invalid="ignore")  # log-odds can be infinite
 def shares(trials: Sequence[Trial], *, any_kind: bool) -> Beside:
     first, (rows, scores) = trials[0], _stacked(trials)
-    allowances = rounding_allowances(first, first.case.values(rows))
-    limits = first.standard.top_k, first.standard.tolerance, float(allowances.min())
+    atols = absolute_tolerances(first, first.case.values(rows))
+    limits = first.claim.top_k, first.claim.tolerance, float(atols.min())
     owed = Owed.of(first.division(any_kind=any_kind), rows, scores, *limits)
     size = np.abs([scores, owed.values]).max(axis=(0, 2))
-    excess = np.fmax(np.abs(scores - owed.values) - owed.errors - allowances[:, None], 0)
-    return Beside(scores, owed.values, excess, _telling(size, allowances), owed.resolution)
+    excess = np.fmax(np.abs(scores - owed.values) - owed.errors - atols[:, None], 0)
+    return Beside(scores, owed.values, excess, _informative(size, atols), owed.resolution)
 
 
 @np.errstate(invalid="ignore")
@@ -65,15 +65,15 @@ def sums(trials: Sequence[Trial]) -> Beside:
     given = values[:, None] - bases
     # A sum is owed to both baselines, so the one that it misses by more counts.
     changes = np.where(np.isnan(known) | (abs(totals - given) > abs(totals - known)), given, known)
-    allowances = rounding_allowances(first, values)
+    atols = absolute_tolerances(first, values)
     size = np.abs(np.hstack([scores, changes])).max(axis=1)
-    excess = np.fmax(np.abs(totals - changes) - allowances[:, None], 0)
-    return Beside(totals, changes, excess, _telling(size, allowances), np.zeros(len(rows)))
+    excess = np.fmax(np.abs(totals - changes) - atols[:, None], 0)
+    return Beside(totals, changes, excess, _informative(size, atols), np.zeros(len(rows)))
 
 
 def _stacked(trials: Sequence[Trial]) -> tuple[Floats, Floats]:
     return np.array([t.case.x for t in trials]), np.array([t.scores for t in trials])
 
 
-def _telling(size: Floats, allowances: Floats) -> Floats:
-    return np.where(size > CLEARANCE * allowances, size, np.nan)
+def _informative(size: Floats, atols: Floats) -> Floats:
+    return np.where(size > CLEARANCE * atols, size, np.nan)

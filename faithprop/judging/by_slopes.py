@@ -35,7 +35,7 @@ class BySlopes:
 
     def __call__(self, trial: Trial) -> Outcome:
         case, scores = trial.case, trial.scores
-        tolerance = trial.standard.tolerance
+        tolerance = trial.claim.tolerance
         measured = Comparison.of(scores, trial.truth, case.quantity, case.domain, tolerance)
         rule = self.rule if self.premise is None else _under(self.rule, *self.premise(trial))
         comparison, proved = measured, dict[int, ProvedSlope]()

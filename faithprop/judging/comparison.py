@@ -16,9 +16,9 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.judging.outcome import FAINT, STATUSES
-from faithprop.truth.slopes.allowance import slope_allowance
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.proofs import ProvedSlope
+from faithprop.truth.slopes.tolerance import slope_tolerance
 
 HELD, VIOLATED, UNDECIDED, SKIPPED = range(len(STATUSES))
 
@@ -72,7 +72,7 @@ class Comparison:
     scores: Floats
     truth: Slopes
     free: Flags
-    allowance: Floats
+    atol: Floats
     """What rounding may cost a correct score."""
     tolerance: float
     visible: Floats
@@ -82,18 +82,18 @@ class Comparison:
     def of(
         cls, scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain, tolerance: float
     ) -> Self:
-        allowance = slope_allowance(scores, truth, quantity, domain)
+        atol = slope_tolerance(scores, truth, quantity, domain)
         # A categorical feature has no slope, so its score claims nothing here.
         claimed, visible = (
             scores * domain.scale * ~domain.fixed,
             quantity.visible_change(truth.value[..., :1]),
         )
-        return cls(claimed, truth, ~domain.fixed, allowance, tolerance, visible)
+        return cls(claimed, truth, ~domain.fixed, atol, tolerance, visible)
 
     @cached_property
     def excess(self) -> Floats:
         """By how much each score misses its slope, beyond the error bar and the allowance."""
-        return np.abs(self.scores - self.truth.slope) - self.truth.error - self.allowance
+        return np.abs(self.scores - self.truth.slope) - self.truth.error - self.atol
 
     @cached_property
     def steepest(self) -> Floats:
@@ -106,7 +106,7 @@ class Comparison:
     @cached_property
     def resolution(self) -> Floats:
         """The finest slope that this model's precision can show."""
-        return self.allowance + np.fmin(self.truth.noise[..., :1] / _FINEST_STEP, self.visible)
+        return self.atol + np.fmin(self.truth.noise[..., :1] / _FINEST_STEP, self.visible)
 
     @cached_property
     def against_the_trend(self) -> FeatureVerdicts:
@@ -120,7 +120,7 @@ class Comparison:
 
     @cached_property
     def kinked(self) -> Flags:
-        return np.asarray((self.truth.jump > self.allowance).any(axis=-1))
+        return np.asarray((self.truth.jump > self.atol).any(axis=-1))
 
     @cached_property
     def saturated(self) -> Flags:

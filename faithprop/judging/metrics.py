@@ -23,7 +23,7 @@ def sparsity(trial: Trial) -> float:
 def local_r2(trial: Trial) -> float:
     """The R² of the linear model that the scores claim: near `x`, or over coalitions."""
     draws = np.random.default_rng(0).random((_SAMPLES, trial.case.n_features))
-    actual, claimed = trial.standard.suite.linear_model(trial, draws)
+    actual, claimed = trial.claim.suite.linear_model(trial, draws)
     with np.errstate(invalid="ignore", over="ignore"):
         variance = actual.var()
         return (

@@ -14,9 +14,9 @@ from faithprop.cases import Case
 from faithprop.cases.domain import Domain
 from faithprop.errors import Unsupported, UsageError
 from faithprop.judging.by_slopes import Rule
-from faithprop.judging.explainer import MalformedScores
 from faithprop.judging.outcome import Outcome
-from faithprop.judging.trial import Standard, Trial
+from faithprop.judging.runner import MalformedScores
+from faithprop.judging.trial import Claim, Trial
 from faithprop.models import Generated, Model
 
 Judge = Callable[[Trial], Outcome | bool | None]
@@ -37,7 +37,7 @@ class Need(Flag):
     """It is about calling the explainer again, so given scores are not held to it by default."""
 
 
-_STEPWISE = (
+_PIECEWISE_CONSTANT = (
     "the model is piecewise constant (a tree ensemble, or rounded outputs), so it has no slopes "
     "to be faithful to. Check signs over a neighbourhood with --radius, or use --suite shapley"
 )
@@ -78,19 +78,21 @@ class Property:
     def __post_init__(self) -> None:
         object.__setattr__(self, "meaning", self.meaning or summary_of(self.judge))
 
-    def lacks(self, model: Model, domain: Domain, standard: Standard) -> str:
+    def lacks(self, model: Model, domain: Domain, claim: Claim) -> str:
         """Why the property cannot apply to this model or claim, if it cannot."""
-        if Need.BACKGROUND in self.needs and standard.game != "background":
+        if Need.BACKGROUND in self.needs and claim.game != "background":
             return "it needs a known background"
-        if Need.ALL_SCORES in self.needs and standard.top_k:
+        if Need.ALL_SCORES in self.needs and claim.top_k:
             return "it needs every score, and only the largest are given"
         if Need.NEW_MODEL in self.needs and not isinstance(model, Generated):
             return "it needs a changed model, and this one is fixed"
-        return _STEPWISE if Need.SLOPES in self.needs and domain.stepwise else ""
+        return (
+            _PIECEWISE_CONSTANT if Need.SLOPES in self.needs and domain.piecewise_constant else ""
+        )
 
     def __call__(self, trial: Trial) -> Outcome:
         """Judge the trial's case as it is."""
-        if lacking := self.lacks(trial.case.model, trial.case.domain, trial.standard):
+        if lacking := self.lacks(trial.case.model, trial.case.domain, trial.claim):
             return Outcome.skipped(lacking)
         try:
             answer = self.judge(trial)

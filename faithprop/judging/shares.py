@@ -29,18 +29,18 @@ class Owed:
         scores: Floats,
         top_k: int | None,
         tolerance: float,
-        allowance: float,
+        atol: float,
     ) -> Self:
         """With `top_k`, a feature may go without a score if none that has one is smaller."""
         given = scores != 0 if top_k else np.ones(scores.shape, dtype=bool)
-        shares = division.shares(rows, np.where(given, scores, np.nan), tolerance, allowance)
+        shares = division.shares(rows, np.where(given, scores, np.nan), tolerance, atol)
         values, largest = shares.values, np.abs(shares.values).max(axis=1, keepdims=True)
         if top_k:
             least = np.where(given, np.abs(values) + shares.errors, np.inf).min(
                 axis=1, keepdims=True
             )
             cut = np.where(given.sum(axis=1, keepdims=True) >= top_k, least, 0)
-            minor = np.abs(values) - shares.errors <= cut + tolerance * largest + allowance
+            minor = np.abs(values) - shares.errors <= cut + tolerance * largest + atol
             values = np.where(~given & minor, 0, values)
         with np.errstate(divide="ignore", invalid="ignore"):
             resolution = np.nan_to_num(shares.resolution / largest[:, 0], nan=0, posinf=np.inf)

@@ -10,7 +10,7 @@ import numpy as np
 
 from faithprop.judging.comparison import Comparison, FeatureVerdicts
 from faithprop.judging.pairs import Outscored, taken
-from faithprop.truth.slopes.allowance import CLEARANCE
+from faithprop.truth.slopes.tolerance import CLEARANCE
 
 
 def rises(c: Comparison) -> FeatureVerdicts:
@@ -35,7 +35,7 @@ def is_ignored(c: Comparison) -> FeatureVerdicts:
 def slope_is_the_score(c: Comparison) -> FeatureVerdicts:
     margin = c.tolerance * c.steepest
     unsure = c.truth.error > margin + c.resolution
-    hidden = CLEARANCE * (c.allowance + np.where(unsure, 0, c.truth.error)) > c.largest
+    hidden = CLEARANCE * (c.atol + np.where(unsure, 0, c.truth.error)) > c.largest
     reason = "rounding could hide an error of a tenth in these scores"
     return FeatureVerdicts(
         c.excess > margin, unsure, np.abs(c.scores - c.truth.slope), hidden, reason
@@ -46,14 +46,14 @@ def slope_is_the_score(c: Comparison) -> FeatureVerdicts:
 def is_as_steep_as_those_it_outscores(c: Comparison) -> FeatureVerdicts:
     slope, error = c.truth.slope, c.truth.error
     low, high = slope - error, slope + error
-    margin = c.allowance + 2 * c.tolerance * c.steepest
-    below = Outscored(c.scores, c.allowance, c.free)
+    margin = c.atol + 2 * c.tolerance * c.steepest
+    below = Outscored(c.scores, c.atol, c.free)
     wrong = c.free & (below.largest(low) - high > margin)
     rival = below.clearest_rival(low, high, margin)
     lead, lag = c.scores - taken(c.scores, rival), taken(slope, rival) - slope
     unsure = c.free & (error > margin / 2 + c.resolution)
     if unsure.any():
-        above = Outscored(-c.scores, c.allowance, c.free)
+        above = Outscored(-c.scores, c.atol, c.free)
         unsure &= (below.largest(high) - low > margin) | (above.largest(-low) + high > margin)
     # Scores that all tie, beside slopes that do not, claim no order that could be right.
     spread = np.where(c.free, low, -np.inf).max(axis=-1) - np.where(c.free, high, np.inf).min(

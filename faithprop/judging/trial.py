@@ -15,8 +15,8 @@ from hypothesis.strategies import SearchStrategy
 from faithprop.arrays import Floats, same
 from faithprop.cases import Case
 from faithprop.errors import ExplainerError, Unsupported
-from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.outcome import Cause
+from faithprop.judging.runner import MalformedScores, Runner
 from faithprop.judging.shares import largest_only
 from faithprop.truth.shapley.divisions import Division, Divisions
 from faithprop.truth.slopes.ladder import Slopes
@@ -63,7 +63,7 @@ class Suite(ABC):
 
 
 @dataclass(frozen=True)
-class Standard:
+class Claim:
     """What the explainer claims, and how closely it is held to that."""
 
     suite: Suite
@@ -95,8 +95,8 @@ class Trial:
     """Scores and slopes are computed when first read, and shared by all properties."""
 
     case: Case
-    explainer: CheckedExplainer
-    standard: Standard
+    explainer: Runner
+    claim: Claim
     proofs: Proofs = field(default_factory=Proofs)
     thorough: bool = False
     """Whether a violation must be confirmed, by the prover or by many seeds, before it counts."""
@@ -106,22 +106,20 @@ class Trial:
 
     @property
     def scores(self) -> Floats:
-        return largest_only(self.explainer.explain(self.case), self.standard.top_k)
+        return largest_only(self.explainer.explain(self.case), self.claim.top_k)
 
     def division(self, *, any_kind: bool = False) -> Division:
         """Shapley's in the standard's game, or with `any_kind`, the one that the scores claim."""
-        standard = self.standard
-        if standard.game is None or (any_kind and standard.doubt):
-            raise Unsupported(standard.doubt)
-        paths = any_kind and standard.along_paths
-        return self.divisions.of(
-            self.case, standard.game, along_paths=paths, variant=standard.variant
-        )
+        claim = self.claim
+        if claim.game is None or (any_kind and claim.doubt):
+            raise Unsupported(claim.doubt)
+        paths = any_kind and claim.along_paths
+        return self.divisions.of(self.case, claim.game, along_paths=paths, variant=claim.variant)
 
     @property
     def base(self) -> float:
         """The output with every feature absent. NaN if that is not known."""
-        if self.standard.game == "background":
+        if self.claim.game == "background":
             with np.errstate(invalid="ignore"):  # log-odds can be infinite
                 return float(self.case.background_values.mean())
         with suppress(Unsupported):
@@ -150,7 +148,7 @@ class Trial:
 
     @property
     def unit(self) -> Floats:
-        return self.standard.suite.unit(self)
+        return self.claim.suite.unit(self)
 
     def on(self, case: Case) -> Self:
         """The same explainer and standard on another case."""

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.judging.explainer import MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import Need, Property
+from faithprop.judging.runner import MalformedScores
 from faithprop.judging.trial import Trial
-from faithprop.truth.slopes.allowance import FLOOR
+from faithprop.truth.slopes.tolerance import FLOOR
 
 
 def finite(trial: Trial) -> Outcome:

@@ -11,8 +11,8 @@ import numpy as np
 
 from faithprop.arrays import same
 from faithprop.errors import ExplainerError, Unsupported
-from faithprop.judging.claims import Claim, rounding_allowance
 from faithprop.judging.comparison import NOT_FINITE
+from faithprop.judging.equations import Equation, absolute_tolerance
 from faithprop.judging.shares import COARSE, Owed
 from faithprop.judging.trial import Trial
 from faithprop.models import Mixture, Network
@@ -22,73 +22,73 @@ from faithprop.truth.shapley.coalitions import coalition_values, marginals
 NO_BASELINE = "the scores' baseline is not known"
 
 
-def completeness(trial: Trial) -> Claim:
+def completeness(trial: Trial) -> Equation:
     """The scores sum to the output's change from the baseline, and from their own base value."""
     total, case = trial.scores.sum(), trial.case
-    baseline = "background mean" if trial.standard.game == "background" else "training mean"
+    baseline = "background mean" if trial.claim.game == "background" else "training mean"
     bases = {"the given base value": trial.explainer.base(case), f"its {baseline}": trial.base}
     changes = {name: case.value - base for name, base in bases.items() if not np.isnan(base)}
     if not changes:
         raise Unsupported(NO_BASELINE)
     name = max(changes, key=lambda each: abs(total - changes[each]))
     wording = f"the scores sum to {{got:+.6g}}, but the output is {{expected:+.6g}} from {name}"
-    return Claim(np.array([total]), np.array([changes[name]]), wording)
+    return Equation(np.array([total]), np.array([changes[name]]), wording)
 
 
-def dummy(trial: Trial) -> Claim:
+def dummy(trial: Trial) -> Equation:
     """A feature that the model ignores scores zero."""
     ignored, doubt = premises.ignored_features(trial.case)
     if not ignored.any():
         raise Unsupported("the model ignores no feature")
     wording = "the model ignores {name}, which scores {got:+.6g}"
-    return Claim(trial.scores * ignored, np.zeros(len(ignored)), wording, slack=doubt)
+    return Equation(trial.scores * ignored, np.zeros(len(ignored)), wording, slack=doubt)
 
 
-def missingness(trial: Trial) -> Claim:
+def missingness(trial: Trial) -> Equation:
     """A feature that has the input's value in every background row scores zero."""
     absent = np.asarray(same(trial.case.background, trial.case.x).all(axis=0))
     if not absent.any():
         raise Unsupported("every feature differs from the background")
     _require_our_background(trial)
     wording = "{name} is the same in the input and in every background row, yet scores {got:+.6g}"
-    return Claim(trial.scores * absent, np.zeros(len(absent)), wording)
+    return Equation(trial.scores * absent, np.zeros(len(absent)), wording)
 
 
-def sensitivity(trial: Trial) -> Claim:
+def sensitivity(trial: Trial) -> Equation:
     """If one feature alone changes the output, its score is nonzero and has the change's sign."""
     differs = ~np.asarray(same(trial.case.background, trial.case.x).all(axis=0))
     change = trial.case.change_from_background
     if differs.sum() != 1 or not premises.is_material(change, trial.case):
         raise Unsupported("no single feature accounts for a material change of the output")
     _require_our_background(trial)
-    return Claim(
+    return Equation(
         trial.scores * differs,
         np.where(differs, change, 0.0),
         "{name} alone changes the output by {expected:+.6g}, yet scores {got:+.6g}",
         direction=np.sign(change) * differs,
-        slack=max(abs(change) - 2 * rounding_allowance(trial), 0),
+        slack=max(abs(change) - 2 * absolute_tolerance(trial), 0),
         about_signs=True,
     )
 
 
-def symmetry(trial: Trial) -> Claim:
+def symmetry(trial: Trial) -> Equation:
     """Two features score the same if swapping them changes neither model, input nor background."""
     if not premises.is_symmetric(trial.case):
         premises.generated(trial.case)
         raise Unsupported("the case is not symmetric in its first two features")
     wording = "{name} scores {got:+.6g}, and the feature interchangeable with it {expected:+.6g}"
-    return Claim(trial.scores, trial.scores[premises.swap(trial.case)], wording)
+    return Equation(trial.scores, trial.scores[premises.swap(trial.case)], wording)
 
 
-def linearity(trial: Trial) -> Claim:
+def linearity(trial: Trial) -> Equation:
     """The scores of a mean of models are the mean of their scores."""
     case = trial.case
     parts = [trial.on(replace(case, model=part)).scores for part in _mixture(trial).parts]
     wording = "{name} scores {got:+.6g}, but {expected:+.6g} on average in the separate models"
-    return Claim(trial.scores, np.mean(parts, axis=0), wording)
+    return Equation(trial.scores, np.mean(parts, axis=0), wording)
 
 
-def order_invariance(trial: Trial) -> Claim:
+def order_invariance(trial: Trial) -> Equation:
     """Reordering the features reorders the scores, and changes none."""
     case, model = trial.case, premises.generated(trial.case)
     if case.n_features < 2:
@@ -96,10 +96,10 @@ def order_invariance(trial: Trial) -> Claim:
     order = np.roll(np.arange(case.n_features), -1)
     moved = premises.recast(case, model.permuted(order), case.x[order], case.background[:, order])
     wording = "{name} scores {got:+.6g}, but {expected:+.6g} once the first feature is moved last"
-    return Claim(trial.scores, trial.on(moved).scores[np.argsort(order)], wording)
+    return Equation(trial.scores, trial.on(moved).scores[np.argsort(order)], wording)
 
 
-def unit_invariance(trial: Trial) -> Claim:
+def unit_invariance(trial: Trial) -> Equation:
     """Measuring the features in other units changes no score."""
     case, model = trial.case, premises.generated(trial.case)
     # Powers of two, so that the conversion itself rounds nothing.
@@ -111,38 +111,38 @@ def unit_invariance(trial: Trial) -> Claim:
         (case.background - model.offset) * factors,
     )
     wording = "{name} scores {got:+.6g}, but {expected:+.6g} in other units with no offsets"
-    return Claim(trial.scores, trial.on(converted).scores, wording)
+    return Equation(trial.scores, trial.on(converted).scores, wording)
 
 
-def shapley(trial: Trial) -> Claim:
+def shapley(trial: Trial) -> Equation:
     """Each score is its feature's Shapley value."""
     return _equal_shares(trial, any_kind=False)
 
 
-def known_division(trial: Trial) -> Claim:
+def known_division(trial: Trial) -> Equation:
     """The scores are Shapley values, of either game, or Integrated Gradients."""
     return _equal_shares(trial, any_kind=True)
 
 
-def _equal_shares(trial: Trial, *, any_kind: bool) -> Claim:
-    x, scores, standard = trial.case.x, trial.scores, trial.standard
+def _equal_shares(trial: Trial, *, any_kind: bool) -> Equation:
+    x, scores, claim = trial.case.x, trial.scores, trial.claim
     try:
         division = trial.division(any_kind=any_kind)
-        limits = standard.top_k, standard.tolerance, rounding_allowance(trial)
+        limits = claim.top_k, claim.tolerance, absolute_tolerance(trial)
         owed = Owed.of(division, x[None], scores[None], *limits)
     except Unsupported as reason:
         # Skipping would let the scores pass on their sum alone.
         if trial.case.synthetic:
             raise
-        return Claim(scores, scores, "", doubt=str(reason))
-    kind = "integrated gradient" if any_kind and standard.along_paths else "Shapley value"
+        return Equation(scores, scores, "", doubt=str(reason))
+    kind = "integrated gradient" if any_kind and claim.along_paths else "Shapley value"
     about = " about" * bool(owed.errors.any())
     wording = f"{{name}} scores {{got:+.6g}}, but its {kind} is{about} {{expected:+.6g}}"
     doubt, exact = COARSE * bool(owed.coarse[0]), partial(division.exact, x)
-    return Claim(scores, owed.values[0], wording, slack=owed.errors[0], doubt=doubt, exact=exact)
+    return Equation(scores, owed.values[0], wording, slack=owed.errors[0], doubt=doubt, exact=exact)
 
 
-def consistency(trial: Trial) -> Claim:
+def consistency(trial: Trial) -> Equation:
     """A feature that adds at least as much to every coalition in one model scores no less there."""
     case, mixture = trial.case, _mixture(trial)
     rival = replace(case, model=Mixture.of(*mixture.parts[:-1], premises.constant_like(mixture)))
@@ -157,10 +157,10 @@ def consistency(trial: Trial) -> Claim:
         "{name} scores {got:+.6g}, and {expected:+.6g} once the last model is made constant, "
         "although what it adds to every coalition changes the other way"
     )
-    return Claim(trial.scores, trial.on(rival).scores, wording, direction)
+    return Equation(trial.scores, trial.on(rival).scores, wording, direction)
 
 
-def demand_monotonicity(trial: Trial) -> Claim:
+def demand_monotonicity(trial: Trial) -> Equation:
     """If raising a feature raises the output of every coalition, it does not lower its score."""
     case, feature = trial.case, premises.chosen_features(trial.case)[0]
     x = case.x.copy()
@@ -176,7 +176,7 @@ def demand_monotonicity(trial: Trial) -> Claim:
         "raising {name} by half a scale takes its score from {expected:+.6g} to {got:+.6g}, "
         "although the output moves the other way in every coalition"
     )
-    return Claim(trial.on(replace(case, x=x)).scores, trial.scores, wording, direction)
+    return Equation(trial.on(replace(case, x=x)).scores, trial.scores, wording, direction)
 
 
 def _common_sign(values: np.ndarray, rounding: float) -> float:

@@ -8,13 +8,13 @@ from math import ceil
 
 import numpy as np
 
-from faithprop.judging.claims import rounding_allowance
 from faithprop.judging.comparison import NOT_FINITE
+from faithprop.judging.equations import absolute_tolerance
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.trial import Trial
 from faithprop.properties.premises import is_material
 from faithprop.truth.shapley.coalitions import mean_values
-from faithprop.truth.slopes.allowance import FLOOR
+from faithprop.truth.slopes.tolerance import FLOOR
 
 _TOP_SHARE = 0.25  # few enough that the choice of features matters
 _CONTROLS, _MOST_ROTATIONS = 32, 128  # random rankings, and a limit to their cost
@@ -37,7 +37,7 @@ def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
     change = case.change_from_background
     if count < 2 or not is_material(change, case):
         return Outcome.skipped("there is no prediction to share among several features")
-    support = np.sign(change) * trial.standard.suite.contributions(trial)
+    support = np.sign(change) * trial.claim.suite.contributions(trial)
     if np.ptp(support) == 0:
         return Outcome.undecided("the scores all tie, so they rank nothing")
     top = ceil(_TOP_SHARE * count)
@@ -56,13 +56,13 @@ def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
         return Outcome.skipped(NOT_FINITE)
     effects = np.sign(change) * (values - (case.value - change) if keep else case.value - values)
     own, control, spread = effects[0], effects[1:].mean(), np.ptp(effects)
-    allowance = rounding_allowance(trial)
-    if not spread > allowance:
+    atol = absolute_tolerance(trial)
+    if not spread > atol:
         return Outcome.skipped("every choice of features has the same effect")
-    if own > control + allowance:
+    if own > control + atol:
         return Outcome.held()
     size = max(spread, abs(change))
-    if control - own <= allowance + max(_CLEAR_SHARE, trial.standard.tolerance) * size:
+    if control - own <= atol + max(_CLEAR_SHARE, trial.claim.tolerance) * size:
         return Outcome.undecided("the top-scored features do about as well as random ones")
     features = np.flatnonzero(picked[0])
     names = ", ".join(case.domain.names[i] for i in features)
@@ -82,7 +82,7 @@ def stability(trial: Trial) -> Outcome:
     rounding = FLOOR * trial.case.output_size
     if not largest > rounding:
         return Outcome.skipped("all scores are within rounding of zero")
-    if deviations.max() <= rounding + max(_CLEAR_SHARE, trial.standard.tolerance) * largest:
+    if deviations.max() <= rounding + max(_CLEAR_SHARE, trial.claim.tolerance) * largest:
         return Outcome.held()
     worst = int(deviations.argmax())
     return Outcome.violated(

@@ -12,8 +12,8 @@ from faithprop.judging.outcome import Outcome
 from faithprop.judging.trial import Trial
 from faithprop.properties import slope
 from faithprop.truth.prover import Unprovable
-from faithprop.truth.slopes.allowance import FLOOR
 from faithprop.truth.slopes.ladder import along_axes
+from faithprop.truth.slopes.tolerance import FLOOR
 
 # Shares of the way out: finer near the input, and short of the neighbourhood's open edge.
 _SHARES = np.concatenate([2.0 ** np.arange(-10, -5), np.arange(1, 32) / 32, [1 - 2.0**-30]])
@@ -70,7 +70,7 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
 
     A piecewise constant or rounded output need not move strictly, only never the wrong way.
     """
-    case, radius = trial.case, trial.standard.radius
+    case, radius = trial.case, trial.claim.radius
     assert radius is not None
     claims = trial.scores * case.domain.scale
     if not np.isfinite(case.value):
@@ -95,7 +95,11 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
             severity=shares.max(),
         )
         return _confirmed(trial, outcome, positions[feature, point]) if trial.thorough else outcome
-    local = Outcome.skipped("") if case.domain.stepwise else BySlopes(slope.qualitative)(trial)
+    local = (
+        Outcome.skipped("")
+        if case.domain.piecewise_constant
+        else BySlopes(slope.qualitative)(trial)
+    )
     too_coarse = local.status == "undecided" and case.domain.coarse
     if local.status != "skipped" and not too_coarse:
         return local

@@ -10,13 +10,13 @@ import pytest
 from faithprop import hooks
 from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
-from faithprop.judging.explainer import name_of
+from faithprop.judging.runner import name_of
 from faithprop.results.result import Result
 from faithprop.runs.checking import check
 from faithprop.runs.reports import Report
 from faithprop.settings import Settings
 from faithprop.storage.targets import Target
-from faithprop.suites import select, standard_of
+from faithprop.suites import select, stated_claim
 
 
 class Violation(AssertionError):
@@ -39,8 +39,8 @@ class PropertyCheck:
         result = whole[self.property]
         # `finite` joins a report unasked when scores are malformed, and has no test of its own.
         unasked = whole.results[self._selected :]
-        basis = replace(whole.bases[self.explainer], metrics={})
-        report = replace(whole, results=(result, *unasked), bases={self.explainer: basis})
+        overview = replace(whole.overviews[self.explainer], metrics={})
+        report = replace(whole, results=(result, *unasked), overviews={self.explainer: overview})
         hooks.announce(report)
         if unasked:
             pytest.fail(str(report), pytrace=False)
@@ -49,7 +49,7 @@ class PropertyCheck:
         checked = any(r.prop.faithfulness and r.verdict != "skipped" for r in whole.results)
         if result.verdict == "skipped" and checked and not self.known_failure:
             pytest.skip(result.reason)
-        if result.verdict != "held" or (result.prop.faithfulness and not basis.coverage.enough):
+        if result.verdict != "held" or (result.prop.faithfulness and not overview.coverage.enough):
             pytest.fail(str(report), pytrace=False)
         return result
 
@@ -68,8 +68,8 @@ def parametrize(
     `known_failures` maps such ids to reasons. Each must be violated, or its test fails. `options`
     are those of `check`; one search serves all of an explainer's tests.
     """
-    standard = standard_of(Settings.parse(options, "check"))
-    options["properties"] = select(options.get("properties"), standard)
+    claim = stated_claim(Settings.parse(options, "check"))
+    options["properties"] = select(options.get("properties"), claim)
     known, parameters = dict(known_failures or {}), {}
     for name, explainer in _named(explainers).items():
         report = cache(partial(check, explainer, name=name, **options))

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from faithprop.render.evidence import claim_of, extent_of
 from faithprop.render.figures import percent
 from faithprop.results.gate import GateRecord
-from faithprop.results.report import Basis, ReportRecord
+from faithprop.results.report import Overview, ReportRecord
 
 
 def conclusion_of(report: ReportRecord) -> str:
     verdicts = [result.verdict for result in report.results if not result.tolerated]
-    coverages = [basis.coverage for basis in report.bases.values()]
+    coverages = [overview.coverage for overview in report.overviews.values()]
     thinnest = min(coverages, key=lambda each: (each.enough, each.decided / each.asked))
     if report.partial:
         return "PARTIAL: cut short, so these are only the rows that were finished."
@@ -21,7 +21,7 @@ def conclusion_of(report: ReportRecord) -> str:
         first = f"PASS: {found} in the {extent_of(thinnest)} that came to a verdict."
         idle = dict.fromkeys(each.property for each in report.results if each.verdict == "skipped")
         never = [f"Never ran: {', '.join(idle)}."] * bool(idle)
-        return " ".join([first, *_grounds(report.bases), *never])
+        return " ".join([first, *_grounds(report.overviews), *never])
     if "error" in verdicts:
         return "ERROR: the explainer or the model raised an exception, or changed its input."
     if "violated" in verdicts:
@@ -50,28 +50,32 @@ def gate_conclusion_of(report: GateRecord) -> str:
         remedy = "Run `faithprop gate --update` and commit the result."
         return f"NOT CHECKED: {stale} stale, and nothing else is worse than the baseline. {remedy}"
     gain = [f"{better} better: `faithprop gate --update` locks that in."] * bool(better)
-    return " ".join(["PASS: nothing is worse than the baseline.", *gain, *_grounds(report.bases)])
+    return " ".join(
+        ["PASS: nothing is worse than the baseline.", *gain, *_grounds(report.overviews)]
+    )
 
 
-def _grounds(by_explainer: Mapping[str, Basis]) -> list[str]:
-    bases = by_explainer.values()
-    if not (claims := dict.fromkeys(claim_of(each.subject) for each in bases if each.subject)):
+def _grounds(by_explainer: Mapping[str, Overview]) -> list[str]:
+    overviews = by_explainer.values()
+    if not (claims := dict.fromkeys(claim_of(each.subject) for each in overviews if each.subject)):
         return []
-    resolution = _resolution(max(bases, key=_typical_resolution))
+    resolution = _resolution(max(overviews, key=_typical_resolution))
     return [f"Judged as {'; and as '.join(claims)}.", *[resolution] * bool(resolution)]
 
 
-def _typical_resolution(basis: Basis) -> float:
+def _typical_resolution(overview: Overview) -> float:
     """An audit knows it for every row, and a check from its sample."""
-    return basis.metrics.get("resolution", basis.accuracy.resolution if basis.accuracy else 0)
+    return overview.metrics.get(
+        "resolution", overview.accuracy.resolution if overview.accuracy else 0
+    )
 
 
-def _resolution(basis: Basis) -> str:
-    if basis.standard.along_paths or not (typical := _typical_resolution(basis)):
+def _resolution(overview: Overview) -> str:
+    if overview.claim.along_paths or not (typical := _typical_resolution(overview)):
         return ""
-    coarsest = basis.metrics.get("coarsest_resolution")
+    coarsest = overview.metrics.get("coarsest_resolution")
     every = f", and from {percent(coarsest)} in any" if coarsest else ""
     return (
         f"The true values were sampled: errors from {percent(typical)} of the largest would show "
-        f"in a typical {basis.coverage.unit[:-1]}{every}."
+        f"in a typical {overview.coverage.unit[:-1]}{every}."
     )

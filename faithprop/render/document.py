@@ -18,7 +18,7 @@ from faithprop.render.figures import (
 )
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import NO_VERDICT, GateRecord
-from faithprop.results.report import Basis, Record, ReportRecord
+from faithprop.results.report import Overview, Record, ReportRecord
 from faithprop.results.result import Result
 
 Mood = Literal["good", "bad", "broken", "neutral"]
@@ -62,7 +62,7 @@ class Section:
     details: list[Line]
     evidence: list[Line] = field(default_factory=list)
     """Like a document's `run`, for the formats that travel. A terminal has its own history."""
-    basis: Basis | None = None
+    overview: Overview | None = None
     suspects: list[Suspect] = field(default_factory=list)
 
     @property
@@ -91,19 +91,22 @@ def document_of(report: Record) -> Document:
     if isinstance(report, GateRecord):
         return _of_gate(report)
     assert isinstance(report, ReportRecord)
-    sections = [_section(report, explainer) for explainer in report.bases]
+    sections = [_section(report, explainer) for explainer in report.overviews]
     title = "faithprop audit" if isinstance(report, AuditRecord) else "faithprop check"
     run = evidence.of_run(report.run)
     return Document(title, report.notes, sections, conclusion_of(report), report.ok, run)
 
 
 def _section(report: ReportRecord, explainer: str) -> Section:
-    basis, audit = report.bases[explainer], report if isinstance(report, AuditRecord) else None
+    overview, audit = (
+        report.overviews[explainer],
+        report if isinstance(report, AuditRecord) else None,
+    )
     results = [result for result in report.results if result.explainer == explainer]
-    suspects = suspects_of(basis.accuracy, {} if audit is None else audit.by_feature)
+    suspects = suspects_of(overview.accuracy, {} if audit is None else audit.by_feature)
     worst_rows = ", ".join(map(str, [] if audit is None else audit.worst_rows[:_LISTED]))
-    errors = error_line(basis, violated=any(result.violated for result in results))
-    remarks = *_remarks(results, not basis.coverage.enough), metric_line(basis.metrics)
+    errors = error_line(overview, violated=any(result.violated for result in results))
+    remarks = *_remarks(results, not overview.coverage.enough), metric_line(overview.metrics)
     return Section(
         explainer,
         list(map(_entry, results)),
@@ -111,8 +114,8 @@ def _section(report: ReportRecord, explainer: str) -> Section:
         sorted(accounts(tuple(results)), key=lambda each: -min(each.example.severity, MATERIAL)),
         list(filter(None, remarks)),
         [line for line in (errors, feature_line(suspects), ("worst rows", worst_rows)) if line[1]],
-        evidence.of_basis(basis),
-        basis,
+        evidence.of_overview(overview),
+        overview,
         suspects,
     )
 
@@ -129,19 +132,23 @@ def _of_gate(report: GateRecord) -> Document:
 
 
 def _gate_section(report: GateRecord, explainer: str) -> Section:
-    changes, basis = report.changes[explainer], report.bases.get(explainer)
+    changes, overview = report.changes[explainer], report.overviews.get(explainer)
     entries = [
         Entry(change.name, "skipped", NO_VERDICT)
         if (change.direction, change.summary) == ("same", NO_VERDICT)
-        else Entry(change.name, change.direction, change.summary, evidence.of_line(change, basis))
+        else Entry(
+            change.name, change.direction, change.summary, evidence.of_line(change, overview)
+        )
         for change in changes
     ]
     examples = accounts(tuple(change.example for change in changes if change.example))
-    if basis is None:
+    if overview is None:
         return Section(explainer, entries, examples, [], [])
     # Its own `error` line has another measure, so only a page adds the errors' pictures.
-    suspects = suspects_of(basis.accuracy, {})
-    return Section(explainer, entries, examples, [], [], evidence.of_basis(basis), basis, suspects)
+    suspects = suspects_of(overview.accuracy, {})
+    return Section(
+        explainer, entries, examples, [], [], evidence.of_overview(overview), overview, suspects
+    )
 
 
 def _tally(result: Result) -> str:

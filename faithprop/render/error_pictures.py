@@ -7,7 +7,7 @@ from faithprop.judging.accuracy import Accuracy
 from faithprop.render.chart import BLUE, DASHED, MUTED, ORANGE, Chart, drawable_name
 from faithprop.render.figures import SIZES, percent
 from faithprop.render.pictures import Picture
-from faithprop.results.report import Basis
+from faithprop.results.report import Overview
 
 _AXES = {
     "slope": ("true slope, per feature scale", "score, per feature scale"),
@@ -20,13 +20,13 @@ _MARGIN = 2  # a factor; it keeps the curve's first and last step off the frame
 _FINEST = 1e-6  # the least tolerance drawn; float32 has about that many digits
 
 
-def error_pictures(basis: Basis | None) -> list[Picture]:
-    if basis is None or (accuracy := basis.accuracy) is None:
+def error_pictures(overview: Overview | None) -> list[Picture]:
+    if overview is None or (accuracy := overview.accuracy) is None:
         return []
-    unit = basis.coverage.unit
+    unit = overview.coverage.unit
     found = [_against_truth(accuracy, unit)]
     if accuracy.errors.any():
-        found.append(_against_tolerance(accuracy, unit, basis.standard.tolerance))
+        found.append(_against_tolerance(accuracy, unit, overview.claim.tolerance))
     return found
 
 

@@ -3,7 +3,7 @@
 from faithprop.render.accounts import Line
 from faithprop.results.gate import Change
 from faithprop.results.provenance import Run, Subject
-from faithprop.results.report import Basis, Coverage
+from faithprop.results.report import Coverage, Overview
 from faithprop.suites import PROPERTIES, select
 
 _GATE_LINES = {
@@ -24,17 +24,17 @@ def extent_of(coverage: Coverage) -> str:
     return f"{coverage.decided:,} of {coverage.asked:,} {coverage.unit}"
 
 
-def of_line(change: Change, basis: Basis | None) -> str:
+def of_line(change: Change, overview: Overview | None) -> str:
     """What a line of a gate's report means."""
-    if basis and change.name in PROPERTIES:
-        return select(change.name, basis.standard)[0].meaning
+    if overview and change.name in PROPERTIES:
+        return select(change.name, overview.claim)[0].meaning
     return _GATE_LINES.get(change.name, "")
 
 
-def of_basis(basis: Basis) -> list[Line]:
-    coverage, subject = basis.coverage, basis.subject
+def of_overview(overview: Overview) -> list[Line]:
+    coverage, subject = overview.coverage, overview.subject
     needed = f"; a pass needs {coverage.least:.0%}" if coverage.least else ""
-    settings = (f"{name} {value}" for name, value in basis.settings.items() if value is not None)
+    settings = (f"{name} {value}" for name, value in overview.settings.items() if value is not None)
     lines = [
         ("coverage", f"{extent_of(coverage)} came to a verdict{needed}"),
         ("settings", ", ".join(settings)),

@@ -7,7 +7,7 @@ import numpy as np
 
 from faithprop.judging.accuracy import GROSS, Accuracy
 from faithprop.render.accounts import Line
-from faithprop.results.report import Basis
+from faithprop.results.report import Overview
 
 _LISTED = 3  # features that fit two lines
 _MANY_TIMES = 10  # from here on, a percentage has too many digits to read
@@ -53,8 +53,8 @@ def suspects_of(accuracy: Accuracy | None, violated: Mapping[str, float]) -> lis
     return sorted(wrong, key=lambda each: (-(each.error or 0), -(each.violated or 0)))
 
 
-def error_line(basis: Basis, *, violated: bool) -> Line:
-    accuracy, unit = basis.accuracy, basis.coverage.unit[:-1]
+def error_line(overview: Overview, *, violated: bool) -> Line:
+    accuracy, unit = overview.accuracy, overview.coverage.unit[:-1]
     if accuracy is None:
         return "errors", ""
     sampled = f"{len(accuracy.errors):,} sampled {unit}{'s' * (len(accuracy.errors) > 1)}"
@@ -67,7 +67,7 @@ def error_line(basis: Basis, *, violated: bool) -> Line:
     if (
         not violated
         and accuracy.truth != "slope"
-        and accuracy.errors.max() > basis.standard.tolerance
+        and accuracy.errors.max() > overview.claim.tolerance
     ):
         line += ". These are single runs; the verdict is on the mean over seeds"
     return "errors", line

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.results.provenance import Run
-from faithprop.results.report import FORMAT, Basis, Record
+from faithprop.results.report import FORMAT, Overview, Record
 from faithprop.results.result import Result
 
 Direction = Literal["worse", "better", "same", "stale"]
@@ -42,7 +42,7 @@ class GateRecord(Record):
     notes: tuple[str, ...] = ()
     """Which of the model, the rows and the background changed."""
     update: Literal["recorded", "refused"] | None = None
-    bases: Mapping[str, Basis] = field(default_factory=dict)
+    overviews: Mapping[str, Overview] = field(default_factory=dict)
     """Of the explainers that could be compared."""
     run: Run | None = None
 
@@ -68,6 +68,6 @@ class GateRecord(Record):
             for change in each
         ]
         about = {"format": FORMAT, "ok": self.ok, "update": self.update, "notes": list(self.notes)}
-        explainers = {name: basis.to_dict() for name, basis in self.bases.items()}
+        explainers = {name: overview.to_dict() for name, overview in self.overviews.items()}
         run = self.run and asdict(self.run)
         return about | {"explainers": explainers, "changes": changes, "run": run}

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from faithprop.errors import unknown
 from faithprop.judging.accuracy import Accuracy
-from faithprop.judging.trial import Standard
+from faithprop.judging.trial import Claim
 from faithprop.results.provenance import Run, Subject
 from faithprop.results.result import Result
 
@@ -47,10 +47,10 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class Basis:
+class Overview:
     """What one explainer's results rest on."""
 
-    standard: Standard
+    claim: Claim
     seed: int
     coverage: Coverage
     metrics: Mapping[str, float] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Basis:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"seed": self.seed, **self.standard.stated}
+        return {"seed": self.seed, **self.claim.stated}
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -74,7 +74,7 @@ class Basis:
 @dataclass(frozen=True, eq=False, repr=False)
 class ReportRecord(Record):
     results: tuple[Result, ...]
-    bases: Mapping[str, Basis]
+    overviews: Mapping[str, Overview]
     """By explainer."""
     notes: tuple[str, ...] = ()
     partial: bool = False
@@ -86,7 +86,7 @@ class ReportRecord(Record):
         runs = [report.run for report in reports if report.run]
         return cls(
             tuple(result for report in reports for result in report.results),
-            {name: basis for report in reports for name, basis in report.bases.items()},
+            {name: overview for report in reports for name, overview in report.overviews.items()},
             tuple(dict.fromkeys(note for report in reports for note in report.notes)),
             any(report.partial for report in reports),
             reduce(Run.followed_by, runs) if runs else None,
@@ -95,7 +95,7 @@ class ReportRecord(Record):
     @property
     def settings(self) -> dict[str, Any]:
         """The seed and the standard. A setting in which the explainers differ is None."""
-        first, *others = (basis.settings for basis in self.bases.values())
+        first, *others = (overview.settings for overview in self.overviews.values())
         return {
             key: value if all(other[key] == value for other in others) else None
             for key, value in first.items()
@@ -105,7 +105,7 @@ class ReportRecord(Record):
 
     @property
     def metrics(self) -> dict[str, dict[str, float]]:
-        return {name: dict(basis.metrics) for name, basis in self.bases.items()}
+        return {name: dict(overview.metrics) for name, overview in self.overviews.items()}
 
     def __getitem__(self, name: str) -> Result:
         """The first result for the property called `name`."""
@@ -122,7 +122,7 @@ class ReportRecord(Record):
             return 2
         if "violated" in verdicts:
             return 1
-        covered = all(basis.coverage.enough for basis in self.bases.values())
+        covered = all(overview.coverage.enough for overview in self.overviews.values())
         return 0 if covered and "undecided" not in verdicts else 2
 
     def to_dict(self) -> dict[str, Any]:
@@ -131,7 +131,7 @@ class ReportRecord(Record):
             "ok": self.ok,
             "partial": self.partial,
             **self.settings,
-            "explainers": {name: basis.to_dict() for name, basis in self.bases.items()},
+            "explainers": {name: overview.to_dict() for name, overview in self.overviews.items()},
             "results": [result.to_dict() for result in self.results],
             "metrics": self.metrics,
             "notes": list(self.notes),

@@ -81,13 +81,13 @@ class Verdicts:
             read=set().union(*(part.read for part in parts)),
         )
 
-    def worse_of(self, other: Self, telling: Sequence[bool]) -> Self:
+    def worse_of(self, other: Self, informative: Sequence[bool]) -> Self:
         """For each row, the verdicts of the more telling of two classes: violated, open, held."""
         if other.interrupted:
             return other
         gravity = np.argsort([SKIPPED, HELD, UNDECIDED, VIOLATED])
         own, theirs = (
-            gravity[v.row_statuses(telling)] + np.tanh(v.severity.max(axis=0)) / 2
+            gravity[v.row_statuses(informative)] + np.tanh(v.severity.max(axis=0)) / 2
             for v in (self, other)
         )
         taken = theirs > own
@@ -113,9 +113,9 @@ class Verdicts:
         if outcome.status in ("skipped", "undecided"):
             self.reasons[prop][outcome.status, outcome.reason] += 1
 
-    def row_statuses(self, telling: Sequence[bool]) -> Ints:
+    def row_statuses(self, informative: Sequence[bool]) -> Ints:
         """Each row's status under all properties, of which only the `telling` can make it held."""
-        status = self.status[list(telling)]
+        status = self.status[list(informative)]
         found = [self.status == VIOLATED, status == UNDECIDED, status == HELD]
         return np.select([each.any(axis=0) for each in found], [VIOLATED, UNDECIDED, HELD], SKIPPED)
 

@@ -11,10 +11,10 @@ from faithprop.arrays import Flags, Floats
 from faithprop.data.dataset import Dataset, spaced_indices
 from faithprop.data.score_layouts import Layer, Reading
 from faithprop.errors import Unsupported
-from faithprop.judging.claims import rounding_allowance
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.equations import absolute_tolerance
+from faithprop.judging.runner import Runner
 from faithprop.judging.shares import Owed
-from faithprop.judging.trial import Standard, Trial
+from faithprop.judging.trial import Claim, Trial
 from faithprop.settings import Settings
 from faithprop.truth.shapley.divisions import Divisions
 
@@ -27,7 +27,7 @@ _LARGEST_IMPLIED_BACKGROUND = 5_000  # Each row's truth costs a pass over its ba
 @dataclass(frozen=True)
 class Candidate:
     dataset: Dataset
-    standard: Standard
+    claim: Claim
     reading: Reading
     confirmed: bool = False
     """Whether some rows' scores were found to be its true values."""
@@ -64,17 +64,17 @@ class Sample:
         self.offsets = values - self.layer.scores.sum(axis=1)
         """The base value that each row implies."""
         self.largest = np.abs(self.layer.scores).max(axis=1)
-        self.rounding = rounding_allowance(
-            self._trial(replace(candidate, standard=replace(candidate.standard, game=None)), 0)
+        self.rounding = absolute_tolerance(
+            self._trial(replace(candidate, claim=replace(candidate.claim, game=None)), 0)
         )
-        self.margins = self.rounding + candidate.standard.tolerance * self.largest
+        self.margins = self.rounding + candidate.claim.tolerance * self.largest
         if not np.isfinite(self.rounding):
             self.margins = np.full(len(self.rows), -1.0)  # Nothing fits infinite log-odds.
         self.unreadable = ""
 
     def _trial(self, candidate: Candidate, index: int) -> Trial:
         case = candidate.dataset.case_at(int(self.rows[index]), label=int(self.labels[index]))
-        return Trial(case, CheckedExplainer(None), candidate.standard, divisions=self.divisions)
+        return Trial(case, Runner(None), candidate.claim, divisions=self.divisions)
 
     @property
     def agreement_with_bases(self) -> tuple[int, float]:
@@ -109,22 +109,22 @@ class Sample:
             misses = self.offsets - [bases_of[label] for label in self.labels]
             fit = self._fit(candidate, trials, np.abs(misses) <= self.margins, misses)
             yield fit
-            if fit.summed and not fit.divided and not candidate.standard.suite.only_shapley:
-                paths = replace(candidate.standard, along_paths=True)
-                if candidate.standard.game == "background":
-                    trials = [replace(trial, standard=paths) for trial in trials]
+            if fit.summed and not fit.divided and not candidate.claim.suite.only_shapley:
+                paths = replace(candidate.claim, along_paths=True)
+                if candidate.claim.game == "background":
+                    trials = [replace(trial, claim=paths) for trial in trials]
                     yield self._fit(
-                        replace(candidate, standard=paths),
+                        replace(candidate, claim=paths),
                         trials,
                         np.abs(misses) <= self.margins,
                         misses,
                     )
 
     def _games(self, settings: Settings) -> Iterator[Candidate]:
-        dataset, standard = self.candidate.dataset, self.candidate.standard
+        dataset, claim = self.candidate.dataset, self.candidate.claim
         game = settings.game or ("background" if settings.background is not None else None)
         if game != "background":
-            yield replace(self.candidate, standard=replace(standard, game="tree-paths"))
+            yield replace(self.candidate, claim=replace(claim, game="tree-paths"))
         if game != "tree-paths" and dataset.background_rows is None:
             yield self.candidate
         elif game != "tree-paths" and len(dataset.rows) <= _LARGEST_IMPLIED_BACKGROUND:
@@ -132,24 +132,24 @@ class Sample:
             yield replace(self.candidate, dataset=itself)
 
     def _variants(self, candidate: Candidate) -> Iterator[Candidate]:
-        standard = candidate.standard
-        for variant in self.divisions.variants(self._trial(candidate, 0).case, standard.game or ""):
-            yield replace(candidate, standard=replace(standard, variant=variant))
+        claim = candidate.claim
+        for variant in self.divisions.variants(self._trial(candidate, 0).case, claim.game or ""):
+            yield replace(candidate, claim=replace(claim, variant=variant))
 
     def _fit(self, candidate: Candidate, trials: list[Trial], summed: Flags, misses: Floats) -> Fit:
-        standard, relative = candidate.standard, np.abs(misses) / (self.largest + self.rounding)
-        if not (summed.any() or standard.top_k):
+        claim, relative = candidate.claim, np.abs(misses) / (self.largest + self.rounding)
+        if not (summed.any() or claim.top_k):
             return Fit(candidate, 0, 0, float(np.fmin(np.median(relative), np.inf)))
         errors, divided = [], 0
-        chosen = np.arange(len(trials)) if standard.top_k else np.flatnonzero(summed)
+        chosen = np.arange(len(trials)) if claim.top_k else np.flatnonzero(summed)
         with suppress(Unsupported):
             for index in chosen[spaced_indices(len(chosen), DIVIDED_ROWS)]:
                 trial, scores = trials[index], self.layer.scores[[index]]
-                limits = standard.top_k, standard.tolerance, self.rounding
+                limits = claim.top_k, claim.tolerance, self.rounding
                 owed = Owed.of(trial.division(any_kind=True), trial.case.x[None], scores, *limits)
                 excess = np.abs(scores - owed.values) - owed.errors
-                telling = self.largest[index] > self.margins[index] and not owed.coarse[0]
-                divided += int(telling and excess.max() <= self.margins[index])
+                informative = self.largest[index] > self.margins[index] and not owed.coarse[0]
+                divided += int(informative and excess.max() <= self.margins[index])
                 # Scores on the wrong features still show which game they are from.
                 error = min(excess.max(), np.abs(np.sort(scores) - np.sort(owed.values)).max())
                 errors.append(error / (self.largest[index] + self.rounding))
@@ -158,6 +158,6 @@ class Sample:
         centre = np.median(near)
         identical = abs(centre) <= self.rounding + 3 * np.median(np.abs(near - centre))
         count = int(summed.sum()) if (divided or (identical and summed.mean() > 0.5)) else 0
-        if not standard.suite.only_shapley and divided <= len(errors) / 2:
+        if not claim.suite.only_shapley and divided <= len(errors) / 2:
             divided = 0  # On simple rows every fair division gives the same scores.
         return Fit(candidate, divided, count, float(np.median(errors or [np.inf])))

@@ -15,9 +15,9 @@ from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE
 from faithprop.properties.history import STATELESS
 from faithprop.results.counterexample import Counterexample
-from faithprop.results.report import Basis, Coverage
+from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Report
 from faithprop.search import chance
 from faithprop.search.engine import Drawn, stream
@@ -40,7 +40,7 @@ _KEEPS_STATE = (
 
 @dataclass
 class CheckRun:
-    examiner: Examiner
+    evaluator: Evaluator
     source: Source
     settings: Settings
     folder: CaseFolder | None
@@ -60,7 +60,7 @@ class CheckRun:
 
     def tell(self, doing: str, done: int = 0, total: int | None = None) -> None:
         if self.settings.progress:
-            self.settings.progress(f"{self.examiner.name}: {doing}", done, total)
+            self.settings.progress(f"{self.evaluator.name}: {doing}", done, total)
 
     def report(self, chosen: list[Property]) -> Report:
         replayed, examples = self.replay_saved(chosen), self.settings.examples
@@ -82,10 +82,10 @@ class CheckRun:
         if errors := self.errors(replayed.values()):
             results[errors.property] = errors
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
-        telling = evidential(result.prop for result in ordered)
-        decided = max((r.held + r.violated for r in ordered if r.prop in telling), default=0)
-        basis = Basis(
-            self.source.standard,
+        informative = evidential(result.prop for result in ordered)
+        decided = max((r.held + r.violated for r in ordered if r.prop in informative), default=0)
+        overview = Overview(
+            self.source.claim,
             self.source.seed,
             Coverage(min(decided, examples), examples, LEAST_SHARE),
             metrics.metrics_of(self.explained[: metrics.CASES]),
@@ -94,7 +94,7 @@ class CheckRun:
                 first_of(self.explained, wrong=any(result.violated for result in ordered)),
             ),
         )
-        return Report(ordered, {self.examiner.name: basis}, self.notes(ordered))
+        return Report(ordered, {self.evaluator.name: overview}, self.notes(ordered))
 
     def search(self, props: list[Property], cases: Iterable[Drawn], examples: int) -> list[Tally]:
         # Scanning `finite` too, asked or not, finds malformed scores on a case that can be shrunk.
@@ -102,31 +102,31 @@ class CheckRun:
         self.explained += scan(
             tallies,
             cases,
-            self.examiner.trial,
+            self.evaluator.trial,
             examples,
             lambda: self.tell(f"searching {props[0].name}", next(done), examples),
             self.faults,
             to_the_end=self.long,
         )
-        return self.examiner.reportable([t for t in tallies if t.prop in props or t.best])
+        return self.evaluator.reportable([t for t in tallies if t.prop in props or t.best])
 
     def replay_saved(self, chosen: list[Property]) -> dict[str, Tally]:
         """Kept out of the search's counts, so that a seed's report is the same in every folder."""
-        tallies, examiner = {prop.name: Tally(prop) for prop in (*chosen, FINITE)}, self.examiner
+        tallies, evaluator = {prop.name: Tally(prop) for prop in (*chosen, FINITE)}, self.evaluator
         if self.folder:
             for prop, case in self.folder.cases(
-                examiner.name, examiner.standard, self.source.dataset
+                evaluator.name, evaluator.claim, self.source.dataset
             ):
                 if prop in tallies:
                     self.tell("replaying saved cases")
-                    tallies[prop].judge(examiner.trial(case))
+                    tallies[prop].judge(evaluator.trial(case))
         return tallies
 
     def shrink_faults(self, shrinker: Shrinker) -> None:
         for kind, sighting in islice(self.faults.by_kind.items(), _MOST_FAULTS):
             if kind not in self.raised:
                 self.tell("shrinking an exception")
-                fault = shrinker.fault(sighting, self.examiner.trial(sighting.fault.case))
+                fault = shrinker.fault(sighting, self.evaluator.trial(sighting.fault.case))
                 self.raised[kind] = self.told(Tally(fault.prop, fault=fault))
 
     def errors(self, replayed: Iterable[Tally]) -> Result | None:
@@ -146,7 +146,7 @@ class CheckRun:
         if found is None or self.is_luck(prop, found):
             if found:
                 tally.excuse(chance.UNSEEDED)
-            return self.examiner.result(tally, ())
+            return self.evaluator.result(tally, ())
         self.tell(f"shrinking {prop.name}")
         tally.violating.insert(0, found.trial)
         small = self.already_shown(prop, found) or shrinker.finding(prop, found)
@@ -158,9 +158,9 @@ class CheckRun:
 
     def told(self, tally: Tally) -> Result:
         """The result of a tally that found something: diagnosed, saved, and if the first, shown."""
-        result = self.examiner.result(tally, self.fresh_trials())
+        result = self.evaluator.result(tally, self.fresh_trials())
         if self.folder:
-            result = self.folder.saved(result, self.examiner.standard, self.source.dataset)
+            result = self.folder.saved(result, self.evaluator.claim, self.source.dataset)
         for listener in () if self.examples_told else hooks.early_listeners:
             listener(result)
         self.examples_told.append(result)
@@ -190,7 +190,7 @@ class CheckRun:
             if (case := set_apart(drawn.case, known)) is None:
                 continue
             another = Tally(prop)
-            another.judge(self.examiner.trial(case), replace(drawn, case=case))
+            another.judge(self.evaluator.trial(case), replace(drawn, case=case))
             if another.best and another.settled and not self.is_luck(prop, another.best):
                 another.best = shrinker.finding(prop, another.best, apart_from=known)
                 found += filter(None, [self.told(another).counterexample])
@@ -200,7 +200,7 @@ class CheckRun:
         """Cases that the search has not seen, on which to test a diagnosis. Each is drawn once."""
         if self.fresh is None:
             drawn = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
-            self.fresh = (self.examiner.trial(each.case) for each in drawn)
+            self.fresh = (self.evaluator.trial(each.case) for each in drawn)
         self.fresh, trials = tee(self.fresh)
         return trials
 
@@ -227,7 +227,7 @@ class CheckRun:
     def notes(self, results: Sequence[Result]) -> tuple[str, ...]:
         failed = any(result.verdict in ("violated", "error") for result in results)
         hints = (
-            self.examiner.hints(results, on_own_model=bool(self.source.dataset)) if failed else []
+            self.evaluator.hints(results, on_own_model=bool(self.source.dataset)) if failed else []
         )
         hints += [_KEEPS_STATE for each in results if each.prop == STATELESS and each.violated]
         return (*hints, *self.source.notes, *(self.folder.notes if self.folder else ()))

@@ -8,11 +8,11 @@ from faithprop import hooks
 from faithprop.cases import Case
 from faithprop.cases.query import Explainer
 from faithprop.errors import unknown
-from faithprop.judging.explainer import CheckedExplainer, name_of
 from faithprop.judging.outcome import Outcome
+from faithprop.judging.runner import Runner, name_of
 from faithprop.judging.trial import Trial
 from faithprop.runs.check_run import CheckRun
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.provenance import attested, python_call, subject_of
 from faithprop.runs.reports import Report
 from faithprop.runs.terms import Terms, with_what_it_says
@@ -20,7 +20,7 @@ from faithprop.search.source import Source
 from faithprop.settings import Settings, takes_settings
 from faithprop.storage.case_folder import CaseFolder
 from faithprop.storage.targets import Target, load_object
-from faithprop.suites import Choice, select, standard_of
+from faithprop.suites import Choice, select, stated_claim
 from faithprop.truth.shapley.divisions import Divisions
 
 _OF_ONE_CASE = ("suite", "tolerance", "radius", "game", "top_k")
@@ -39,22 +39,22 @@ def check(explainer: Explainer, **options: Any) -> Report:
     if isinstance(options.get("cases"), str) and ":" in options["cases"]:
         options["cases"] = load_object(options["cases"])
     explainer, settings = with_what_it_says(explainer, Settings.parse(options, "check"))
-    standard = standard_of(settings)
-    chosen, checked = select(settings.properties, standard), CheckedExplainer(explainer)
-    source, folder = Source.of(standard, settings), settings.case_dir
+    claim = stated_claim(settings)
+    chosen, checked = select(settings.properties, claim), Runner(explainer)
+    source, folder = Source.of(claim, settings), settings.case_dir
     divisions, notes, terms = Divisions(), [], None
     if source.dataset:
-        terms = Terms.of(source.dataset, standard, settings, checked)
-        standard, divisions, notes = terms.standard, terms.divisions, terms.notes(settings)
-        chosen, source = terms.properties(settings), Source.near(terms.dataset, standard)
+        terms = Terms.of(source.dataset, claim, settings, checked)
+        claim, divisions, notes = terms.claim, terms.divisions, terms.notes(settings)
+        chosen, source = terms.properties(settings), Source.near(terms.dataset, claim)
     if folder is not None and not isinstance(folder, CaseFolder):
         folder = CaseFolder.for_api(Path(folder), Target.of(explainer), source.dataset)
     name = settings.name or name_of(explainer)
     source = source.suited_to(checked)
-    examiner = Examiner(name, checked, source.standard, settings.include_data, divisions=divisions)
-    report = CheckRun(examiner, source, settings, folder).report(chosen)
+    evaluator = Evaluator(name, checked, source.claim, settings.include_data, divisions=divisions)
+    report = CheckRun(evaluator, source, settings, folder).report(chosen)
     report = replace(report, notes=(*report.notes, *notes))
-    return attested(report, subject_of(source.standard, terms, settings), call)
+    return attested(report, subject_of(source.claim, terms, settings), call)
 
 
 def assert_faithful(explainer: Explainer, **options: Any) -> Report:
@@ -74,6 +74,6 @@ def check_case(explainer: Explainer, case: Case, prop: Choice, **options: Any) -
     """
     for name in options.keys() - _OF_ONE_CASE:
         raise unknown("argument", name, _OF_ONE_CASE)
-    standard = standard_of(Settings.parse(options | {"output": case.output}))
-    (chosen,) = select([prop], standard)
-    return chosen(Trial(case, CheckedExplainer(explainer), standard, thorough=True))
+    claim = stated_claim(Settings.parse(options | {"output": case.output}))
+    (chosen,) = select([prop], claim)
+    return chosen(Trial(case, Runner(explainer), claim, thorough=True))

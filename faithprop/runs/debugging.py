@@ -12,9 +12,9 @@ import numpy as np
 from faithprop.cases import Case
 from faithprop.cases.query import Explainer, Query
 from faithprop.errors import FaithpropError, UsageError
-from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Property
-from faithprop.judging.trial import Standard, Trial
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Claim, Trial
 from faithprop.properties.basic import REPEATABLE
 from faithprop.properties.history import STATELESS
 from faithprop.render.scripts import Call, program
@@ -24,7 +24,7 @@ from faithprop.storage.targets import Target
 _CLEARLY_WORSE = 2  # times the first call's error; a sampler's own scatter stays below that
 
 
-class _Recorder(CheckedExplainer):
+class _Recorder(Runner):
     """Keeps every call that really reached the explainer."""
 
     def __init__(self, explainer: Explainer) -> None:
@@ -43,19 +43,19 @@ class _Recorder(CheckedExplainer):
 
 
 @dataclass
-class Inquest:
+class Debugger:
     """One property judged once on one case, with the calls that this took."""
 
     explainer: Explainer
     prop: Property
     case: Case
-    standard: Standard
+    claim: Claim
     trial: Trial = field(init=False)
     calls: list[tuple[Case, int, Any]] = field(init=False)
 
     def __post_init__(self) -> None:
         recorder = _Recorder(self.explainer)
-        self.trial = self.prop.prepared(Trial(self.case, recorder, self.standard))
+        self.trial = self.prop.prepared(Trial(self.case, recorder, self.claim))
         self.calls = recorder.calls
         with suppress(FaithpropError):
             recorder.explain(self.trial.case)
@@ -72,7 +72,7 @@ class Inquest:
 
     def _error(self, case: Case, scores: Any) -> float:
         with suppress(FaithpropError):
-            if reference := self.standard.suite.reference(self.trial.on(case)):
+            if reference := self.claim.suite.reference(self.trial.on(case)):
                 misses = np.abs(scores * reference.unit - reference.scores) - reference.rounding
                 return float(np.nan_to_num(misses).max(initial=0))
         return 0.0
@@ -86,7 +86,7 @@ class Inquest:
             debugger.interaction(None, answer.__cause__.__traceback__)
             return
         with suppress(FaithpropError):
-            stopping = CheckedExplainer(lambda query: debugger.runcall(self.explainer, query))
+            stopping = Runner(lambda query: debugger.runcall(self.explainer, query))
             stopping.explain_afresh(case, attempt)
 
     def script(self, target: Target, root: Path) -> str:
@@ -116,7 +116,7 @@ class Inquest:
 
         raised = scores = None
         try:
-            scores = CheckedExplainer(asking).explain(case)
+            scores = Runner(asking).explain(case)
         except FaithpropError as error:
             raised = error
         had_failed = any(isinstance(answer, FaithpropError) for _, _, answer in self.calls)

@@ -15,8 +15,8 @@ from faithprop.cases.quantities import QUANTITIES
 from faithprop.data.dataset import Dataset, spaced_indices
 from faithprop.data.score_layouts import Reading
 from faithprop.errors import FaithpropError
-from faithprop.judging.explainer import CheckedExplainer
-from faithprop.judging.trial import Standard
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Claim
 from faithprop.runs.candidates import DIVIDED_ROWS, Candidate, Sample
 from faithprop.settings import Settings
 from faithprop.truth.shapley.divisions import Divisions
@@ -59,9 +59,9 @@ def inferred(
     best = max(fits, key=lambda fit: fit.rank, default=None)
     stated = settings.background is not None or settings.game is not None
     if best and (best.divided or best.summed):
-        if best.divided or given.standard.suite.only_shapley:
+        if best.divided or given.claim.suite.only_shapley:
             return replace(best.candidate, confirmed=best.divided > 0)
-        return _doubting(best.candidate, _ONLY_THE_SUM, best.candidate.standard.game)
+        return _doubting(best.candidate, _ONLY_THE_SUM, best.candidate.claim.game)
     if claimed:
         return claimed
 
@@ -75,14 +75,14 @@ def inferred(
         # No output fits the stated baseline, so the scores are wrong for the nearest too.
         return min(fits, key=lambda fit: fit.miss).candidate
     doubt = _OWN_BACKGROUND if own_background else _NOTHING_FITS
-    if steady.unreadable and given.dataset.domain.stepwise:
+    if steady.unreadable and given.dataset.domain.piecewise_constant:
         beyond = f"The tree-paths game is out of reach: {steady.unreadable}"
         doubt = f"{_NO_KNOWN_BASELINE if own_background else doubt}. {beyond}"
     return _doubting(steady.candidate, doubt, None)
 
 
 def _doubting(candidate: Candidate, doubt: str, game: str | None) -> Candidate:
-    return replace(candidate, standard=replace(candidate.standard, doubt=doubt, game=game))
+    return replace(candidate, claim=replace(candidate.claim, doubt=doubt, game=game))
 
 
 def _outputs(
@@ -106,9 +106,9 @@ def _outputs(
                 np.allclose(values, each, rtol=1e-5, atol=1e-5 * each.std()) for each in seen
             ):
                 seen.append(values)
-                standard = replace(given.standard, output=output)
+                claim = replace(given.claim, output=output)
                 for reading, label in product([given.reading, *others], labels):
-                    yield Candidate(replace(explained, label=label), standard, reading)
+                    yield Candidate(replace(explained, label=label), claim, reading)
 
 
 def _shows_its_class(reading: Reading) -> bool:
@@ -116,7 +116,7 @@ def _shows_its_class(reading: Reading) -> bool:
     return len(reading) == 1 and reading[0].bases is not None
 
 
-def output_explained(dataset: Dataset, standard: Standard, explainer: CheckedExplainer) -> Dataset:
+def output_explained(dataset: Dataset, claim: Claim, explainer: Runner) -> Dataset:
     """For an explainer that takes our background but keeps to its own output, as TreeSHAP does."""
     rows, hits = spaced_indices(len(dataset.rows), DIVIDED_ROWS), {}
     for output in dict.fromkeys([dataset.output, *QUANTITIES]):
@@ -125,7 +125,7 @@ def output_explained(dataset: Dataset, standard: Standard, explainer: CheckedExp
             for row in rows.tolist():
                 scores = explainer.explain(dataset.case_at(row))
                 miss = abs(scores.sum() - explained.case_at(row).change_from_background)
-                count += bool(miss < standard.tolerance * np.abs(scores).max())
+                count += bool(miss < claim.tolerance * np.abs(scores).max())
             hits[output] = count
     best = max(hits, key=hits.__getitem__, default=dataset.output)
     return dataset.explaining(best) if hits.get(best, 0) > len(rows) / 2 else dataset

@@ -16,7 +16,7 @@ from faithprop.cases.quantities import QUANTITIES
 from faithprop.data import digests
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError
-from faithprop.judging.trial import Standard
+from faithprop.judging.trial import Claim
 from faithprop.results.provenance import Input, Run, Subject
 from faithprop.results.report import ReportRecord
 from faithprop.runs.terms import Terms
@@ -33,8 +33,10 @@ _LIBRARIES = (
 
 def attested(report: R, subject: Subject, call: str) -> R:
     """One explainer's report, with what it is about and how to get it again."""
-    bases = {name: replace(basis, subject=subject) for name, basis in report.bases.items()}
-    return replace(report, bases=bases, run=this_run(call))
+    overviews = {
+        name: replace(overview, subject=subject) for name, overview in report.overviews.items()
+    }
+    return replace(report, overviews=overviews, run=this_run(call))
 
 
 def this_run(call: str) -> Run:
@@ -80,11 +82,11 @@ def _source(value: Any, name: str) -> str:
     return repr(value) if words or type(value) in (str, int, float, bool, type(None)) else name
 
 
-def subject_of(standard: Standard, terms: Terms | None, settings: Settings) -> Subject:
+def subject_of(claim: Claim, terms: Terms | None, settings: Settings) -> Subject:
     """With what was inferred, and the scores if they were given."""
     if terms is None:
-        return subject_on(None, standard)
-    subject = subject_on(terms.dataset, standard, each_class=len(terms.reading) > 1)
+        return subject_on(None, claim)
+    subject = subject_on(terms.dataset, claim, each_class=len(terms.reading) > 1)
     inputs = dict(subject.inputs)
     if layers := [digests.of_numbers(layer.scores) for layer in terms.reading]:
         given = _counted(len(terms.reading[0].scores), "row")
@@ -92,18 +94,18 @@ def subject_of(standard: Standard, terms: Terms | None, settings: Settings) -> S
     return Subject(subject.claim, bool(terms.notes(settings)), inputs)
 
 
-def subject_on(dataset: Dataset | None, standard: Standard, *, each_class: bool = False) -> Subject:
+def subject_on(dataset: Dataset | None, claim: Claim, *, each_class: bool = False) -> Subject:
     """Without a dataset, the cases come from a strategy."""
     if dataset is None:
-        title = QUANTITIES[standard.output]().title("the explained class")
+        title = QUANTITIES[claim.output]().title("the explained class")
         drawn = {"model": Input("one for each case, drawn with its input and background")}
-        return Subject(_claim(standard, title, "each case's background"), False, drawn)
+        return Subject(_claim(claim, title, "each case's background"), False, drawn)
     label = "the predicted class" if dataset.label is None else dataset.label
     title = dataset.quantity.title("each class" if each_class else label)
     inputs, rows = _inputs(dataset), _counted(len(dataset.background), "background row")
-    if standard.game == "tree-paths":
+    if claim.game == "tree-paths":
         inputs["background"] = Input("the trees' own training weights")
-    return Subject(_claim(standard, title, rows), False, inputs)
+    return Subject(_claim(claim, title, rows), False, inputs)
 
 
 def _inputs(dataset: Dataset) -> dict[str, Input]:
@@ -125,19 +127,19 @@ def _digested(description: str, digest: str) -> Input:
     return Input(description, f"xxh128:{digest}")
 
 
-def _claim(standard: Standard, title: str, background: str) -> str:
-    if not standard.suite.against_background:
+def _claim(claim: Claim, title: str, background: str) -> str:
+    if not claim.suite.against_background:
         return (
             f"slopes of {title}"
-            if standard.radius is None
-            else f"effects on {title} within radius {standard.radius:g}"
+            if claim.radius is None
+            else f"effects on {title} within radius {claim.radius:g}"
         )
-    kind = "Shapley values" if standard.suite.only_shapley else "shares"
-    kind = "Integrated Gradients" if standard.along_paths else kind
-    largest = f"the {standard.top_k} largest " if standard.top_k else ""
+    kind = "Shapley values" if claim.suite.only_shapley else "shares"
+    kind = "Integrated Gradients" if claim.along_paths else kind
+    largest = f"the {claim.top_k} largest " if claim.top_k else ""
     games = {"background": f"against {background}", "tree-paths": "in the tree-paths game"}
-    game = games.get(standard.game or "", "against a baseline that is not known")
-    return ", ".join([f"{largest}{kind} of {title}", game, *standard.variant])
+    game = games.get(claim.game or "", "against a baseline that is not known")
+    return ", ".join([f"{largest}{kind} of {title}", game, *claim.variant])
 
 
 def _counted(count: int, noun: str) -> str:

@@ -15,13 +15,13 @@ from faithprop.cases.query import Explainer
 from faithprop.data.columns import Table
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import UsageError
-from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Property
-from faithprop.judging.trial import Standard
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Claim
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.results.result import Result
-from faithprop.runs.debugging import Inquest
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.debugging import Debugger
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Replay
 from faithprop.search.engine import stream
 from faithprop.search.faults import Fault
@@ -86,16 +86,16 @@ class Session:
             target, root = target_for(record, explainer, {}, project)
             explainer = target.load(root)
         case = _restored(record, configured, project.root, model, data, background, allow_pickle)
-        (chosen,) = select([prop or record.property_name], record.standard)
+        (chosen,) = select([prop or record.property_name], record.claim)
         return cls(record, explainer, case, chosen, include_data)
 
     def replayed(self) -> Replay:
-        checked, record = CheckedExplainer(self.explainer), self.record
-        examiner = Examiner(record.explainer, checked, record.standard, self.include_data)
-        return Replay(_judged(examiner, self.prop, self.case))
+        checked, record = Runner(self.explainer), self.record
+        evaluator = Evaluator(record.explainer, checked, record.claim, self.include_data)
+        return Replay(_judged(evaluator, self.prop, self.case))
 
-    def inquest(self) -> Inquest:
-        return Inquest(self.explainer, self.prop, self.case, self.record.standard)
+    def debugger(self) -> Debugger:
+        return Debugger(self.explainer, self.prop, self.case, self.record.claim)
 
 
 def _entry_for(record: SavedCase, explainer: object, config: Config) -> str:
@@ -161,20 +161,20 @@ def _named_only_by_the_file(flag: str, target: str) -> UsageError:
     )
 
 
-def _judged(examiner: Examiner, prop: Property, case: Case) -> Result:
+def _judged(evaluator: Evaluator, prop: Property, case: Case) -> Result:
     tally = Tally(prop)
-    tally.judge(examiner.trial(case))
+    tally.judge(evaluator.trial(case))
     # Malformed scores make the property skip the case, and are the finding then.
-    tally = examiner.reportable([tally])[-1]
+    tally = evaluator.reportable([tally])[-1]
     if not (tally.decided or tally.fault):
         tally.fault = Fault(case, f"the case can no longer be judged: {tally.reason}")
-    return examiner.result(tally, map(examiner.trial, _other_cases(case, examiner.standard)))
+    return evaluator.result(tally, map(evaluator.trial, _other_cases(case, evaluator.claim)))
 
 
-def _other_cases(case: Case, standard: Standard) -> Iterator[Case]:
+def _other_cases(case: Case, claim: Claim) -> Iterator[Case]:
     if case.synthetic:
         alike = fitted_cases(estimators=[case.recipe.estimator]) if case.recipe else None
-        drawn = stream(Source(standard, seed=0, given=alike).default, 0)
+        drawn = stream(Source(claim, seed=0, given=alike).default, 0)
         yield from (each.case for each in islice(drawn, FRESH_CASES))
     else:
         yield from (replace(case, x=row) for row in case.background[:FRESH_CASES])

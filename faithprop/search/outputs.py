@@ -8,19 +8,19 @@ import numpy as np
 from faithprop.cases import Case
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.errors import Unsupported
-from faithprop.judging.trial import Standard
+from faithprop.judging.trial import Claim
 from faithprop.strategies import Example
 
 
-def explaining(standard: Standard, case: Case) -> Case | None:
+def explaining(claim: Claim, case: Case) -> Case | None:
     """The case on the first of the standard's outputs that its model has, if any."""
-    if standard.output == "probability" and not case.recipe:
+    if claim.output == "probability" and not case.recipe:
         return case
-    for output in (standard.output, *standard.other_outputs):
+    for output in (claim.output, *claim.other_outputs):
         with suppress(Unsupported):
             asked = _with_output(case, output)
             asked.values(asked.x[None])
-            return case if standard.other_outputs and _same_values(asked, case) else asked
+            return case if claim.other_outputs and _same_values(asked, case) else asked
     return None
 
 

@@ -5,9 +5,9 @@ from itertools import islice
 
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
-from faithprop.judging.explainer import MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import evidential
+from faithprop.judging.runner import MalformedScores
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.search.engine import Drawn
@@ -78,6 +78,6 @@ def scan(
 def _needs_more(tallies: Sequence[Tally], examples: int) -> bool:
     """Whether a premise that is seldom met stands between these cases and a pass."""
     props = [tally.prop for tally in tallies]
-    telling = evidential(props) or props
-    decided = max(tally.decided for tally in tallies if tally.prop in telling)
+    informative = evidential(props) or props
+    decided = max(tally.decided for tally in tallies if tally.prop in informative)
     return 0 < decided < LEAST_SHARE * examples and not any(tally.best for tally in tallies)

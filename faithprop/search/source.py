@@ -15,9 +15,9 @@ from faithprop import strategies
 from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, Unsupported, UsageError, unknown
-from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.property import Property
-from faithprop.judging.trial import Standard
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Claim
 from faithprop.models import Generated
 from faithprop.search import tree_claims
 from faithprop.search.engine import stream
@@ -40,7 +40,7 @@ _FLOAT32_NOTE = (
 
 @dataclass(frozen=True)
 class Source:
-    standard: Standard
+    claim: Claim
     seed: int
     given: SearchStrategy[Case] | None = None
     """One strategy for all properties, in place of their own."""
@@ -57,14 +57,14 @@ class Source:
     has_inferred_claim: bool = False
 
     @classmethod
-    def of(cls, standard: Standard, settings: Settings) -> Self:
+    def of(cls, claim: Claim, settings: Settings) -> Self:
         model, cases, label, seed = settings.model, settings.cases, settings.label, settings.seed
         if model is not None and cases is not None:
             raise UsageError("give either cases= or model=, not both")
         data = settings.background if settings.data is None else settings.data
         if model is not None and data is not None:
             dataset = Dataset.load(settings.model_copy(update={"data": data}))
-            return cls.near(dataset, replace(standard, output=dataset.output))
+            return cls.near(dataset, replace(claim, output=dataset.output))
         if isinstance(model, Generated):
             cases = strategies.cases(st.just(model))
         elif model is not None:
@@ -76,13 +76,13 @@ class Source:
             raise UsageError(f"label must be the index of a class, not {label!r}")
         unstated = tuple(name for name in ("output", "game") if getattr(settings, name) is None)
         given = None if cases is None else _strategy(cases)
-        return cls(standard, seed, given, label=label, unstated=unstated)
+        return cls(claim, seed, given, label=label, unstated=unstated)
 
     @classmethod
-    def near(cls, dataset: Dataset, standard: Standard) -> Self:
-        return cls(standard, dataset.seed, strategies.cases_near(dataset), dataset)
+    def near(cls, dataset: Dataset, claim: Claim) -> Self:
+        return cls(claim, dataset.seed, strategies.cases_near(dataset), dataset)
 
-    def suited_to(self, explainer: CheckedExplainer) -> Self:
+    def suited_to(self, explainer: Runner) -> Self:
         """This source, with cases that the explainer can take, and the claim that it makes."""
         if self.dataset or self.learnt:
             return self
@@ -91,8 +91,8 @@ class Source:
             return (
                 self._with_its_claim(explainer, self.given) if first and first.case.recipe else self
             )
-        generated, standard = self._drawn(self.default), self._for_any_task
-        estimators = tree_claims.estimators_needed(explainer, standard, generated, self.seed)
+        generated, claim = self._drawn(self.default), self._for_any_task
+        estimators = tree_claims.estimators_needed(explainer, claim, generated, self.seed)
         if not estimators:
             return self._resolvable_by(explainer)
         cases, note = (
@@ -103,28 +103,28 @@ class Source:
 
     def held_to(self, output: str, game: str | None, variant: tuple[str, ...]) -> Self:
         """On fitted cases, with a claim that was inferred earlier."""
-        standard = replace(self._for_any_task, output=output, game=game, variant=variant)
-        return replace(self, standard=standard, unstated=(), has_inferred_claim=True)
+        claim = replace(self._for_any_task, output=output, game=game, variant=variant)
+        return replace(self, claim=claim, unstated=(), has_inferred_claim=True)
 
     def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
         return (drawn.case for drawn in stream(cases, self.seed))
 
     @property
-    def _for_any_task(self) -> Standard:
+    def _for_any_task(self) -> Claim:
         """Fitted cases mix classifiers and regressors, unless the user named an output."""
         if "output" not in self.unstated:
-            return self.standard
-        return replace(self.standard, other_outputs=("probability", "prediction"))
+            return self.claim
+        return replace(self.claim, other_outputs=("probability", "prediction"))
 
-    def _with_its_claim(self, explainer: CheckedExplainer, cases: SearchStrategy[Case]) -> Self:
-        standard = self._for_any_task
-        if not (self.unstated and standard.suite.against_background):
-            return replace(self, standard=standard)
-        standard = tree_claims.inferred(explainer, standard, self.unstated, self._drawn(cases))
-        learnt = *self.learnt, tree_claims.told(standard)
-        return replace(self, standard=standard, learnt=learnt, has_inferred_claim=True)
+    def _with_its_claim(self, explainer: Runner, cases: SearchStrategy[Case]) -> Self:
+        claim = self._for_any_task
+        if not (self.unstated and claim.suite.against_background):
+            return replace(self, claim=claim)
+        claim = tree_claims.inferred(explainer, claim, self.unstated, self._drawn(cases))
+        learnt = *self.learnt, tree_claims.told(claim)
+        return replace(self, claim=claim, learnt=learnt, has_inferred_claim=True)
 
-    def _resolvable_by(self, explainer: CheckedExplainer) -> Self:
+    def _resolvable_by(self, explainer: Runner) -> Self:
         """For scores that arrive as float32, the cases lose what that cannot resolve."""
         finer_than_half = answers = 0
         for drawn in islice(stream(self.default, self.seed), _MOST_PRECISION_DRAWS):
@@ -148,9 +148,7 @@ class Source:
     @property
     def notes(self) -> list[str]:
         if self.dataset:
-            slopeless = (
-                [] if self.standard.suite.against_background else self.dataset.slopeless_note
-            )
+            slopeless = [] if self.claim.suite.against_background else self.dataset.slopeless_note
             return [*self.dataset.notes, *slopeless, *self.dataset.missing_note]
         return [*self.learnt, *[_FLOAT32_NOTE] * self.for_float32]
 
@@ -163,9 +161,9 @@ class Source:
         fitted = next(self._drawn(self.default), None) if self.tree_cases is not None else None
         shared: dict[Callable[[], SearchStrategy[Case]] | None, list[Property]] = defaultdict(list)
         for prop in props:
-            on_trees = fitted and tree_claims.applies(prop, fitted, self.standard.suite)
-            own = prop.cases or self.standard.suite.cases
-            forests = fitted and own is self.standard.suite.cases
+            on_trees = fitted and tree_claims.applies(prop, fitted, self.claim.suite)
+            own = prop.cases or self.claim.suite.cases
+            forests = fitted and own is self.claim.suite.cases
             shared[None if on_trees else strategies.forest_cases if forests else own].append(prop)
         return [
             (self._adjusted(build()) if build else self.default, group)
@@ -174,7 +172,7 @@ class Source:
 
     def narrowed(self, prop: Property, features: int) -> SearchStrategy[Case] | None:
         """The property's cases with at most so many features, if its strategy can be told that."""
-        build: Callable[..., SearchStrategy[Case]] = prop.cases or self.standard.suite.cases
+        build: Callable[..., SearchStrategy[Case]] = prop.cases or self.claim.suite.cases
         if self.given is not None or self.tree_cases is not None or build not in _OF_ANY_WIDTH:
             return None
         return self._adjusted(build(max_features=features))
@@ -182,7 +180,7 @@ class Source:
     @cached_property
     def default(self) -> SearchStrategy[Case]:
         given = self.tree_cases if self.given is None else self.given
-        return self._adjusted(self.standard.suite.cases() if given is None else given)
+        return self._adjusted(self.claim.suite.cases() if given is None else given)
 
     def _adjusted(self, cases: SearchStrategy[Case]) -> SearchStrategy[Case]:
         label = self.label
@@ -192,7 +190,7 @@ class Source:
         if self.for_float32:
             cases = cases.map(_resolvable)
         if not self.dataset:
-            explained = cases.map(partial(explaining, self.standard))
+            explained = cases.map(partial(explaining, self.claim))
             cases = cast("SearchStrategy[Case]", explained.filter(bool))
         return cases
 

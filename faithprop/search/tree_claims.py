@@ -14,10 +14,10 @@ import numpy as np
 
 from faithprop.cases import Case
 from faithprop.errors import FaithpropError, Unsupported
-from faithprop.judging.claims import ByClaim
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.equations import ByEquation
 from faithprop.judging.property import Need, Property
-from faithprop.judging.trial import Standard, Suite, Trial
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Claim, Suite, Trial
 from faithprop.models.fitted import ESTIMATORS
 from faithprop.properties import contribution
 from faithprop.search.engine import stream
@@ -28,30 +28,32 @@ from faithprop.truth.shapley.of_models import UPSIDE_DOWN
 
 _GENERATED_DRAWS = 60  # enough for an explainer that supports one kind of model in ten
 _TRIES = 6  # for each estimator, since an explainer may refuse gaps, categories or a third class
-_TELLING_CASES, _MOST_DRAWS = 16, 100  # Half of all cases tell the claims apart.
+_DECISIVE_CASES, _MOST_DRAWS = 16, 100  # Half of all cases tell the claims apart.
 _AGREEING_CASES = 3  # so that one wrong answer does not decide
 
-_SHARES = Property("shapley", ByClaim(contribution.shapley))
-_SUM = Property("completeness", ByClaim(contribution.completeness), needs=Need.ALL_SCORES)
+_SHARES = Property("shapley", ByEquation(contribution.shapley))
+_SUM = Property("completeness", ByEquation(contribution.completeness), needs=Need.ALL_SCORES)
 
 
 def estimators_needed(
-    explainer: CheckedExplainer, standard: Standard, generated: Iterable[Case], seed: int
+    explainer: Runner, claim: Claim, generated: Iterable[Case], seed: int
 ) -> list[str]:
     """If it answers on no model but trees, the installed estimators on which it does answer."""
-    smooth = (case for case in islice(generated, _GENERATED_DRAWS) if not case.domain.stepwise)
-    if not standard.suite.against_background or any(_answers(explainer, case) for case in smooth):
+    smooth = (
+        case for case in islice(generated, _GENERATED_DRAWS) if not case.domain.piecewise_constant
+    )
+    if not claim.suite.against_background or any(_answers(explainer, case) for case in smooth):
         return []
 
     def takes(estimator: str) -> bool:
         drawn = islice(stream(fitted_cases(estimators=[estimator], max_features=2), seed), _TRIES)
-        asked = (explaining(standard, each.case) for each in drawn)
+        asked = (explaining(claim, each.case) for each in drawn)
         return any(case and _answers(explainer, case) for case in asked)
 
     return [name for name, family in ESTIMATORS.items() if family.installed and takes(name)]
 
 
-def _answers(explainer: CheckedExplainer, case: Case) -> bool:
+def _answers(explainer: Runner, case: Case) -> bool:
     """Malformed scores are an answer, since they are for `finite` to report."""
     before = len(explainer.malformed)
     with suppress(FaithpropError):
@@ -81,38 +83,38 @@ def applies(prop: Property, fitted: Case, suite: Suite) -> bool:
 
 
 def inferred(
-    explainer: CheckedExplainer, standard: Standard, unstated: Sequence[str], cases: Iterable[Case]
-) -> Standard:
+    explainer: Runner, claim: Claim, unstated: Sequence[str], cases: Iterable[Case]
+) -> Claim:
     """The claim that the most cases meet, or else the nearest. A tie goes to the defaults."""
-    outputs = [standard.output, *["margin"] * ("output" in unstated)]
-    games = GAMES if "game" in unstated else [standard.game]
-    claims = [replace(standard, output=out, game=game) for out, game in product(outputs, games)]
+    outputs = [claim.output, *["margin"] * ("output" in unstated)]
+    games = GAMES if "game" in unstated else [claim.game]
+    claims = [replace(claim, output=out, game=game) for out, game in product(outputs, games)]
     divisions, table, (first, again) = Divisions(), [], tee(cases)
     for case in islice(first, _MOST_DRAWS):
-        asked = [explaining(claim, case) for claim in claims]
+        asked = [explaining(rival, case) for rival in claims]
         trials = [
-            Trial(each, explainer, claim, divisions=divisions)
-            for each, claim in zip(asked, claims, strict=True)
+            Trial(each, explainer, rival, divisions=divisions)
+            for each, rival in zip(asked, claims, strict=True)
             if each and _answers(explainer, each)
         ]
         if len(trials) == len(claims):
             table.append(list(map(_fit, trials)))
-        if len(table) == _TELLING_CASES:
+        if len(table) == _DECISIVE_CASES:
             break
     return _with_its_variant(explainer, claims[_best(table)], again, divisions)
 
 
 def _with_its_variant(
-    explainer: CheckedExplainer, standard: Standard, cases: Iterable[Case], divisions: Divisions
-) -> Standard:
+    explainer: Runner, claim: Claim, cases: Iterable[Case], divisions: Divisions
+) -> Claim:
     """Libraries differ on which level of a symmetric tree is its root, and few cases have one."""
-    if standard.game != "tree-paths":
-        return standard
-    claims, table = [standard, replace(standard, variant=(UPSIDE_DOWN,))], []
+    if claim.game != "tree-paths":
+        return claim
+    claims, table = [claim, replace(claim, variant=(UPSIDE_DOWN,))], []
     for drawn in islice(cases, _MOST_DRAWS):
-        case = explaining(standard, drawn)
+        case = explaining(claim, drawn)
         if case and len(divisions.variants(case, "tree-paths")) > 1 and _answers(explainer, case):
-            fits = [_fit(Trial(case, explainer, claim, divisions=divisions)) for claim in claims]
+            fits = [_fit(Trial(case, explainer, rival, divisions=divisions)) for rival in claims]
             table += [fits] * (fits[0][:2] != fits[1][:2])
         if len(table) == _AGREEING_CASES:
             break
@@ -136,16 +138,16 @@ def _fit(trial: Trial) -> tuple[float, ...]:
         return 0, 0, 0
     shares, total = (float(outcome.status == "held") for outcome in outcomes)
     nearness = -min(outcomes[0].severity, 1) if outcomes[0].status != "skipped" else -1
-    first, second = (shares, total) if trial.standard.suite.only_shapley else (total, shares)
+    first, second = (shares, total) if trial.claim.suite.only_shapley else (total, shares)
     return first, second, nearness
 
 
-def told(standard: Standard) -> str:
-    what = f"the {standard.output}"
-    if standard.other_outputs:
+def told(claim: Claim) -> str:
+    what = f"the {claim.output}"
+    if claim.other_outputs:
         what = {
             "probability": "the probability, or a regressor's prediction",
             "margin": "what the trees add up to (a booster's margin, a forest's output)",
-        }[standard.output]
-    game = "against the background" if standard.game == "background" else "in the tree-paths game"
-    return f"Inferred: the scores are shares of {', '.join([what, game, *standard.variant])}."
+        }[claim.output]
+    game = "against the background" if claim.game == "background" else "in the tree-paths game"
+    return f"Inferred: the scores are shares of {', '.join([what, game, *claim.variant])}."

@@ -55,8 +55,8 @@ def _triggers(trial: Trial, mended: Callable[[Case], bool | None]) -> tuple[str,
     found, malformed = [], list(trial.explainer.malformed)
     for name, removals in groupby(traits(trial.case), key=lambda trait: trait.name):
         answers = (mended(trait.without) for trait in removals)
-        telling = (answer for answer in answers if answer is not None)
-        if next(telling, False) and all(telling):
+        informative = (answer for answer in answers if answer is not None)
+        if next(informative, False) and all(informative):
             found.append(name)
     # What a removal does to the explainer is no finding of the run.
     trial.explainer.malformed = malformed

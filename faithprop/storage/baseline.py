@@ -30,7 +30,7 @@ _RESTORE = "Restore it from version control, or run `faithprop gate --update`."
 _ARRAYS = "arrays-*.json.xz"
 
 
-class Claim(Stored):
+class StoredClaim(Stored):
     """What scores on the user's own model or on fitted cases were held to, stated or inferred."""
 
     output: str
@@ -48,7 +48,7 @@ class Summary(Stored):
     options: dict[str, Any]
     settings: dict[str, Any]
     """What decides the cases and the verdicts. If the config differs, the baseline is stale."""
-    claim: Claim | None = None
+    claim: StoredClaim | None = None
     digests: Digests | None = None
     cases: int
     refused: int | None = None

@@ -9,7 +9,7 @@ from typing import Self
 from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
-from faithprop.judging.trial import Standard
+from faithprop.judging.trial import Claim
 from faithprop.results.result import Result
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.row_references import Changed
@@ -40,14 +40,14 @@ class CaseFolder:
         return cls(folder, target, None, flags)
 
     def cases(
-        self, explainer: str, standard: Standard, dataset: Dataset | None
+        self, explainer: str, claim: Claim, dataset: Dataset | None
     ) -> Iterator[tuple[str, Case]]:
         """The saved cases that apply to this run, each with its property."""
         for path, saved in saved_for(explainer, self.folder):
             # In a run on several kinds of model, those that lack the output have their own.
-            outputs = standard.output, *standard.other_outputs
+            outputs = claim.output, *claim.other_outputs
             same_claim = saved.case.output in outputs and all(
-                saved.standard.stated[key] == standard.stated[key] for key in ("suite", "game")
+                saved.claim.stated[key] == claim.stated[key] for key in ("suite", "game")
             )
             same_model = saved.model_target == self.model_target
             if same_claim and same_model and (saved.case.users_model is None) == (dataset is None):
@@ -61,7 +61,7 @@ class CaseFolder:
                 except UsageError as error:
                     raise UsageError(f"{path}: {error}") from error
 
-    def saved(self, result: Result, standard: Standard, dataset: Dataset | None) -> Result:
+    def saved(self, result: Result, claim: Claim, dataset: Dataset | None) -> Result:
         """Save the result's counterexample, and return the result with the file's name."""
         example = result.counterexample
         assert example is not None
@@ -73,9 +73,9 @@ class CaseFolder:
             options=dict(self.target.options) if self.target else {},
             model_target=self.model_target,
             property_name=result.property,
-            **{key: value for key, value in standard.stated.items() if key != "output"},
-            along_paths=standard.along_paths,
-            variant=standard.variant,
+            **{key: value for key, value in claim.stated.items() if key != "output"},
+            along_paths=claim.along_paths,
+            variant=claim.variant,
             # A reason may quote the row.
             reason="" if case.rows else example.reason,
             case=case,

@@ -35,6 +35,7 @@ class StoredDomain(Stored):
     fixed: list[bool]
     epsilon: float
     stepwise: bool
+    """Whether the model is piecewise constant."""
     output_scale: float | None = None
 
 
@@ -104,7 +105,7 @@ class StoredCase(Stored):
                 upper=[edge if np.isfinite(edge) else None for edge in domain.upper.tolist()],
                 fixed=domain.fixed.tolist(),
                 epsilon=domain.epsilon,
-                stepwise=domain.stepwise,
+                stepwise=domain.piecewise_constant,
                 output_scale=domain.output_scale,
             ),
             integer_background=case.background.dtype.kind == "i",

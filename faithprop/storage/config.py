@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
-from faithprop.judging.explainer import name_of
+from faithprop.judging.runner import name_of
 from faithprop.settings import Settings
 from faithprop.storage.targets import Target, load_model, load_object
 

@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
-from faithprop.judging.trial import Standard
+from faithprop.judging.trial import Claim
 from faithprop.settings import Settings
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.files import Stored, read_versioned, write_atomically
-from faithprop.suites import standard_of
+from faithprop.suites import stated_claim
 
 FORMAT: Final = 2
 _FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
@@ -46,14 +46,14 @@ class SavedCase(Stored):
         return read_versioned(Path(source), cls, FORMAT, "a saved case")
 
     @property
-    def standard(self) -> Standard:
-        standard = standard_of(
+    def claim(self) -> Claim:
+        claim = stated_claim(
             Settings.parse(
                 self.model_dump(include={"suite", "tolerance", "radius", "game", "top_k"})
                 | {"output": self.case.output}
             )
         )
-        return replace(standard, along_paths=self.along_paths, variant=self.variant)
+        return replace(claim, along_paths=self.along_paths, variant=self.variant)
 
     def to_json(self) -> str:
         """Indented, but with each row of numbers on one line."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.errors import UsageError, unknown
 from faithprop.judging.property import Judge, Property
-from faithprop.judging.trial import Standard
+from faithprop.judging.trial import Claim
 from faithprop.properties import desiderata, sweeps
 from faithprop.settings import Settings
 from faithprop.suites.contribution import SELECTABLE, Contribution
@@ -27,7 +27,7 @@ PROPERTIES |= {prop.name: prop for prop in _SELECTABLE}
 Choice = str | Property | Judge
 
 
-def standard_of(settings: Settings = Settings()) -> Standard:  # noqa: B008 - it is immutable
+def stated_claim(settings: Settings = Settings()) -> Claim:  # noqa: B008 - it is immutable
     suite, output = settings.suite or "slope", settings.output or "probability"
     game = settings.game or "background"
     for kind, name, known in (
@@ -39,15 +39,13 @@ def standard_of(settings: Settings = Settings()) -> Standard:  # noqa: B008 - it
             raise unknown(kind, name, known)
     if not SUITES[suite].against_background and (settings.game or settings.top_k):
         raise UsageError("game= and top_k= describe contributions; pass suite='shapley' too")
-    return Standard(
-        SUITES[suite], output, settings.tolerance, settings.radius, game, settings.top_k
-    )
+    return Claim(SUITES[suite], output, settings.tolerance, settings.radius, game, settings.top_k)
 
 
-def select(chosen: Choice | Iterable[Choice] | None, standard: Standard) -> list[Property]:
+def select(chosen: Choice | Iterable[Choice] | None, claim: Claim) -> list[Property]:
     """The properties that a user named or wrote; by default, those of the suite."""
     if chosen is None:
-        chosen = standard.suite.properties
+        chosen = claim.suite.properties
     elif isinstance(chosen, str) or callable(chosen):
         chosen = [chosen]
     selected: dict[str, Property] = {}
@@ -56,8 +54,8 @@ def select(chosen: Choice | Iterable[Choice] | None, standard: Standard) -> list
             raise UsageError(f"two different properties are named {prop.name!r}")
     if not selected:
         raise UsageError("no property is selected; leave `properties` out for the whole suite")
-    if standard.radius is not None and selected.get("qualitative") == PROPERTIES["qualitative"]:
-        title = f"qualitative faithfulness within radius {standard.radius:g}"
+    if claim.radius is not None and selected.get("qualitative") == PROPERTIES["qualitative"]:
+        title = f"qualitative faithfulness within radius {claim.radius:g}"
         meaning = "Nowhere within the radius does the output move against a score's sign."
         judge = sweeps.qualitative_within_radius
         within = Property("qualitative", judge, title, about="radius", meaning=meaning)

@@ -10,7 +10,7 @@ from faithprop import strategies
 from faithprop.arrays import Floats
 from faithprop.diagnosis import of_contributions
 from faithprop.errors import Unsupported
-from faithprop.judging.claims import ByClaim, Claim, rounding_allowance
+from faithprop.judging.equations import ByEquation, Equation, absolute_tolerance
 from faithprop.judging.property import Need, Property, summary_of
 from faithprop.judging.trial import Reference, Suite, Trial
 from faithprop.properties import contribution, premises
@@ -21,10 +21,12 @@ from faithprop.truth.shapley.coalitions import mean_values
 _FIGURE_ROWS = 32  # of the background; a figure that decides nothing is not worth more
 
 
-def _claim(state: Callable[[Trial], Claim], **declared: Any) -> Property:
+def _claim(state: Callable[[Trial], Equation], **declared: Any) -> Property:
     declared.setdefault("cases", strategies.contribution_cases)
     declared.setdefault("meaning", summary_of(state))
-    return Property(state.__name__.replace("_", "-"), ByClaim(state), across_seeds=True, **declared)
+    return Property(
+        state.__name__.replace("_", "-"), ByEquation(state), across_seeds=True, **declared
+    )
 
 
 _WHOLE = Need.BACKGROUND | Need.ALL_SCORES
@@ -80,7 +82,7 @@ class Contribution(Suite):
 
     def linear_model(self, trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
         case, members = trial.case, draws < 0.5
-        if trial.standard.game != "background":
+        if trial.claim.game != "background":
             raise Unsupported("the scores claim nothing of this background")
         rows = case.background[:: max(1, len(case.background) // _FIGURE_ROWS)]
         return mean_values(case.values, case.x, rows, members), case.value - ~members @ trial.scores
@@ -88,8 +90,8 @@ class Contribution(Suite):
     def reference(self, trial: Trial) -> Reference:
         """Only the sum is owed, but every fair division points much as Shapley's does."""
         case, shares = trial.case, np.full(trial.case.n_features, np.nan)
-        allowance = rounding_allowance(trial)
+        atol = absolute_tolerance(trial)
         with suppress(Unsupported):
             unknown = shares[None]
-            shares = trial.division().shares(case.x[None], unknown, 0, allowance).values[0]
-        return Reference(self.unit(trial), np.array([case.value - trial.base]), shares, allowance)
+            shares = trial.division().shares(case.x[None], unknown, 0, atol).values[0]
+        return Reference(self.unit(trial), np.array([case.value - trial.base]), shares, atol)

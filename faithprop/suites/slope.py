@@ -90,20 +90,18 @@ class Slope(Suite):
 
     def linear_model(self, trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
         case, domain = trial.case, trial.case.domain
-        reach = (trial.standard.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
+        reach = (trial.claim.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
         points = np.clip(case.x + reach * (2 * draws - 1), domain.lower, domain.upper)
         values = case.values(np.vstack([case.x, points]))
         return values[1:], values[0] + np.nan_to_num(points - case.x) @ trial.scores
 
     def reference(self, trial: Trial) -> Reference | None:
         case, domain = trial.case, trial.case.domain
-        if domain.stepwise:
+        if domain.piecewise_constant:
             unknown = np.full(case.n_features, np.nan)
             return Reference(domain.scale * ~domain.fixed, unknown, unknown, 0)
         c = Comparison.of(trial.truth.slope / domain.scale, trial.truth, case.quantity, domain, 0)
         blur = c.truth.error[c.free].max(initial=0)
         if c.kinked or c.saturated or not np.isfinite(blur):
             return None
-        return Reference(
-            domain.scale * c.free, c.truth.slope, c.truth.slope, c.allowance.item() + blur
-        )
+        return Reference(domain.scale * c.free, c.truth.slope, c.truth.slope, c.atol.item() + blur)

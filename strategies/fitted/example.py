@@ -55,7 +55,7 @@ class Example:
             fixed=np.array([bool(levels) for levels in recipe.levels]),
             levels=recipe.levels_by_column,
             dtypes=["category" if levels else "float64" for levels in recipe.levels],
-            stepwise=True,
+            piecewise_constant=True,
             epsilon=SINGLE if recipe.family.single_precision else DOUBLE,
         )
         if not recipe.n_classes:

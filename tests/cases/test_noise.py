@@ -14,11 +14,11 @@ from benchmarks.users_models import tally
 from faithprop.cases.domain import Domain
 from faithprop.explainers import shapley
 from faithprop.judging.comparison import Comparison
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.properties import slope
 from faithprop.settings import Settings
-from faithprop.suites import SUITES, select, standard_of
+from faithprop.suites import SUITES, select, stated_claim
 from faithprop.truth.slopes.ladder import Slopes
 from tests.helpers import ROWS, drawn, verdicts, violated, words
 
@@ -73,7 +73,7 @@ def test_steps_too_far_apart_to_be_found_from_a_row_still_count():
 
 def test_half_precision_near_certainty_is_rounding_and_no_tree():
     model = binary(lambda rows: expit(rows @ WEIGHTS + 7).astype(np.float16))
-    assert not Domain.of(model, ROWS).stepwise
+    assert not Domain.of(model, ROWS).piecewise_constant
     exact, background = logistic(7)[0], ROWS[:4]
     shares = fp.audit(shapley, exact, ROWS, suite="shapley", background=background).verdicts.scores
     settings = {"suite": "shapley", "background": background, "output": "probability"}
@@ -121,7 +121,7 @@ def test_a_gradient_computed_in_float32_holds_in_mild_units(run_seed):
 
     cases = drawn(fp.strategies.cases(fp.strategies.mlp_models(units="mild")), 15, run_seed)
     cases += drawn(fp.strategies.monotonic_cases(units="mild"), 15, run_seed)
-    trials = [Trial(case, CheckedExplainer(narrow), standard_of()) for case in cases]
+    trials = [Trial(case, Runner(narrow), stated_claim()) for case in cases]
     for prop in SUITES["slope"].properties:
         statuses = [prop(trial).status for trial in trials]
         assert "violated" not in statuses
@@ -141,10 +141,8 @@ def test_a_truth_that_is_not_finite_is_no_verdict(name, elsewhere):
     model = binary(lambda rows: np.where(rows[:, 0] == rows[:, 1], expit(rows[:, 0]), elsewhere))
     background = [[0, 0], [0, 1]] if name == "completeness" else [[0, 0]]
     case = fp.Case(model, [1, 1], background=background, output="logit")
-    trial = Trial(
-        case, CheckedExplainer(lambda q: [0.3, 0.7]), standard_of(Settings(suite="contribution"))
-    )
-    assert select([name], trial.standard)[0](trial).status in ("skipped", "undecided")
+    trial = Trial(case, Runner(lambda q: [0.3, 0.7]), stated_claim(Settings(suite="contribution")))
+    assert select([name], trial.claim)[0](trial).status in ("skipped", "undecided")
 
 
 def test_infinite_log_odds_do_not_stop_the_diagnosis():
@@ -161,8 +159,8 @@ def test_ranking_finds_what_a_table_of_all_pairs_finds():
     scores, slopes = random.integers(-4, 5, (2, 300, 7)).astype(float)
     error = random.choice([0, 0.7, np.inf], slopes.shape, p=[0.7, 0.25, 0.05])
     truth = replace(Slopes(*np.zeros((8, *slopes.shape))), slope=slopes, error=error)
-    free, allowance = np.arange(7) != 2, np.full((300, 1), 1.0)
-    found = slope.ranking(Comparison(scores, truth, free, allowance, 0, allowance))
+    free, atol = np.arange(7) != 2, np.full((300, 1), 1.0)
+    found = slope.ranking(Comparison(scores, truth, free, atol, 0, atol))
 
     lead = scores[:, :, None] - scores[:, None]
     lag = (slopes - error)[:, None] - (slopes + error)[:, :, None]

@@ -7,10 +7,10 @@ import faithprop as fp
 from benchmarks.planted import BUGS, CORRECT
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.diagnosis.of_slopes import diagnose
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models import Network
-from faithprop.suites import standard_of
+from faithprop.suites import stated_claim
 from tests.helpers import ROWS, drawn, violated, words
 
 # Each of these has a close relative that always runs.
@@ -108,9 +108,9 @@ def test_rescaling_a_feature_changes_no_verdict(factor):
 def test_a_rare_bug_is_not_named_after_a_coincidence():
     # Here the scores happen to be the slopes in another order.
     case = fp.Case(Network.linear([[1, -1], [-1, 1]]), [0, 1], 0, ROWS[:, :2])
-    explainer = CheckedExplainer(BUGS["binary-shortcut"][0])
+    explainer = Runner(BUGS["binary-shortcut"][0])
     others = [
-        Trial(each, explainer, standard_of()) for each in drawn(fp.strategies.cases(), FRESH_CASES)
+        Trial(each, explainer, stated_claim()) for each in drawn(fp.strategies.cases(), FRESH_CASES)
     ]
-    assert diagnose(Trial(case, explainer, standard_of()), others) is None
-    assert diagnose(Trial(case, explainer, standard_of()), []) is None
+    assert diagnose(Trial(case, explainer, stated_claim()), others) is None
+    assert diagnose(Trial(case, explainer, stated_claim()), []) is None

@@ -18,11 +18,11 @@ from faithprop.render.bars import score_bars
 from faithprop.render.pictures import pictures_of
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.gate import Change
-from faithprop.results.report import Basis, Coverage
+from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
 from faithprop.runs.reports import GateReport, Report
 from faithprop.settings import Settings
-from faithprop.suites import PROPERTIES, select, standard_of
+from faithprop.suites import PROPERTIES, select, stated_claim
 from faithprop.truth.slopes.witness import Witness
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -49,9 +49,9 @@ def example(predict=logistic, x=(0, 0), scores=(-0.1, 0.3), **domain):
 
 def report_of(found, prop="qualitative", explainer="mine", radius=None, **result):
     counts = Counter(held=3, violated=1)
-    standard = standard_of(Settings(radius=radius))
-    only = Result(explainer, select(prop, standard)[0], counts, counterexample=found, **result)
-    return Report((only,), {explainer: Basis(standard, 0, Coverage(4, 4, 0.5))})
+    claim = stated_claim(Settings(radius=radius))
+    only = Result(explainer, select(prop, claim)[0], counts, counterexample=found, **result)
+    return Report((only,), {explainer: Overview(claim, 0, Coverage(4, 4, 0.5))})
 
 
 def charts_of(report):
@@ -179,7 +179,9 @@ def test_a_ranking_shows_both_features_per_feature_scale():
 
 
 def test_a_stepwise_model_is_drawn_over_the_radius():
-    found = example(lambda rows: logistic(np.trunc(rows)), scale=np.array([4, 1]), stepwise=True)
+    found = example(
+        lambda rows: logistic(np.trunc(rows)), scale=np.array([4, 1]), piecewise_constant=True
+    )
     (chart,) = charts_of(report_of(replace(found, slopes=None), radius=0.4))
     lines = lines_of(chart)
     assert lines["the model"][0][[0, -1]] == pytest.approx([-1.6, 1.6])
@@ -264,7 +266,7 @@ def test_contributions_get_signed_bars_and_no_curve():
 def test_explainers_stand_side_by_side():
     held = Result("good", PROPERTIES["ranking"], Counter(held=5))
     good = Report(
-        (held,), {"good": Basis(standard_of(), 0, Coverage(5, 5, 0.5), {"sparsity": 0.5})}
+        (held,), {"good": Overview(stated_claim(), 0, Coverage(5, 5, 0.5), {"sparsity": 0.5})}
     )
     assert Page(Report.merged(good, report_of(None)).to_html()).rows == [
         ["", "good", "mine"],

@@ -17,12 +17,12 @@ from faithprop.cli import app
 from faithprop.errors import UsageError
 from faithprop.models import Mixture, Network
 from faithprop.models.fitted import Recipe
-from faithprop.runs.debugging import Inquest
+from faithprop.runs.debugging import Debugger
 from faithprop.search.engine import stream
 from faithprop.search.outputs import explaining
 from faithprop.settings import Settings
 from faithprop.storage.targets import Target
-from faithprop.suites import PROPERTIES, standard_of
+from faithprop.suites import PROPERTIES, stated_claim
 
 WRAPPERS = """
 import numpy as np
@@ -68,15 +68,15 @@ def run(tmp_path, capsys):
 
     def scripted(name, case, prop="shapley", suite="shapley", **options):
         target = Target(name if name in ("shap", "lime") else f"wrappers.py:{name}", options)
-        standard = standard_of(Settings(suite=suite, output=case.output))
-        inquest = Inquest(target.load(tmp_path), PROPERTIES[prop], case, standard)
-        text = inquest.script(target, tmp_path)
+        claim = stated_claim(Settings(suite=suite, output=case.output))
+        debugger = Debugger(target.load(tmp_path), PROPERTIES[prop], case, claim)
+        text = debugger.script(target, tmp_path)
         imported = [
             n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Import | ast.ImportFrom)
         ]
         assert "faithprop" not in "".join(map(ast.unparse, imported))
         (file := tmp_path / "script.py").write_text(text)
-        return runpy.run_path(str(file)), inquest.at_fault[0], inquest
+        return runpy.run_path(str(file)), debugger.at_fault[0], debugger
 
     return scripted
 
@@ -85,24 +85,24 @@ def drawn(strategy, count):
     return [each.case for each in islice(stream(strategy, 0), count)]
 
 
-def assert_same_scores(names, case, inquest, tolerance=1e-9):
-    real = inquest.trial.on(case).scores
+def assert_same_scores(names, case, debugger, tolerance=1e-9):
+    real = debugger.trial.on(case).scores
     np.testing.assert_allclose(names["given"], real, rtol=tolerance, atol=1e-12)
 
 
 @pytest.mark.parametrize("output", ["margin", "prediction", *map(slow, ["probability", "logit"])])
 def test_the_script_has_the_models_own_values_and_the_shapley_values(run, output):
-    standard = standard_of(Settings(suite="shapley", output=output))
+    claim = stated_claim(Settings(suite="shapley", output=output))
     cases = drawn(strategies.contribution_cases(max_features=3), 12)
     cases += drawn(strategies.fitted_cases(max_features=3), 14)
     cases.append(replace(LINEAR, model=Mixture.of(LINEAR.model, Network.linear([0.0, 1.0]))))
-    asked = [case for case in (explaining(standard, each) for each in cases) if case]
+    asked = [case for case in (explaining(claim, each) for each in cases) if case]
     asked = [case for case in asked if np.isfinite(case.change_from_background)]
     assert len(asked) > 10
     for case in asked:
-        names, _, inquest = run("through_predict", case)
+        names, _, debugger = run("through_predict", case)
         rounding = 1e-6 * np.abs(case.background_values).max()
-        np.testing.assert_allclose(names["given"], inquest.trial.scores, atol=rounding, rtol=1e-6)
+        np.testing.assert_allclose(names["given"], debugger.trial.scores, atol=rounding, rtol=1e-6)
         exact = fp.explainers.shapley(fp.Query.of(case))
         np.testing.assert_allclose(names["right"], exact, atol=rounding, rtol=1e-6)
 
@@ -136,9 +136,9 @@ def test_a_built_in_explainer_is_spelt_out_in_its_librarys_terms(run, name, opti
     case = (
         drawn(strategies.forest_cases(max_features=2), 3)[-1] if "algorithm" in options else LINEAR
     )
-    names, case, inquest = run(name, case, "finite", **options)
+    names, case, debugger = run(name, case, "finite", **options)
     assert "q" not in names
-    assert_same_scores(names, case, inquest)
+    assert_same_scores(names, case, debugger)
 
 
 def test_a_property_that_compares_two_answers_shows_both(run, capsys):
@@ -167,9 +167,9 @@ def test_an_exception_is_raised_again_and_what_no_script_can_hold_is_refused(run
         (lambda q: replace(q, label=0).x, LINEAR, "with a plain stand-in"),
         (lambda q: q.x, replace(LINEAR, model=fp.Model.from_predict(LINEAR.model.outputs)), "your"),
     ]:
-        inquest = Inquest(explainer, PROPERTIES["finite"], case, standard_of())
+        debugger = Debugger(explainer, PROPERTIES["finite"], case, stated_claim())
         with pytest.raises(UsageError, match=message):
-            inquest.script(Target("gradient"), Path())
+            debugger.script(Target("gradient"), Path())
 
 
 def test_the_command_prints_a_script_that_shows_a_saved_fault(tmp_path, capsys):
@@ -183,7 +183,7 @@ def test_the_command_prints_a_script_that_shows_a_saved_fault(tmp_path, capsys):
 
 def debugged(explainer, prop, commands, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO(commands))
-    Inquest(explainer, PROPERTIES[prop], LINEAR, standard_of(Settings(suite="shapley"))).debug()
+    Debugger(explainer, PROPERTIES[prop], LINEAR, stated_claim(Settings(suite="shapley"))).debug()
     return capsys.readouterr().out
 
 

@@ -78,7 +78,7 @@ def test_the_tree_paths_game_is_inferred_with_either_order_of_a_symmetric_trees_
 
     def along_the_paths(q):
         case = Example(q.model.recipe, q.x, q.background, q.label, output="margin").case
-        return Divisions().of(case, "tree-paths", variant=variant).glance(q.x)[0]
+        return Divisions().of(case, "tree-paths", variant=variant).rough_estimate(q.x)[0]
 
     report = check(along_the_paths, cases=fitted_cases(libraries=["catboost"], max_features=3))
     assert report.ok, report

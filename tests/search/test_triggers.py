@@ -7,11 +7,11 @@ import pytest
 
 import faithprop as fp
 from faithprop.explainers import gradient, shapley
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models import Network
 from faithprop.search import triggers
-from faithprop.suites import PROPERTIES, standard_of
+from faithprop.suites import PROPERTIES, stated_claim
 from tests.helpers import drawn, words
 
 NETWORK = Network(
@@ -44,9 +44,9 @@ ORNATE = fp.Case(NETWORK, [12, 0, 0.5, 1, -2], 2, ROWS)
     ],
 )
 def test_the_trait_that_a_bug_needs_is_named(trait, has_it):
-    explainer = CheckedExplainer(lambda q: gradient(q) * (1 + has_it(q)))
+    explainer = Runner(lambda q: gradient(q) * (1 + has_it(q)))
     found = triggers.of_violation(
-        PROPERTIES["quantitative"], Trial(ORNATE, explainer, standard_of())
+        PROPERTIES["quantitative"], Trial(ORNATE, explainer, stated_claim())
     )
     assert found == (trait,)
 

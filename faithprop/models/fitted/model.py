@@ -101,11 +101,11 @@ def _leaves(
     if trees.children[node, 0] < 0:
         yield f"{trees.value[node, 0] + 0:.4g}" + (f" if {' and '.join(path)}" if path else "")
         return
-    feature, start, cuts, gap_right = trees.splits
+    feature, start, cuts, missing_right = trees.splits
     column, own = feature[node], cuts[start[node] : start[node + 1]]
     for right, child in enumerate(trees.children[node]):
         test = _test(names[column], own, recipe.levels[column], bool(right))
-        if recipe.family.gaps and gap_right[node] == right:
+        if recipe.family.gaps and missing_right[node] == right:
             test = f"({test} or missing)" if test else f"{names[column]} is missing"
         yield from _leaves(trees, child, recipe, names, (*path, test or "never"))
 

@@ -29,7 +29,7 @@ class TreeModel(ABC):
     """Empty for regression."""
     categories: Levels
     """The columns that the model treats as categories, with the levels whose names it kept."""
-    stepwise = True
+    piecewise_constant = True
     """Whether each leaf is a constant."""
     absent = 0.0
     """What the library takes an empty cell of a sparse matrix for."""

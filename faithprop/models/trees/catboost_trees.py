@@ -23,7 +23,7 @@ _EXPONENTIAL = ("Poisson", "Tweedie")
 
 class _Test(NamedTuple):
     column: int
-    gap_right: bool = False
+    missing_right: bool = False
     categorical: bool = False
 
 
@@ -133,8 +133,10 @@ def _tests(features: Saved) -> list[_Test]:
     """What each `split_index` asks about: borders first, then levels, then target statistics."""
     tests = []
     for feature in features.get("float_features", ()):
-        gap_right = feature["nan_value_treatment"] == "AsTrue"
-        tests += [_Test(feature["flat_feature_index"], gap_right)] * len(feature["borders"] or ())
+        missing_right = feature["nan_value_treatment"] == "AsTrue"
+        tests += [_Test(feature["flat_feature_index"], missing_right)] * len(
+            feature["borders"] or ()
+        )
     categorical = features.get("categorical_features", ())
     for feature in categorical:
         test = _Test(feature["flat_feature_index"], categorical=True)
@@ -165,7 +167,7 @@ def _symmetric(saved: Saved, tests: list[_Test], reached: dict[int, Ints]) -> Tr
         right=left + 1,
         feature=np.array([test.column for test in asked])[level],
         cut=cuts.rounding_above([split.get("border", 0) for split in splits] + [0])[level],
-        gap_right=np.array([test.gap_right for test in asked])[level],
+        missing_right=np.array([test.missing_right for test in asked])[level],
         weight=heap_weights(weight),
         value=np.r_[np.zeros_like(values[1:]), values],
     )
@@ -194,7 +196,7 @@ def _nested(root: Saved, tests: list[_Test], outputs: int) -> Tree:
         right=np.array(left) + 1,
         feature=np.array([test.column for test in asked]),
         cut=cuts.rounding_above([node.get("split", {}).get("border", 0) for node in nodes]),
-        gap_right=np.array([test.gap_right for test in asked]),
+        missing_right=np.array([test.missing_right for test in asked]),
         weight=weight,
         value=np.array([np.zeros(outputs) + node.get("value", 0) for node in nodes]),
     )

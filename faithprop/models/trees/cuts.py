@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from faithprop.arrays import Flags, Floats
 
 
-def goes_right(cuts: Floats, gap_right: bool, values: Floats) -> Flags:
-    return np.where(np.isnan(values), gap_right, np.searchsorted(cuts, values, "right") % 2 == 1)
+def goes_right(cuts: Floats, missing_right: bool, values: Floats) -> Flags:
+    return np.where(
+        np.isnan(values), missing_right, np.searchsorted(cuts, values, "right") % 2 == 1
+    )
 
 
 def above(values: ArrayLike) -> Floats:

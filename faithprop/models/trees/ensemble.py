@@ -29,7 +29,7 @@ class Tree:
     feature: Ints
     cut: Floats
     """The least value that goes right, or NaN if none does."""
-    gap_right: Flags
+    missing_right: Flags
     weight: Floats
     """How much of the training data came this way, as the library's own SHAP counts it."""
     value: Floats
@@ -45,7 +45,7 @@ class Tree:
         """Make the tests of `column` ask about codes, given the model's number for each code."""
         for node in np.flatnonzero((self.feature == column) & (self.left >= 0)).tolist():
             self.cuts[node] = of_codes(
-                goes_right(self.cuts_at(node), self.gap_right[node], numbers)
+                goes_right(self.cuts_at(node), self.missing_right[node], numbers)
             )
 
 
@@ -55,7 +55,7 @@ class Splits(NamedTuple):
     feature: Ints
     start: Ints
     cuts: Floats
-    gap_right: Flags
+    missing_right: Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +173,7 @@ def _splits(trees: Sequence[Tree], roots: Ints) -> Splits:
         np.concatenate([tree.feature for tree in trees], dtype=np.int64),
         start,
         all_cuts,
-        np.concatenate([tree.gap_right for tree in trees]).astype(bool),
+        np.concatenate([tree.missing_right for tree in trees]).astype(bool),
     )
 
 
@@ -187,13 +187,13 @@ def _add_leaves(
     rows: Floats,
     sums: Floats,
 ) -> None:
-    feature, start, cuts, gap_right = splits
+    feature, start, cuts, missing_right = splits
     for row in range(len(rows)):
         for tree in range(len(roots)):
             node = roots[tree]
             while children[node, 0] >= 0:
                 x = rows[row, feature[node]]
-                right = (x >= cuts[start[node]]) | (gap_right[node] & (x != x))
+                right = (x >= cuts[start[node]]) | (missing_right[node] & (x != x))
                 for cut in range(start[node] + 1, start[node + 1]):
                     right ^= x >= cuts[cut]
                 node = children[node, np.int64(right)]

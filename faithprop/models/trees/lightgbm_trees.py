@@ -33,7 +33,7 @@ class LightGBMTrees(TreeModel):
         self._booster = model if self._native else model.booster_
         text = self._booster.model_to_string(num_iteration=1)
         header = _fields(text.partition("\nTree=")[0])
-        self.stepwise = "\nis_linear=1" not in text
+        self.piecewise_constant = "\nis_linear=1" not in text
         self._outputs = self._booster.num_model_per_iteration()
         self._objective = header.get("objective", "custom").split()[0]
         if not self._native:
@@ -153,7 +153,9 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
         right=children("right_child"),
         feature=padded(listed("split_feature")),
         cut=padded(cut),
-        gap_right=padded(categorical | np.where(gaps == _NO_GAPS, threshold < 0, default_right)),
+        missing_right=padded(
+            categorical | np.where(gaps == _NO_GAPS, threshold < 0, default_right)
+        ),
         weight=np.r_[listed("internal_count"), listed("leaf_count")] if forks else np.ones(1),
         value=np.r_[np.zeros(forks), leaves][:, None],
         output=output,

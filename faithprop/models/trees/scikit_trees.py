@@ -36,7 +36,7 @@ class ScikitTrees(TreeModel):
         self.features = model.n_features_in_
         self.feature_names = tuple(getattr(model, "feature_names_in_", ())) or None
         start = getattr(model, "init_", "zero")
-        self.stepwise = start == "zero" or made_by(start, "sklearn", *_CONSTANT)
+        self.piecewise_constant = start == "zero" or made_by(start, "sklearn", *_CONSTANT)
         self.categories = {}
         if self._histogram and model.is_categorical_ is not None:
             known = model._preprocessor.named_transformers_["encoder"].categories_
@@ -107,7 +107,7 @@ class ScikitTrees(TreeModel):
         return "probability" if self._averaging else "margin"
 
     def _initial_margin(self) -> Floats:
-        if not self.stepwise:
+        if not self.piecewise_constant:
             start = type(self.model.init_).__name__
             raise Unsupported(f"the boosting starts from a {start}, not a constant")
         return as_columns(self.model._raw_predict_init(np.zeros((1, self.features)))).ravel()
@@ -121,21 +121,21 @@ class ScikitTrees(TreeModel):
             right=nodes["right"].astype(np.int64),
             feature=np.array([*self.categories, *numeric])[nodes["feature_idx"]],
             cut=cuts.above(nodes["num_threshold"]),
-            gap_right=nodes["missing_go_to_left"] == 0,
+            missing_right=nodes["missing_go_to_left"] == 0,
             weight=nodes["count"],
             value=nodes["value"][:, None],
             output=output,
         )
         for node in np.flatnonzero(nodes["is_categorical"]).tolist():
-            column, gap_right = tree.feature[node], tree.gap_right[node]
+            column, missing_right = tree.feature[node], tree.missing_right[node]
             known = self.categories[column]
             codes = np.arange(len(known), dtype=np.float64)
             lefts = cuts.members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
             values = codes if column in levels else as_numbers(column, known)
             # Any value that the model never saw goes the way of a gap.
-            others = np.sort(values[np.isin(codes, lefts) == gap_right])
+            others = np.sort(values[np.isin(codes, lefts) == missing_right])
             tree.cuts[node] = cuts.overridden(
-                cuts.everything(gap_right), others, cuts.above(others), not gap_right
+                cuts.everything(missing_right), others, cuts.above(others), not missing_right
             )
         return tree
 
@@ -146,7 +146,7 @@ def _classic(tree: Any, scale: float, output: int = 0) -> Tree:
         right=tree.children_right,
         feature=tree.feature,
         cut=cuts.rounding_above(tree.threshold),
-        gap_right=tree.missing_go_to_left == 0,
+        missing_right=tree.missing_go_to_left == 0,
         weight=tree.weighted_n_node_samples,
         value=tree.value[:, 0] * scale,
         output=output,

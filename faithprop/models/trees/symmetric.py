@@ -33,9 +33,9 @@ def upside_down(trees: Ensemble) -> Ensemble:
             root + np.r_[forks, leaves],
             heap_weights(weight[root + leaves]),
         )
-    feature, start, cuts, gap_right = trees.splits
+    feature, start, cuts, missing_right = trees.splits
     counts = np.diff(start)[source]
     moved = np.r_[0, counts.cumsum()]
     taken = np.repeat(start[source] - moved[:-1], counts) + np.arange(moved[-1])
-    splits = Splits(feature[source], moved, cuts[taken], gap_right[source])
+    splits = Splits(feature[source], moved, cuts[taken], missing_right[source])
     return replace(trees, splits=splits, weight=weight, value=trees.value[source])

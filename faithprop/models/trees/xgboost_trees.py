@@ -33,7 +33,7 @@ class XGBoostTrees(TreeModel):
         self._missing = np.nan if self._native or model.missing is None else model.missing
         learner = json.loads(self._booster.save_config())["learner"]
         self._objective = learner["objective"]["name"]
-        self.stepwise = learner["gradient_booster"]["name"] != "gblinear"
+        self.piecewise_constant = learner["gradient_booster"]["name"] != "gblinear"
         shape = learner["learner_model_param"]
         count = int(shape["num_class"]) or 2 * self._objective.startswith("binary:")
         classes = (range(count) or None) if self._native else getattr(model, "classes_", None)
@@ -108,7 +108,7 @@ class XGBoostTrees(TreeModel):
         return table
 
     def read(self, levels: Levels) -> Ensemble:
-        if not self.stepwise:
+        if not self.piecewise_constant:
             raise Unsupported("XGBoost's gblinear is a linear model, with no trees")
         booster = json.loads(self._booster.save_raw("json"))["learner"]["gradient_booster"]
         saved = booster.get("gbtree", booster)["model"]
@@ -157,7 +157,7 @@ def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> T
         right=right,
         feature=np.array(saved["split_indices"]),
         cut=cuts.rounding_to(conditions),
-        gap_right=np.array(saved["default_left"]) == 0,
+        missing_right=np.array(saved["default_left"]) == 0,
         weight=np.array(saved.get("sum_hessian", 0 * left), np.float32).astype(np.float64),
         value=value.astype(np.float64) * scale,
         output=output,
@@ -174,5 +174,5 @@ def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> T
     if not np.isnan(missing):
         gap = cuts.rounding_to(missing), cuts.rounding_above(np.float32(missing))
         for node in np.flatnonzero(left >= 0).tolist():
-            tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *gap, tree.gap_right[node])
+            tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *gap, tree.missing_right[node])
     return tree

@@ -47,7 +47,7 @@ class ScikitModel(BlackBox):
         self._estimator, self._schema, steps = estimator, schema, steps_of(estimator)
         self._library = _tree_library(steps[-1])
         self._bare = self._library if len(steps) == 1 else None
-        self.has_trees = self._library is not None and self._library.stepwise
+        self.has_trees = self._library is not None and self._library.piecewise_constant
         self.is_pipeline = len(steps) > 1
         super().__init__(
             self._margins if margins else self._predictions,

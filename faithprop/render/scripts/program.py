@@ -94,8 +94,8 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
 
 
 def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None:
-    standard = trial.standard
-    if not standard.suite.against_background:
+    claim = trial.claim
+    if not claim.suite.against_background:
         script.add(
             f"steps = np.diag({literal(_STEP * call.case.domain.scale)})",
             "right = (predict(x + steps) - predict(x - steps)) / (2 * steps.diagonal())",
@@ -106,13 +106,13 @@ def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None
         script.add('print("right", given[[1, 0, *range(2, len(x))]])  # x0 and x1 interchanged')
         return
     # Where the scores need not be Shapley's, those still show a right sum and every right zero.
-    if standard.game == "background":
+    if claim.game == "background":
         script.imports.add("import math")
         script.definitions[_SHAPLEY] = None
         script.add("right = shapley_values(predict, x, background)")
         script.add('print("right", right)  # the Shapley values')
     else:
-        values = trial.division().glance(call.case.x)[0]
+        values = trial.division().rough_estimate(call.case.x)[0]
         script.add(f"right = {literal(values)}")
         script.add('print("right", right)  # the Shapley values by the trees\' training weights')
     if prop.about == "sum":

@@ -9,22 +9,22 @@ from faithprop.data.dataset import Dataset
 from faithprop.data.reason_codes import spread_out
 from faithprop.errors import ExplainerError, FaithpropError, UsageError
 from faithprop.explainers.shap_objects import ShapObject
-from faithprop.judging.explainer import CheckedExplainer
+from faithprop.judging.runner import Runner
 from faithprop.models import Model
 from faithprop.randomness import global_generators_seeded
 from faithprop.runs.terms import Terms
 from faithprop.settings import Settings
-from faithprop.suites import standard_of
+from faithprop.suites import stated_claim
 
 LinedUp = tuple[Terms, list[str]]
 """With notes on what was inferred or left out."""
 
 
 def lined_up(
-    given: Any, model: Model, table: Table, settings: Settings, checked: CheckedExplainer
+    given: Any, model: Model, table: Table, settings: Settings, checked: Runner
 ) -> LinedUp:
     """A pipeline's scores may be of its input columns, or of those that its last step gets."""
-    shares = standard_of(settings).suite.against_background
+    shares = stated_claim(settings).suite.against_background
     if model.is_pipeline and isinstance(given, ShapObject) and given.reads_the_model:
         return _inside(given, model, table, settings, checked)
     if not model.is_pipeline or callable(given) or _name_the_columns(given, table):
@@ -47,13 +47,13 @@ def lined_up(
 
 
 def _as_given(
-    given: Any, model: Model, table: Table, settings: Settings, checked: CheckedExplainer
+    given: Any, model: Model, table: Table, settings: Settings, checked: Runner
 ) -> LinedUp:
     features, notes, readings = table, list[str](), None
     if not callable(given):
         features, notes = given_scores.without_unscored_columns(table, given, model, settings.drop)
     dataset = Dataset.load(settings.model_copy(update={"model": model, "data": features}))
-    shares = standard_of(settings).suite.against_background
+    shares = stated_claim(settings).suite.against_background
     if isinstance(given, ShapObject):
         explanation = _all_at_once(given, dataset)
         readings = given_scores.read_scores(explanation, None, dataset.answered, shares=shares)
@@ -65,12 +65,12 @@ def _as_given(
                 notes.append(f"Inferred: the scores are the {count} largest of each row.")
         readings = given_scores.read_scores(given, table, dataset, shares=shares)
         notes += given_scores.other_rows_note(given, dataset)
-    terms = Terms.of(dataset, standard_of(settings), settings, checked, readings)
+    terms = Terms.of(dataset, stated_claim(settings), settings, checked, readings)
     return terms, notes + (terms.notes(settings) if shares else dataset.slopeless_note)
 
 
 def _inside(
-    given: Any, pipeline: Model, table: Table, settings: Settings, checked: CheckedExplainer
+    given: Any, pipeline: Model, table: Table, settings: Settings, checked: Runner
 ) -> LinedUp:
     def load(background: Table) -> Dataset:
         changes = {"model": pipeline, "data": table, "background": background}

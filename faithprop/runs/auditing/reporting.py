@@ -19,11 +19,11 @@ from faithprop.judging.outcome import STATUSES
 from faithprop.judging.property import Need, Property, evidential
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
-from faithprop.results.report import Basis, Coverage
+from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import AuditReport
 from faithprop.search.faults import FAULTS, Fault
 from faithprop.search.tally import Tally
@@ -39,16 +39,16 @@ class Reporting:
     task: Task
     dataset: Dataset
     verdicts: Verdicts
-    examiner: Examiner
+    evaluator: Evaluator
     settings: Settings
 
     def report(self, chosen: Sequence[Property], notes: list[str]) -> AuditReport:
-        dataset, verdicts, examiner = self.dataset, self.verdicts, self.examiner
+        dataset, verdicts, evaluator = self.dataset, self.verdicts, self.evaluator
         results: dict[Property, Result] = {}
         figures, accuracy = {}, None
         # Every row has its verdict by now, so an interruption costs only the counterexamples.
         with suppress(KeyboardInterrupt):
-            tallies = examiner.reportable([*map(self.confirmed, range(len(self.task.props)))])
+            tallies = evaluator.reportable([*map(self.confirmed, range(len(self.task.props)))])
             for index, tally in enumerate(tallies):
                 results[tally.prop] = self.result(index, tally)
             figures = metrics.metrics_of(self.spread_trials(_FIGURE_ROWS))
@@ -61,7 +61,7 @@ class Reporting:
         if FINITE not in chosen and results[FINITE].verdict not in ("violated", "error"):
             del results[FINITE]
         if any(result.violated for result in results.values()):
-            notes += examiner.hints(results.values(), on_own_model=True)
+            notes += evaluator.hints(results.values(), on_own_model=True)
         if np.isfinite(verdicts.spearman).any():
             figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
         statuses = self.statuses()
@@ -73,7 +73,7 @@ class Reporting:
         coverage = Coverage(decided, total, self.settings.min_coverage, "rows")
         return AuditReport(
             tuple(results.values()),
-            {examiner.name: Basis(examiner.standard, dataset.seed, coverage, figures, accuracy)},
+            {evaluator.name: Overview(evaluator.claim, dataset.seed, coverage, figures, accuracy)},
             (*dataset.notes, *notes, *dataset.missing_note),
             bool(verdicts.interrupted),
             dataset=dataset,
@@ -105,12 +105,14 @@ class Reporting:
         }
 
     def rows_with_evidence(self) -> int:
-        status, telling = self.verdicts.status, evidential(self.task.props)
-        evident = np.isin(status[[prop in telling for prop in self.task.props]], (HELD, VIOLATED))
+        status, informative = self.verdicts.status, evidential(self.task.props)
+        evident = np.isin(
+            status[[prop in informative for prop in self.task.props]], (HELD, VIOLATED)
+        )
         return int((evident.any(axis=0) | (status == VIOLATED).any(axis=0)).sum())
 
     def trial(self, row: int) -> Trial:
-        explainer, proofs = self.examiner.explainer, self.examiner.proofs
+        explainer, proofs = self.evaluator.explainer, self.evaluator.proofs
         return self.task.trial(self.dataset, self.verdicts, row, explainer, proofs)
 
     def spread_trials(self, count: int) -> Iterator[Trial]:
@@ -165,7 +167,7 @@ class Reporting:
         others = chain(
             map(self.trial, self.worst_first(index)[:4]), self.spread_trials(FRESH_CASES)
         )
-        result = self.examiner.result(replace(tally, counts=counts, reasons=reasons), others)
+        result = self.evaluator.result(replace(tally, counts=counts, reasons=reasons), others)
         violating = self.rows_with(index, VIOLATED)
         at_fault = verdicts.features_at_fault(verdicts.wrong[index, violating]).sum(axis=0)
         shares = at_fault / max(counts.total() - counts["skipped"], 1)
@@ -179,7 +181,7 @@ class Reporting:
     def failed(self, finite: Result, errors: list[int]) -> Result:
         """One result carries the errors, and the others keep their verdicts on the other rows."""
         fault = Fault(self.trial(errors[0]).case, str(self.verdicts.failures[errors[0]]))
-        example = self.examiner.result(Tally(FINITE, fault=fault), ()).counterexample
+        example = self.evaluator.result(Tally(FINITE, fault=fault), ()).counterexample
         assert example is not None
         cost = f"This cost {listed_rows(self.dataset.positions[errors])}. The others were judged."
         example = replace(example, caveats=(cost,))

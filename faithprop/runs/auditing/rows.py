@@ -15,11 +15,11 @@ from faithprop.judging.comparison import (
     HELD,
     VIOLATED,
 )
-from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import Property
+from faithprop.judging.runner import MalformedScores, Runner
 from faithprop.judging.shares import largest_only
-from faithprop.judging.trial import Standard, Trial
+from faithprop.judging.trial import Claim, Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.share_rows import judge_shares
@@ -36,18 +36,18 @@ class Task:
     varies: bool
     props: tuple[Property, ...]
     """`finite` is always among them, since the others skip malformed scores."""
-    standard: Standard
+    claim: Claim
     divisions: Divisions
 
-    def checked(self) -> CheckedExplainer:
-        return CheckedExplainer(self.explainer, varies=self.varies)
+    def checked(self) -> Runner:
+        return Runner(self.explainer, varies=self.varies)
 
     def trial(
         self,
         dataset: Dataset,
         verdicts: Verdicts,
         row: int,
-        checked: CheckedExplainer,
+        checked: Runner,
         proofs: Proofs,
     ) -> Trial:
         """The trial for one row, with the explainer's answer already in place."""
@@ -56,7 +56,7 @@ class Task:
         checked.remember(case, verdicts.failures.get(row) or scores, verdicts.bases[row])
         checked.read |= verdicts.read
         return Trial(
-            case, checked, self.standard, proofs, divisions=self.divisions, peers=dataset.rows
+            case, checked, self.claim, proofs, divisions=self.divisions, peers=dataset.rows
         )
 
 
@@ -67,7 +67,7 @@ def in_bulk(prop: Property) -> bool:
 
 def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
     quantity = dataset.quantity
-    needs_outputs = dataset.label is None or not task.standard.suite.against_background
+    needs_outputs = dataset.label is None or not task.claim.suite.against_background
     outputs = dataset.outputs(dataset.rows) if needs_outputs else dataset.rows
     labels = dataset.labels(outputs)
     verdicts = (
@@ -86,7 +86,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
                 str(failure) if isinstance(failure, Unsupported) else "there are no valid scores"
             )
             verdicts.reasons[index]["skipped", reason] += 1
-        if lacking := prop.lacks(dataset.model, dataset.domain, task.standard):
+        if lacking := prop.lacks(dataset.model, dataset.domain, task.claim):
             verdicts.reasons[index]["skipped", lacking] += len(scored)
         elif prop.rule:
             rules[index] = prop.rule
@@ -101,7 +101,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
             if known
             else quantity.values(dataset.model, dataset.rows, labels)
         )
-        judge_slopes(rules, dataset, verdicts, scored, values, task.standard.tolerance)
+        judge_slopes(rules, dataset, verdicts, scored, values, task.claim.tolerance)
     if shares:
         trial_of = partial(task.trial, dataset, verdicts, checked=task.checked(), proofs=Proofs())
         judge_shares(shares, dataset.rows, verdicts, scored, trial_of)
@@ -145,7 +145,7 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
         for label in labels:
             try:
                 case = dataset.case_at(done, label=int(label))
-                scores[done] = largest_only(checked.explain_afresh(case), task.standard.top_k)
+                scores[done] = largest_only(checked.explain_afresh(case), task.claim.top_k)
                 bases[done] = checked.base(case)
             except FaithpropError as failure:
                 # A fresh exception holds no traceback, and so none of the explainer's memory.

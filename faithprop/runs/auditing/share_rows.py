@@ -7,14 +7,14 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import Unsupported
-from faithprop.judging.claims import SATURATED, VISIBLE, rounding_allowances
 from faithprop.judging.comparison import HELD, NOT_FINITE, SKIPPED, UNDECIDED, VIOLATED
+from faithprop.judging.equations import SATURATED, VISIBLE, absolute_tolerances
 from faithprop.judging.property import Property
 from faithprop.judging.shares import COARSE, Owed
 from faithprop.judging.trial import Trial
 from faithprop.properties.contribution import NO_BASELINE
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.truth.slopes.allowance import CLEARANCE
+from faithprop.truth.slopes.tolerance import CLEARANCE
 
 
 def judge_shares(
@@ -44,13 +44,13 @@ class _Batch:
     verdicts: Verdicts
     scores: Floats
     values: Floats
-    allowances: Floats
+    atols: Floats
 
     @classmethod
     def of(cls, trial: Trial, inputs: Floats, rows: Ints, verdicts: Verdicts) -> "_Batch":
         values = trial.case.values(inputs)
-        allowances = rounding_allowances(trial, values)
-        return cls(trial, inputs, rows, verdicts, verdicts.scores[rows], values, allowances)
+        atols = absolute_tolerances(trial, values)
+        return cls(trial, inputs, rows, verdicts, verdicts.scores[rows], values, atols)
 
     @np.errstate(invalid="ignore")  # log-odds can be infinite
     def sums(self, index: int) -> None:
@@ -59,19 +59,19 @@ class _Batch:
         known = ~np.isnan(baselines).all(axis=0)
         misses = np.fmax.reduce(np.abs(self.scores.sum(axis=1) - changes), axis=0)
         sizes = np.fmax(np.abs(self.scores).max(axis=1), np.fmax.reduce(np.abs(changes), axis=0))
-        finite = np.isfinite(misses + self.allowances)
+        finite = np.isfinite(misses + self.atols)
         self.verdicts.reasons[index]["skipped", NO_BASELINE] += int((~known).sum())
         self.verdicts.reasons[index]["skipped", NOT_FINITE] += int((known & ~finite).sum())
         self._record(index, np.flatnonzero(finite), misses[finite, None], 0, sizes[finite])
 
     def shares(self, index: int, prop: Property) -> None:
-        standard, verdicts = self.trial.standard, self.verdicts
+        claim, verdicts = self.trial.claim, self.verdicts
         largest = np.abs(self.scores).max(axis=1)
         rest = np.arange(len(self.rows))
         try:
             division = self.trial.division(any_kind=prop.any_division)
-            if standard.top_k is None:
-                margins = self.allowances + standard.tolerance * largest
+            if claim.top_k is None:
+                margins = self.atols + claim.tolerance * largest
                 cleared = division.clears(self.inputs, self.scores, margins)
                 self._record(
                     index, rest[cleared], np.zeros((cleared.sum(), 1)), 0, largest[cleared]
@@ -79,7 +79,7 @@ class _Batch:
                 rest = rest[~cleared]
             if not len(rest):
                 return
-            limits = standard.top_k, standard.tolerance, float(self.allowances[rest].min())
+            limits = claim.top_k, claim.tolerance, float(self.atols[rest].min())
             owed = Owed.of(division, self.inputs[rest], self.scores[rest], *limits)
         except Unsupported as reason:
             verdicts.status[index, self.rows[rest]] = UNDECIDED
@@ -99,10 +99,10 @@ class _Batch:
         self, index: int, among: Ints, misses: Floats, slack: Floats | float, sizes: Floats
     ) -> Flags:
         """As `ByClaim` judges one row."""
-        allowances, rows = self.allowances[among], self.rows[among]
-        wrong = misses > (allowances + self.trial.standard.tolerance * sizes)[:, None] + slack
-        telling = sizes > CLEARANCE * allowances
-        status = np.select([wrong.any(axis=1), telling], [VIOLATED, HELD], SKIPPED)
+        atols, rows = self.atols[among], self.rows[among]
+        wrong = misses > (atols + self.trial.claim.tolerance * sizes)[:, None] + slack
+        informative = sizes > CLEARANCE * atols
+        status = np.select([wrong.any(axis=1), informative], [VIOLATED, HELD], SKIPPED)
         visible = VISIBLE * self.trial.case.quantity.size(self.trial.case.background_values).max()
         self.verdicts.status[index, rows] = status
         self.verdicts.severity[index, rows] = (misses * wrong).max(axis=1) / np.fmax(sizes, visible)

@@ -16,9 +16,9 @@ from faithprop.judging.comparison import (
 )
 from faithprop.judging.pairs import centred_ranks
 from faithprop.results.row_verdicts import Verdicts
+from faithprop.truth.slopes.directional import DirectionalDerivatives
 from faithprop.truth.slopes.proposals import slopes_at
 from faithprop.truth.slopes.screen import screen
-from faithprop.truth.slopes.slants import Slants
 
 # Rows × features. A model wants large batches, and the rules' many arrays should stay in the cache.
 _MEASURED_AT_ONCE, _JUDGED_AT_ONCE = 2**17, 2**16
@@ -35,7 +35,9 @@ def judge_slopes(
     model, domain, quantity = dataset.model, dataset.domain, dataset.quantity
     wanted = rows if len(rows) < len(dataset.rows) else slice(None)
     known = dataset.rows[wanted], verdicts.labels[wanted], values[wanted]
-    cleared, saturated = screen(Slants(model, quantity, domain, *known), verdicts.scores[wanted])
+    cleared, saturated = screen(
+        DirectionalDerivatives(model, quantity, domain, *known), verdicts.scores[wanted]
+    )
     held = rows[cleared & ~saturated]
     verdicts.spearman[held] = 1
     for index in rules:

@@ -25,12 +25,12 @@ def judge_all_layers(
 ) -> Verdicts:
     """With scores for several classes, each row keeps the verdicts of its worst class."""
     first, others = layers[0] if layers else None, layers[1:]
-    telling = [prop.faithfulness for prop in task.props]
+    informative = [prop.faithfulness for prop in task.props]
     verdicts = _judge_all_rows(task, dataset, first, jobs, name, progress)
     for layer in others:
         if not verdicts.interrupted:
             verdicts = verdicts.worse_of(
-                _judge_all_rows(task, dataset, layer, jobs, name, progress), telling
+                _judge_all_rows(task, dataset, layer, jobs, name, progress), informative
             )
     return verdicts
 
@@ -50,7 +50,7 @@ def _judge_all_rows(
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)
     # Sampled truths take so long a row that they are better spread over the workers.
-    at_once &= dataset.domain.stepwise or not task.standard.suite.against_background
+    at_once &= dataset.domain.piecewise_constant or not task.claim.suite.against_background
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (

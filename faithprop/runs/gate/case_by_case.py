@@ -14,7 +14,7 @@ from faithprop.results.gate import Change, Observation, State
 from faithprop.results.result import Result
 from faithprop.runs.gate import statistics
 from faithprop.runs.gate.comparing import Comparer, decided, progression, violations
-from faithprop.runs.gate.yardstick import STYLES, Measures, Yardstick, relative_size
+from faithprop.runs.gate.metrics import STYLES, Measures, Metrics, relative_size
 from faithprop.search.findings import Finding
 from faithprop.search.shrinking import complexity
 from faithprop.search.tally import Tally
@@ -62,9 +62,7 @@ class CaseByCase(Comparer):
     def _measured(self) -> dict[int, Measures]:
         """The baseline's measures, on the cases that both runs scored."""
         trials = self.now.trials
-        return {
-            i: m for i in self.now.measures if (m := Yardstick(trials[i])(self.before[i].scores))
-        }
+        return {i: m for i in self.now.measures if (m := Metrics(trials[i])(self.before[i].scores))}
 
     def of_scores(self) -> list[Change]:
         old = Measures.stacked(self._measured.values())
@@ -108,7 +106,7 @@ class CaseByCase(Comparer):
         )
         assert old is not None
         assert new is not None
-        case, by_slopes = trial.case, not trial.standard.suite.against_background
+        case, by_slopes = trial.case, not trial.claim.suite.against_background
         moved = (
             new.std(axis=0) - old.std(axis=0)
             if name == "noise"
@@ -116,7 +114,7 @@ class CaseByCase(Comparer):
         )
         feature = int(np.argmax(moved * trial.unit))
         was, now = (", ".join(f"{score:+.4g}" for score in runs[:, feature]) for runs in (old, new))
-        slopes = trial.slopes if by_slopes and not case.domain.stepwise else None
+        slopes = trial.slopes if by_slopes and not case.domain.piecewise_constant else None
         truth = "" if slopes is None else f" Its slope is {slopes[feature]:+.4g}."
         outcome = Outcome.violated(
             f"over three seeds, {case.domain.names[feature]} scored {was}, and now {now}.{truth}",

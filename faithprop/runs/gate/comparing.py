@@ -10,7 +10,7 @@ from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.results.gate import NO_VERDICT, Change, State
 from faithprop.results.result import Result
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.gate.snapshot import Snapshot, state_of
 from faithprop.search.shrinking import complexity
 from faithprop.search.tally import Tally
@@ -20,7 +20,7 @@ _CONFIRMING_SEEDS = 8  # A sign that is only noise is wrong so often once in 256
 
 @dataclass(frozen=True)
 class Comparer(ABC):
-    examiner: Examiner
+    evaluator: Evaluator
     now: Snapshot
     search: Callable[[Sequence[Property]], Sequence[Result]]
     """Finds shrunk counterexamples to properties."""
@@ -46,7 +46,7 @@ class Comparer(ABC):
                 changes[result.property] = replace(changes[result.property], example=result)
         malformed = [
             Change("finite", "worse", "malformed scores", self.result(tally))
-            for tally in self.examiner.reportable([])
+            for tally in self.evaluator.reportable([])
             if tally.prop.name not in changes
         ]
         # Beside a counterexample, a case that merely got worse adds nothing.
@@ -76,7 +76,7 @@ class Comparer(ABC):
         return self.result(tally) if tally.best else None
 
     def result(self, tally: Tally) -> Result:
-        return self.examiner.result(tally, self.now.trials[:FRESH_CASES])
+        return self.evaluator.result(tally, self.now.trials[:FRESH_CASES])
 
 
 def violations(states: Counter[State]) -> int:

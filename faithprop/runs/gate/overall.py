@@ -15,7 +15,7 @@ from faithprop.judging.property import Property
 from faithprop.results.gate import Change, Direction, State
 from faithprop.runs.gate import statistics
 from faithprop.runs.gate.comparing import Comparer, decided, progression, violations
-from faithprop.runs.gate.yardstick import STYLES, Measures, median, relative_size
+from faithprop.runs.gate.metrics import STYLES, Measures, median, relative_size
 from faithprop.storage.baseline import Summary
 
 _LEEWAY = {"error": (0.02, 1.0), "size": (0.1, np.log(4)), "angle": (3, 45), "noise": (0.02, 1.0)}

@@ -4,8 +4,8 @@ from faithprop.errors import ExplainerError, UsageError
 from faithprop.judging.property import evidential
 from faithprop.runs.gate.claims import claim_of, held_to, moved_from
 from faithprop.runs.gate.comparing import decided
+from faithprop.runs.gate.metrics import Measures, median, relative_size
 from faithprop.runs.gate.subject import Subject
-from faithprop.runs.gate.yardstick import Measures, median, relative_size
 from faithprop.search.source import Source
 from faithprop.storage.baseline import Arrays, Summary
 from faithprop.storage.contents import Digests
@@ -16,16 +16,14 @@ def recorded(subject: Subject, last: Summary | None) -> tuple[Summary, bytes]:
     settings, terms, name = subject.settings, subject.terms, subject.name
     with subject.running("was not recorded, and the baseline is unchanged"):
         source = _source(subject, last)
-        props = (
-            terms.properties(settings) if terms else select(settings.properties, source.standard)
-        )
+        props = terms.properties(settings) if terms else select(settings.properties, source.claim)
         snapshot = subject.on(source).fresh(props)
         for case in subject.checked.malformed[:1]:
             subject.checked.explain(case)  # It raises again, and says what is wrong.
         if any(each.scores is None for each in snapshot.observations):
             raise ExplainerError("it gives valid scores under some seeds only")
     if not any(decided(snapshot.states(prop)) for prop in evidential(props)):
-        reason = source.standard.doubt or "no faithfulness property came to a verdict on any case"
+        reason = source.claim.doubt or "no faithfulness property came to a verdict on any case"
         raise UsageError(f"{name} was not recorded: {reason}. See `faithprop check {name}`.")
     arrays = Arrays.of(snapshot.observations, source.dataset, include_data=settings.include_data)
     (content, digest), measures = arrays.packed(), Measures.stacked(snapshot.measures.values())

@@ -6,25 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from faithprop.results.gate import Change, Observation
-from faithprop.results.report import Basis
-from faithprop.runs.gate.basis import basis_of
+from faithprop.results.report import Overview
 from faithprop.runs.gate.case_by_case import CaseByCase
 from faithprop.runs.gate.claims import claimed, described, held_to, moved_from
 from faithprop.runs.gate.overall import Overall
+from faithprop.runs.gate.overview import overview_of
 from faithprop.runs.gate.snapshot import Plan
-from faithprop.runs.gate.subject import Bench, Subject, comparable
+from faithprop.runs.gate.subject import Measurer, Subject, comparable
 from faithprop.search.source import Source
 from faithprop.storage.baseline import Arrays, Summary
 from faithprop.storage.contents import Digests
 from faithprop.storage.row_references import Changed
-from faithprop.suites import select, standard_of
+from faithprop.suites import select, stated_claim
 
 
 @dataclass(frozen=True)
 class Review:
     changes: list[Change]
     notes: list[str] = field(default_factory=list)
-    basis: Basis | None = None
+    overview: Overview | None = None
 
 
 def reviewed(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
@@ -39,7 +39,7 @@ def reviewed(subject: Subject, summary: Summary, arrays: Arrays | None) -> Revie
     with subject.running("could not be compared with its baseline"):
         review = _without_data(subject, summary, arrays) or _compared(subject, summary, arrays)
     notes = [f"{subject.name}: {note}" for note in review.notes]
-    return Review([*stale, *review.changes], notes, review.basis)
+    return Review([*stale, *review.changes], notes, review.overview)
 
 
 def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review | None:
@@ -49,14 +49,14 @@ def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> 
         return None
     if not isinstance(data, Path) or data.exists():
         return None
-    standard = standard_of(settings)
+    claim = stated_claim(settings)
     if summary.claim:
-        standard = claimed(summary.claim, standard)
+        claim = claimed(summary.claim, claim)
     try:
         before = arrays.observations(settings.model, None)
     except Changed:
         return None
-    review = _case_by_case(subject.on(Source(standard, settings.seed)), summary, before)
+    review = _case_by_case(subject.on(Source(claim, settings.seed)), summary, before)
     return replace(
         review, notes=[f"there is no file {data}, so the baseline's own rows were used."]
     )
@@ -68,22 +68,22 @@ def _compared(subject: Subject, summary: Summary, arrays: Arrays | None) -> Revi
         return Review(claims, ["the model no longer has the output that the baseline explains."])
     if summary.claim and source.dataset and not claims:
         claims = [Change("claim", "same", described(summary.claim))]
-    bench = subject.on(source)
+    measurer = subject.on(source)
     if arrays and not changed and (source.dataset or not arrays.on_users_model):
         try:
             before = arrays.observations(subject.settings.model, source.dataset)
         except Changed:
             changed = ["the model"]
         else:
-            review = _case_by_case(bench, summary, before)
+            review = _case_by_case(measurer, summary, before)
             return replace(review, changes=[*claims, *review.changes])
-    props = select(list(summary.properties), source.standard)
-    now = bench.fresh(props)
-    changes = Overall(bench.examiner, now, bench.search, summary).changes(props)
+    props = select(list(summary.properties), source.claim)
+    now = measurer.fresh(props)
+    changes = Overall(measurer.evaluator, now, measurer.search, summary).changes(props)
     what = " and ".join(filter(None, [", ".join(changed[:-1]), *changed[-1:]]))
     cause = f"{what} changed" if changed else "the baseline's cases cannot be restored"
     note = f"{cause}, so what held was checked on new cases."
-    return Review([*claims, *changes], [note], basis_of(bench, now, props, summary))
+    return Review([*claims, *changes], [note], overview_of(measurer, now, props, summary))
 
 
 def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[str]:
@@ -105,9 +105,9 @@ def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[
     return [part for part, differs in found.items() if differs]
 
 
-def _case_by_case(bench: Bench, summary: Summary, before: list[Observation]) -> Review:
-    props = select(list(summary.properties), bench.source.standard)
+def _case_by_case(measurer: Measurer, summary: Summary, before: list[Observation]) -> Review:
+    props = select(list(summary.properties), measurer.source.claim)
     plan = Plan([(old.case, [p for p in props if p.name in old.states]) for old in before])
-    now = bench.observed(plan)
-    changes = CaseByCase(bench.examiner, now, bench.search, before).changes(props)
-    return Review(changes, basis=basis_of(bench, now, props, summary))
+    now = measurer.observed(plan)
+    changes = CaseByCase(measurer.evaluator, now, measurer.search, before).changes(props)
+    return Review(changes, overview=overview_of(measurer, now, props, summary))

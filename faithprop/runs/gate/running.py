@@ -106,5 +106,5 @@ def _stale(reason: str) -> Review:
 def _report(reviews: Mapping[str, Review]) -> GateReport:
     notes = tuple(note for review in reviews.values() for note in review.notes)
     changes = {name: review.changes for name, review in reviews.items()}
-    bases = {name: review.basis for name, review in reviews.items() if review.basis}
-    return GateReport(changes, notes, bases=bases, run=this_run("faithprop gate"))
+    overviews = {name: review.overview for name, review in reviews.items() if review.overview}
+    return GateReport(changes, notes, overviews=overviews, run=this_run("faithprop gate"))

@@ -12,12 +12,12 @@ import numpy as np
 
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
-from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.outcome import FAINT
 from faithprop.judging.property import Property
+from faithprop.judging.runner import MalformedScores, Runner
 from faithprop.judging.trial import Trial
 from faithprop.results.gate import Observation, State
-from faithprop.runs.gate.yardstick import Measures, Yardstick
+from faithprop.runs.gate.metrics import Measures, Metrics
 from faithprop.search.engine import stream
 from faithprop.search.findings import confirm
 from faithprop.search.shrinking import simplest_first
@@ -34,9 +34,7 @@ class Plan(NamedTuple):
     refused: int = 0
 
 
-def draw(
-    source: Source, props: Sequence[Property], examples: int, explainer: CheckedExplainer
-) -> Plan:
+def draw(source: Source, props: Sequence[Property], examples: int, explainer: Runner) -> Plan:
     """Cases that the explainer supports."""
     plan: list[tuple[Case, list[Property]]] = []
     refused = 0
@@ -75,7 +73,7 @@ class Snapshot:
     def measures(self) -> dict[int, Measures]:
         """By position, for the cases that have scores and a truth."""
         pairs = enumerate(zip(self.trials, self.observations, strict=True))
-        return {i: m for i, (trial, seen) in pairs if (m := Yardstick(trial)(seen.scores))}
+        return {i: m for i, (trial, seen) in pairs if (m := Metrics(trial)(seen.scores))}
 
 
 def observe(trial: Trial, props: Sequence[Property]) -> Observation:

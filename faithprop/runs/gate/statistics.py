@@ -9,7 +9,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.results.gate import Direction
-from faithprop.runs.gate.yardstick import Measures
+from faithprop.runs.gate.metrics import Measures
 
 LEVEL = 0.002
 """For each one-sided test. With the confirmed verdicts, a reseeding fails under 1 time in 100."""

@@ -9,17 +9,17 @@ from typing import Any
 
 from faithprop.errors import ExplainerError, ModelError, UsageError
 from faithprop.hooks import Progress
-from faithprop.judging.explainer import CheckedExplainer, MalformedScores
 from faithprop.judging.property import Property
+from faithprop.judging.runner import MalformedScores, Runner
 from faithprop.results.result import Result
 from faithprop.runs.checking import check
-from faithprop.runs.examiner import Examiner
+from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.gate.snapshot import Plan, Snapshot, draw, observe
 from faithprop.runs.terms import Terms, varies, with_what_it_says
 from faithprop.search.source import Source
 from faithprop.settings import Settings
 from faithprop.storage.config import Config
-from faithprop.suites import standard_of
+from faithprop.suites import stated_claim
 
 _INCIDENTAL = {"include_data", "shrink_budget", "case_dir"}  # They change no case and no verdict.
 _LOCATING = {"model", "data", "background", "drop"}  # What they lead to is compared instead.
@@ -34,7 +34,7 @@ class Subject:
         self.target = config.explainers[name]
         loaded = self.target.load(config.root)
         self.explainer, self.settings = with_what_it_says(loaded, Settings.parse(options))
-        self.checked = CheckedExplainer(self.explainer)
+        self.checked = Runner(self.explainer)
 
     @property
     def deciding(self) -> dict[str, Any]:
@@ -55,27 +55,27 @@ class Subject:
     @cached_property
     def stated(self) -> Source:
         """Its cases, with nothing inferred."""
-        return Source.of(standard_of(self.settings), self.settings)
+        return Source.of(stated_claim(self.settings), self.settings)
 
     @cached_property
     def terms(self) -> Terms | None:
-        dataset, standard = self.stated.dataset, self.stated.standard
+        dataset, claim = self.stated.dataset, self.stated.claim
         if dataset is None:
             return None
-        self.checked.varies = varies(dataset, standard, self.checked)
-        return Terms.of(dataset, standard, self.settings, self.checked)
+        self.checked.varies = varies(dataset, claim, self.checked)
+        return Terms.of(dataset, claim, self.settings, self.checked)
 
     @property
     def inferred(self) -> Source:
         if self.terms:
-            return Source.near(self.terms.dataset, self.terms.standard)
+            return Source.near(self.terms.dataset, self.terms.claim)
         return self.stated.suited_to(self.checked)
 
-    def on(self, source: Source) -> "Bench":
-        examiner = Examiner(self.name, self.checked, source.standard, self.settings.include_data)
+    def on(self, source: Source) -> "Measurer":
+        evaluator = Evaluator(self.name, self.checked, source.claim, self.settings.include_data)
         if source.dataset and self.terms:
-            examiner = replace(examiner, divisions=self.terms.divisions)
-        return Bench(self, source, examiner)
+            evaluator = replace(evaluator, divisions=self.terms.divisions)
+        return Measurer(self, source, evaluator)
 
     @contextmanager
     def running(self, consequence: str) -> Iterator[None]:
@@ -87,19 +87,19 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Measurer:
     """A subject held to one standard."""
 
     subject: Subject
     source: Source
-    examiner: Examiner
+    evaluator: Evaluator
 
     def fresh(self, props: Sequence[Property]) -> Snapshot:
         checked, examples = self.subject.checked, self.subject.settings.examples
         return self.observed(draw(self.source.suited_to(checked), props, examples, checked))
 
     def observed(self, plan: Plan) -> Snapshot:
-        trials, observations = [self.examiner.trial(case) for case, _ in plan.cases], []
+        trials, observations = [self.evaluator.trial(case) for case, _ in plan.cases], []
         for trial, (_, props) in zip(trials, plan.cases, strict=True):
             observations.append(observe(trial, props))
             if self.subject.progress:
@@ -110,8 +110,8 @@ class Bench:
         subject, dataset = self.subject, self.source.dataset
         if subject.settings.data is not None and dataset is None:
             return ()  # Only the baseline's own rows are at hand.
-        options = subject.options | self.source.standard.stated
-        options |= {"output": None} if self.source.standard.other_outputs else {}
+        options = subject.options | self.source.claim.stated
+        options |= {"output": None} if self.source.claim.other_outputs else {}
         options |= {"background": subject.settings.background, "properties": props}
         options |= {"case_dir": None, "name": subject.name, "progress": subject.progress}
         options |= {"label": dataset.label} if dataset else {}

@@ -15,7 +15,7 @@ from faithprop.data import digests
 from faithprop.errors import Unsupported
 from faithprop.truth.shapley.of_models import Trees, Variant
 from faithprop.truth.shapley.paths import path_integrals
-from faithprop.truth.shapley.sampling import estimate, glance
+from faithprop.truth.shapley.sampling import estimate, rough_estimate
 
 T = TypeVar("T")
 
@@ -40,10 +40,10 @@ class Division(ABC):
     """What the model's own arithmetic may add to a value."""
 
     @abstractmethod
-    def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
+    def shares(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Shares:
         """`scores` only say where sampling should look harder. NaN stands for none given."""
 
-    def glance(self, x: Floats) -> tuple[Floats, Floats]:
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
         """One row's values and how far off they may well be, at the least cost. For diagnoses."""
         shares = self.shares(x[None], np.full((1, len(x)), np.nan), 0, 0)
         return shares.values[0], shares.errors[0]
@@ -61,15 +61,15 @@ class OfValues(Division):
 
     def __init__(self, case: Case, rows_in_run: int) -> None:
         self._case, self._rows_in_run = case, rows_in_run
-        self._glanced: dict[bytes, tuple[Floats, Floats]] = {}
+        self._estimated: dict[bytes, tuple[Floats, Floats]] = {}
         with np.errstate(invalid="ignore"):  # log-odds can be infinite
             self.base = float(case.background_values.mean())
 
-    def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
+    def shares(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Shares:
         model, background, found = self._case.values, self._case.background, []
         for x, given in zip(rows, scores, strict=True):
             if (absent := np.isnan(given)).any():
-                given = np.where(absent, self.glance(x)[0], given)
+                given = np.where(absent, self.rough_estimate(x)[0], given)
             found.append(
                 estimate(
                     model,
@@ -77,7 +77,7 @@ class OfValues(Division):
                     background,
                     given,
                     tolerance=tolerance,
-                    allowance=allowance,
+                    atol=atol,
                     rows_in_run=self._rows_in_run,
                 )
             )
@@ -86,12 +86,12 @@ class OfValues(Division):
         reached = [np.inf if each.wrong.any() else each.resolution for each in found]
         return Shares(values, errors, np.where(errors.any(axis=1), reached, 0))
 
-    def glance(self, x: Floats) -> tuple[Floats, Floats]:
-        if (key := x.tobytes()) not in self._glanced:
-            if len(self._glanced) == _REMEMBERED:
-                self._glanced.clear()
-            self._glanced[key] = glance(self._case.values, x, self._case.background)
-        return self._glanced[key]
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        if (key := x.tobytes()) not in self._estimated:
+            if len(self._estimated) == _REMEMBERED:
+                self._estimated.clear()
+            self._estimated[key] = rough_estimate(self._case.values, x, self._case.background)
+        return self._estimated[key]
 
 
 class OfTrees(Division):
@@ -113,7 +113,7 @@ class OfTrees(Division):
     def values(self, rows: Floats) -> Floats:
         return self._truth.values(self.trees.encoded(rows))
 
-    def glance(self, x: Floats) -> tuple[Floats, Floats]:
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
         return self.values(x[None])[0], np.zeros(len(x))
 
     def clears(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
@@ -121,15 +121,15 @@ class OfTrees(Division):
             return super().clears(rows, scores, margins)
         return np.asarray(self._truth.misses(self.trees.encoded(rows), scores) <= margins)
 
-    def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
+    def shares(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Shares:
         values = self.values(rows)
         shares = Shares(values, np.zeros_like(values), np.zeros(len(rows)))
         # No row is accused on the word of trees that miss the model's own value there.
         misses = np.abs(self.base + values.sum(axis=1) - self._case.values(rows))
-        misread = misses > max(allowance, self.rounding)
+        misread = misses > max(atol, self.rounding)
         if misread.any() and self._game == "background" and not self._variant:
             fallback = OfValues(self._case, self._rows_in_run)
-            others = fallback.shares(rows[misread], scores[misread], tolerance, allowance)
+            others = fallback.shares(rows[misread], scores[misread], tolerance, atol)
             for whole, part in zip(shares, others, strict=True):
                 whole[misread] = part
         elif misread.any():
@@ -145,9 +145,9 @@ class OfTrees(Division):
 class AlongPaths(OfValues):
     """Integrated Gradients."""
 
-    glance = Division.glance
+    rough_estimate = Division.rough_estimate
 
-    def shares(self, rows: Floats, scores: Floats, tolerance: float, allowance: float) -> Shares:
+    def shares(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Shares:
         values, errors = np.array([path_integrals(self._case, x) for x in rows]).swapaxes(0, 1)
         return Shares(values, errors, errors.max(axis=1))
 

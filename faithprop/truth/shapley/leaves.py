@@ -113,8 +113,8 @@ def _trace(
 @compiled
 def decide(splits: Splits, fork: int, columns: Floats, right: Bytes) -> None:
     """Set `right` to 1 for the rows that go right at `fork`, and to 0 for the others."""
-    feature, start, cuts, gap_right = splits
-    values, cut, gap = columns[feature[fork]], cuts[start[fork]], gap_right[fork]
+    feature, start, cuts, missing_right = splits
+    values, cut, gap = columns[feature[fork]], cuts[start[fork]], missing_right[fork]
     for row in range(len(right)):
         right[row] = (values[row] >= cut) | (gap & (values[row] != values[row]))
     for index in range(start[fork] + 1, start[fork + 1]):

@@ -16,7 +16,11 @@ _AGREEMENT = 1e-3  # the default tolerance
 
 def path_integrals(case: Case, x: Floats) -> tuple[Floats, Floats]:
     """Each feature's integral from the background to `x`, and a bound on its error."""
-    if case.domain.stepwise or case.domain.levels or not np.isfinite(x + case.background).all():
+    if (
+        case.domain.piecewise_constant
+        or case.domain.levels
+        or not np.isfinite(x + case.background).all()
+    ):
         raise Unsupported("the model has no slopes along a path to the input")
     starts = np.asarray(case.background, dtype=np.float64)
     parts = [

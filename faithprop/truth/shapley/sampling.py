@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.truth.shapley.mixtures import Mixtures
+from faithprop.truth.shapley.masked import MaskedSamples
 
 BUDGET = 2**19
 """Model rows for one row of scores, nearly all of them spent only in doubt."""
@@ -58,7 +58,7 @@ def estimate(
     scores: Floats,
     *,
     tolerance: float = 1e-3,
-    allowance: float = 0,
+    atol: float = 0,
     rows_in_run: int = 1,
     budget: int = BUDGET,
     seed: int | tuple[int, ...] = 0,
@@ -67,20 +67,20 @@ def estimate(
 
     The first look is always taken, even if it costs more than the `budget`.
     """
-    mixtures = Mixtures(model, x, background)
+    masked = MaskedSamples(model, x, background)
 
     def slack(values: Floats) -> float:
-        return tolerance * float(np.abs(values).max()) + allowance
+        return tolerance * float(np.abs(values).max()) + atol
 
     def enumerated() -> Estimate:
-        values = mixtures.enumerated()
+        values = masked.enumerated()
         wrong = ~(np.abs(scores - values) <= slack(values))
-        return Estimate(values, np.zeros(len(x)), wrong, slack(values), mixtures.spent)
+        return Estimate(values, np.zeros(len(x)), wrong, slack(values), masked.spent)
 
-    enumeration = mixtures.enumeration_cost()
-    if enumeration <= min(_WITHOUT_DOUBT, budget) or not len(mixtures.features):
+    enumeration = masked.enumeration_cost()
+    if enumeration <= min(_WITHOUT_DOUBT, budget) or not len(masked.features):
         return enumerated()
-    sample = _Sample(mixtures, np.random.default_rng(seed), rows_in_run)
+    sample = _Sample(masked, np.random.default_rng(seed), rows_in_run)
     while True:
         excess, noise = np.abs(scores - sample.values) - slack(sample.values), sample.noise()
         wrong, doubt = ~(excess <= sample.errors()), excess > _DOUBT * noise
@@ -88,11 +88,11 @@ def estimate(
             break
         if doubt.any():
             feature = int(np.argmax(np.where(doubt, excess / (sample.errors() + 1e-300), 0)))
-            left = budget - mixtures.spent
-            if enumeration <= min(left, _GROWTH * (mixtures.spent + sample.cost_of_more(feature))):
+            left = budget - masked.spent
+            if enumeration <= min(left, _GROWTH * (masked.spent + sample.cost_of_more(feature))):
                 return enumerated()
         elif _RESOLVED * noise.max() > _AIM * np.abs(sample.values).max():
-            feature, left = int(noise.argmax()), min(budget, _WITHOUT_DOUBT) - mixtures.spent
+            feature, left = int(noise.argmax()), min(budget, _WITHOUT_DOUBT) - masked.spent
         else:
             break
         if sample.cost_of_more(feature) > left:
@@ -100,39 +100,41 @@ def estimate(
         sample.draw_more(feature)
     unsettled = np.where(doubt, excess + sample.errors(), _RESOLVED * noise)
     resolution = slack(sample.values) + float(unsettled.max())
-    return Estimate(sample.values, sample.errors(), wrong, resolution, mixtures.spent)
+    return Estimate(sample.values, sample.errors(), wrong, resolution, masked.spent)
 
 
-def glance(
+def rough_estimate(
     model: Callable[[Floats], Floats], x: Floats, background: Floats
 ) -> tuple[Floats, Floats]:
     """The values after a first look, and errors that they seldom exceed but are not bound by."""
-    mixtures = Mixtures(model, x, background)
-    if mixtures.enumeration_cost() <= _WITHOUT_DOUBT:
-        return mixtures.enumerated(), np.zeros(len(x))
-    sample = _Sample(mixtures, np.random.default_rng(0), rows_in_run=1)
+    masked = MaskedSamples(model, x, background)
+    if masked.enumeration_cost() <= _WITHOUT_DOUBT:
+        return masked.enumerated(), np.zeros(len(x))
+    sample = _Sample(masked, np.random.default_rng(0), rows_in_run=1)
     return sample.values, _RESOLVED * sample.noise()
 
 
 class _Sample:
     """Each feature's mean marginal so far, with its standard error `spread`."""
 
-    def __init__(self, mixtures: Mixtures, random: np.random.Generator, rows_in_run: int) -> None:
-        self.mixtures, self.random = mixtures, random
-        count, features = len(mixtures.x), mixtures.features
+    def __init__(
+        self, masked: MaskedSamples, random: np.random.Generator, rows_in_run: int
+    ) -> None:
+        self.masked, self.random = masked, random
+        count, features = len(masked.x), masked.features
         self.values, self.spread = np.zeros((2, count))
         self.draws = np.full(count, np.inf)
         self.surprise = np.log(2 * count * rows_in_run * _MOST_LOOKS / _FALSE_ALARMS)
 
         # Visiting every background row does more for the variance than opposite orders do.
         orders = _FIRST_LOOK // (len(features) + 1)
-        fewest = int(np.clip(len(mixtures.background), _FEWEST_DRAWS, _MOST_FIRST_ROWS))
+        fewest = int(np.clip(len(masked.background), _FEWEST_DRAWS, _MOST_FIRST_ROWS))
         paired = orders >= 2 * fewest
         rows = self._rows(orders // 2 if paired else fewest)
         ranks = random.permuted(np.tile(np.arange(len(features)), (len(rows), 1)), axis=1)
-        marginals = [mixtures.along(ranks, rows)]
+        marginals = [masked.along(ranks, rows)]
         if paired:
-            marginals.append(mixtures.along(len(features) - 1 - ranks, rows))
+            marginals.append(masked.along(len(features) - 1 - ranks, rows))
         self.reach = float(np.abs(marginals).max())
         """The largest marginal of any feature, which stands in for the unknown range of each."""
         self._record(features, rows, np.mean(marginals, axis=0))
@@ -151,19 +153,19 @@ class _Sample:
     def draw_more(self, feature: int) -> None:
         """The earlier draws are dropped, since they were chosen for being far out."""
         rows = self._rows(_GROWTH * int(self.draws[feature]))
-        marginals = self.mixtures.of_feature(feature, rows, self.random)
+        marginals = self.masked.of_feature(feature, rows, self.random)
         self.reach = max(self.reach, float(np.abs(marginals).max()))
         self._record(np.array([feature]), rows, marginals.mean(axis=1, keepdims=True))
 
     def _rows(self, wanted: int) -> Ints:
         """Every background row equally often if there is room, and else a sample of them."""
-        count = len(self.mixtures.background)
+        count = len(self.masked.background)
         if wanted < count:
             return self.random.choice(count, wanted, replace=False)
         return np.arange(count).repeat(wanted // count)
 
     def _record(self, features: Ints, rows: Ints, marginals: Floats) -> None:
-        background = self.mixtures.background
+        background = self.masked.background
         repeats = len(rows) // len(background)
         if repeats > 1:  # what differs between background rows is no error, since all are there
             variance = marginals.reshape(-1, repeats, len(features)).var(axis=1, ddof=1).mean(0)

@@ -14,9 +14,9 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import DOUBLE, Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.models import Model
-from faithprop.truth.slopes.allowance import allowance
+from faithprop.truth.slopes.directional import DirectionalDerivatives, directions
 from faithprop.truth.slopes.ladder import Slopes, along_axes, measure, offsets
-from faithprop.truth.slopes.slants import Slants, directions
+from faithprop.truth.slopes.tolerance import atol
 
 _STEP = 2.0**-17  # feature scales; short enough that a ReLU network's kinks are seldom within it
 _FEW_SLOPES = 64  # The ladder measures so many in the time that confirming takes to start.
@@ -25,7 +25,7 @@ _CLOSELY = 1 / 16  # of the allowance: the widest bar that a confirmed slope may
 _MISSES = 4  # A feature moves by half a scale or more, and a miss may be half hidden by noise.
 _SURE = 16  # bars from zero; two lines only estimate the bar, and a sign must not hang on that
 
-Proposer = Callable[[Slants, Flags], Floats]
+Proposer = Callable[[DirectionalDerivatives, Flags], Floats]
 
 
 @np.errstate(all="ignore")
@@ -35,18 +35,20 @@ def slopes_at(
     """What `measure` would find, at a cost that is linear in the width if there is a gradient."""
     if domain.epsilon > DOUBLE or rows.size <= _FEW_SLOPES:
         return measure(model, rows, labels, quantity, domain)
-    slants = Slants(model, quantity, domain, rows, labels, quantity.values(model, rows, labels))
-    free = ~domain.at(rows).fixed & np.isfinite(slants.values)[:, None]
-    roomy = free & ~slants.cramped(2 * _STEP)
-    slope, bar = _confirmed(slants, roomy)
+    directional = DirectionalDerivatives(
+        model, quantity, domain, rows, labels, quantity.values(model, rows, labels)
+    )
+    free = ~domain.at(rows).fixed & np.isfinite(directional.values)[:, None]
+    roomy = free & ~directional.cramped(2 * _STEP)
+    slope, bar = _confirmed(directional, roomy)
 
     known = np.abs(slope) > _SURE * bar
     level = roomy & (slope == 0) & np.isfinite(bar)
     if level.any():
         # An unchanged output shows that a feature is ignored only if a change could have shown.
-        level &= (_SURE * bar < quantity.headroom(slants.values)[:, None]) & slants.ignore(level)[
-            :, None
-        ]
+        level &= (
+            _SURE * bar < quantity.headroom(directional.values)[:, None]
+        ) & directional.ignore(level)[:, None]
     error = np.broadcast_to(bar, rows.shape).copy(order="F")
     trend = np.sign(slope)
     error[~free], trend[~free] = np.inf, np.nan
@@ -56,8 +58,8 @@ def slopes_at(
         trend=trend,
         moves=known,
         jump=np.zeros_like(slope),
-        value=np.broadcast_to(slants.values[:, None], rows.shape),
-        noise=np.broadcast_to(_noise(slants)[:, None], rows.shape),
+        value=np.broadcast_to(directional.values[:, None], rows.shape),
+        noise=np.broadcast_to(_noise(directional)[:, None], rows.shape),
         offset=offsets(np.asfortranarray(rows), domain),
     )
     wanted = free & ~known & ~level
@@ -68,15 +70,15 @@ def slopes_at(
     return _merged(proposed, measured, wanted, again)
 
 
-def _confirmed(slants: Slants, moved: Flags) -> tuple[Floats, Floats]:
+def _confirmed(directional: DirectionalDerivatives, moved: Flags) -> tuple[Floats, Floats]:
     """The slopes of the features that are `moved`, and each row's bar: infinite if none stood."""
     count, features = moved.shape
     along = directions(features)
-    scale = slants.domain.scale * (moved[0] if (moved == moved[0]).all() else moved)
-    lines = [slants.extrapolated(direction * scale, _STEP) for direction in along]
+    scale = directional.domain.scale * (moved[0] if (moved == moved[0]).all() else moved)
+    lines = [directional.extrapolated(direction * scale, _STEP) for direction in along]
     actual, kink = np.stack(lines, axis=1)
     # Half of a kink lies on each side.
-    doubt = np.abs(kink) / 2 + _noise(slants) / _STEP
+    doubt = np.abs(kink) / 2 + _noise(directional) / _STEP
 
     # Features are the slow axis from here on, because NumPy reduces slowly over a short fast one.
     slope, bar = np.zeros(moved.shape, order="F"), np.full(count, np.inf)
@@ -87,38 +89,42 @@ def _confirmed(slants: Slants, moved: Flags) -> tuple[Floats, Floats]:
         if not tried.any():
             break
         chosen = slice(None) if tried.all() else tried
-        slope[chosen] = propose(slants.of(tried), moved[chosen])
+        slope[chosen] = propose(directional.of(tried), moved[chosen])
         slope[~moved] = 0
         found = _MISSES * (np.abs(along @ slope.T - actual) + doubt).max(axis=0)
         largest = np.abs(slope).max(axis=1)
-        widest = _CLOSELY * allowance(largest, slants.values, slants.quantity, single=False)
+        widest = _CLOSELY * atol(largest, directional.values, directional.quantity, single=False)
         bar = np.where(found < widest, found, np.inf)
     slope[np.isinf(bar)] = 0
     return slope, bar[:, None]
 
 
-def _noise(slants: Slants) -> Floats:
+def _noise(directional: DirectionalDerivatives) -> Floats:
     """Two roundings. Whatever else the model loses shows in the miss along the lines."""
-    return 2 * DOUBLE * slants.quantity.least_rounding(slants.values)
+    return 2 * DOUBLE * directional.quantity.least_rounding(directional.values)
 
 
-def _autodiff(slants: Slants, _: Flags) -> Floats:
-    gradients = np.empty(slants.rows.shape)
+def _autodiff(directional: DirectionalDerivatives, _: Flags) -> Floats:
+    gradients = np.empty(directional.rows.shape)
     try:
-        for label in np.unique(slants.labels).tolist():
-            own = slants.labels == label
-            gradients[own] = slants.quantity.gradients(slants.model, slants.of(own).rows, label)
+        for label in np.unique(directional.labels).tolist():
+            own = directional.labels == label
+            gradients[own] = directional.quantity.gradients(
+                directional.model, directional.of(own).rows, label
+            )
     except Exception:
         # A black box has no gradient, and each library fails in its own way on a model without one.
-        return np.full(slants.rows.shape, np.nan)
-    return gradients * slants.domain.scale
+        return np.full(directional.rows.shape, np.nan)
+    return gradients * directional.domain.scale
 
 
-def _central(slants: Slants, moved: Flags) -> Floats:
-    scale = slants.domain.scale
+def _central(directional: DirectionalDerivatives, moved: Flags) -> Floats:
+    scale = directional.domain.scale
     shift = np.where(moved, _STEP * scale, np.nan)
-    targets = np.stack([slants.rows - shift, slants.rows + shift], axis=-1)
-    values = along_axes(slants.model, slants.rows, slants.labels, slants.quantity, targets)
+    targets = np.stack([directional.rows - shift, directional.rows + shift], axis=-1)
+    values = along_axes(
+        directional.model, directional.rows, directional.labels, directional.quantity, targets
+    )
     return np.asarray((np.diff(values) / np.diff(targets))[..., 0] * scale)
 
 

@@ -7,45 +7,47 @@ ladder could show, every slope property holds. The user's tolerance plays no par
 import numpy as np
 
 from faithprop.arrays import Flags, Floats
-from faithprop.truth.slopes.allowance import CLEARANCE, allowance, in_single_precision
+from faithprop.truth.slopes.directional import DirectionalDerivatives, directions
 from faithprop.truth.slopes.ladder import least_single_error
-from faithprop.truth.slopes.slants import Slants, directions
+from faithprop.truth.slopes.tolerance import CLEARANCE, atol, in_single_precision
 
 _DOUBLE_STEP = 2.0**-18  # feature scales; truncation and rounding are then both near 1e-10
 _SINGLE_STEPS = 2.0**-5, 2.0**-7  # The second is noisier, and is for rows where the model bends.
 _KINK = 1e-3  # A smooth model bends far less over the step.
 
 
-def screen(slants: Slants, scores: Floats) -> tuple[Flags, Flags]:
+def screen(directional: DirectionalDerivatives, scores: Floats) -> tuple[Flags, Flags]:
     """Which rows' scores equal the slopes, and which of those are saturated."""
-    domain = slants.domain
+    domain = directional.domain
     cleared, saturated = np.zeros((2, len(scores)), dtype=bool)
     if domain.coarse:
         return cleared, saturated
-    free = ~domain.at(slants.rows).fixed if domain.gaps else ~domain.fixed
+    free = ~domain.at(directional.rows).fixed if domain.gaps else ~domain.fixed
     rankable = free.sum(axis=-1) >= 2
     claimed, silent = scores if free.all() else np.where(free, scores, 0), (scores == 0) & free
     for step in _SINGLE_STEPS if domain.single_precision else (_DOUBLE_STEP,):
-        cramped = slants.cramped(2 * step)
+        cramped = directional.cramped(2 * step)
         tried = ~cleared & rankable & ~(cramped.any() and cramped.any(axis=1))
         if tried.any():
             own = claimed if tried.all() else claimed[tried]
-            cleared[tried], saturated[tried] = _matched(slants.of(tried), own, step)
+            cleared[tried], saturated[tried] = _matched(directional.of(tried), own, step)
     if silent.any():
         # Definition 2 asks more of a zero score: that its feature is ignored, not just level.
-        cleared &= slants.ignore(silent & (cleared & ~saturated)[:, None])
+        cleared &= directional.ignore(silent & (cleared & ~saturated)[:, None])
     return cleared, cleared & saturated
 
 
 @np.errstate(all="ignore")
-def _matched(slants: Slants, scores: Floats, step: float) -> tuple[Flags, Flags]:
-    domain, quantity, values = slants.domain, slants.quantity, slants.values
+def _matched(
+    directional: DirectionalDerivatives, scores: Floats, step: float
+) -> tuple[Flags, Flags]:
+    domain, quantity, values = directional.domain, directional.quantity, directional.values
     scale = domain.scale * ~domain.fixed
-    measured = slants.extrapolated if domain.single_precision else slants.differences
+    measured = directional.extrapolated if domain.single_precision else directional.differences
     # Features go first, because NumPy reduces slowly over a short last axis.
     sizes = np.multiply(scores.T, scale[:, None], order="C")
     largest = np.maximum(sizes.max(axis=0), -sizes.min(axis=0))
-    widest = allowance(largest, values, quantity, single=True)
+    widest = atol(largest, values, quantity, single=True)
     if domain.single_precision:
         widest += least_single_error(values, quantity)
 
@@ -60,7 +62,7 @@ def _matched(slants: Slants, scores: Floats, step: float) -> tuple[Flags, Flags]
         # Each feature moves by half a scale or more, and the ladder would accuse none within this.
         allowed, matched = widest, residual <= widest / 2
     else:
-        allowed = allowance(largest, values, quantity, single=False)
+        allowed = atol(largest, values, quantity, single=False)
         # Looking at the scores' digits is slow, so do it only for rows where it could matter.
         doubtful = (residual > allowed / 4) | (largest <= CLEARANCE * widest)
         close = np.flatnonzero((residual <= widest / 4) & doubtful)

@@ -66,7 +66,7 @@ def misreadings(trees):
     splits = trees.splits
     yield replace(trees, splits=splits._replace(cuts=np.nextafter(splits.cuts, np.inf)))
     yield replace(trees, splits=splits._replace(cuts=np.nextafter(splits.cuts, -np.inf)))
-    yield replace(trees, splits=splits._replace(gap_right=np.zeros_like(splits.gap_right)))
+    yield replace(trees, splits=splits._replace(missing_right=np.zeros_like(splits.missing_right)))
     yield replace(trees, roots=trees.roots[:-1], first_output=trees.first_output[:-1])
     yield replace(trees, value=trees.value * 1.001)
     yield replace(trees, offset=trees.offset + 1e-3)

@@ -38,7 +38,7 @@ def test_right_scores_pass_and_two_swapped_are_flagged(width, size, run_seed):
     background, flagged = rows[-size:], 0
     for index, values in enumerate(TreeTruth(trees, background).values(rows[:8])):
         arguments = (lambda rows: trees(rows)[:, 0]), rows[index], background
-        found = estimate(*arguments, values, allowance=1e-12, rows_in_run=8, seed=index)
+        found = estimate(*arguments, values, atol=1e-12, rows_in_run=8, seed=index)
         assert not found.wrong.any()
         assert (np.abs(found.values - values) <= found.errors + 1e-12).all()
         assert found.model_rows < 100_000

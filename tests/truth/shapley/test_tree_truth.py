@@ -41,7 +41,7 @@ def over_background(model, x, background, seats):
 
 
 def over_paths(trees, x, seats):
-    feature, start, cuts, gap_right = trees.splits
+    feature, start, cuts, missing_right = trees.splits
 
     def below(node, members):
         if trees.children[node, 0] < 0:
@@ -49,7 +49,9 @@ def over_paths(trees, x, seats):
         sides = np.array([below(child, members) for child in trees.children[node]])
         weights = trees.weight[trees.children[node]]
         mean = weights @ sides / trees.weight[node] if trees.weight[node] else sides.mean(axis=0)
-        right = goes_right(cuts[start[node] : start[node + 1]], gap_right[node], x[feature[node]])
+        right = goes_right(
+            cuts[start[node] : start[node + 1]], missing_right[node], x[feature[node]]
+        )
         return np.where(members[:, seats[feature[node]]], sides[int(right)], mean)
 
     def worth(members):

@@ -26,7 +26,7 @@ class MalformedScores(FaithpropError):
     """The explainer returned something other than `k` finite numbers."""
 
 
-class CheckedExplainer:
+class Runner:
     """Calls the explainer, checks what comes back, and remembers it."""
 
     def __init__(self, explainer: Explainer | None, *, varies: bool = True) -> None:

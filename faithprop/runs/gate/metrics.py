@@ -47,12 +47,12 @@ def relative_size(measures: Measures) -> Floats:
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class Metrics:
     trial: Trial
 
     @cached_property
     def _terms(self) -> Reference | None:
-        return self.trial.standard.suite.reference(self.trial)
+        return self.trial.claim.suite.reference(self.trial)
 
     def __call__(self, scores: Floats | None) -> Measures | None:
         if scores is None or self._terms is None:

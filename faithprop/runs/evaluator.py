@@ -8,10 +8,10 @@ from itertools import chain
 from faithprop.cases import Case
 from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging import beside_truth
-from faithprop.judging.explainer import CheckedExplainer
 from faithprop.judging.outcome import FAINT, Cause
 from faithprop.judging.property import Need, Property
-from faithprop.judging.trial import Standard, Trial
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Claim, Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.result import Result
@@ -28,12 +28,12 @@ _FELLOW_VIOLATIONS = 5
 
 
 @dataclass
-class Examiner:
+class Evaluator:
     """One explainer, held to one standard."""
 
     name: str
-    explainer: CheckedExplainer
-    standard: Standard
+    explainer: Runner
+    claim: Claim
     include_data: bool = False
     proofs: Proofs = field(default_factory=Proofs)
     divisions: Divisions = field(default_factory=Divisions)
@@ -41,7 +41,7 @@ class Examiner:
     _causes: dict[object, Cause | None] = field(default_factory=dict, init=False)
 
     def trial(self, case: Case) -> Trial:
-        return Trial(case, self.explainer, self.standard, self.proofs, divisions=self.divisions)
+        return Trial(case, self.explainer, self.claim, self.proofs, divisions=self.divisions)
 
     def reportable(self, tallies: Sequence[Tally]) -> list[Tally]:
         """The tallies, with malformed scores as a violation of `finite` wherever they turned up.
@@ -79,8 +79,8 @@ class Examiner:
         # The verdict stands without these, so it must outlive a model that fails on the way.
         with suppress(FaithpropError):
             scores = trial.scores
-            if Need.SLOPES in prop.needs or not trial.standard.suite.against_background:
-                slopes = None if case.domain.stepwise else trial.slopes
+            if Need.SLOPES in prop.needs or not trial.claim.suite.against_background:
+                slopes = None if case.domain.piecewise_constant else trial.slopes
             if prop.about == "shares":
                 shares = beside_truth.shares([trial], any_kind=prop.any_division).truths[0]
             if prop.about == "signs":
@@ -91,7 +91,7 @@ class Examiner:
                 witness = self._witnesses[key]
         with suppress(FaithpropError):
             if prop.faithfulness and case.key not in self._causes:
-                self._causes[case.key] = trial.standard.suite.diagnose(trial, others)
+                self._causes[case.key] = trial.claim.suite.diagnose(trial, others)
             cause = self._causes[case.key] if prop.faithfulness else None
         caveats = {
             f"Not proved: {outcome.unproved}.": outcome.unproved,
@@ -113,7 +113,7 @@ class Examiner:
             shares=shares,
             severity=outcome.severity,
             diagnosis=cause,
-            game=self.standard.game,
+            game=self.claim.game,
             private=self._private(case),
             forms=self._forms(case),
             # Any change may mend by chance what depends on the seed.
@@ -132,8 +132,8 @@ class Examiner:
         if (
             read
             and not adds_up
-            and self.standard.suite.against_background
-            and self.standard.game == "background"
+            and self.claim.suite.against_background
+            and self.claim.game == "background"
             and "background" not in read
         ):
             return [

@@ -13,7 +13,7 @@ _BATCH_CELLS = 2**18
 """2 MB of rows a call: the model's overhead is repaid, and the rows are still in the cache."""
 
 
-class Mixtures:
+class MaskedSamples:
     """The rows between `x` and each background row. It counts those that the model is given."""
 
     def __init__(self, model: Callable[[Floats], Floats], x: Floats, background: Floats) -> None:

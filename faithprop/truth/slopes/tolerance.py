@@ -40,12 +40,12 @@ def _has_nine_digits(numbers: Floats) -> Flags:
 
 
 @np.errstate(all="ignore")
-def slope_allowance(scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain) -> Floats:
+def slope_tolerance(scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain) -> Floats:
     """One allowance for each row, of shape `(..., 1)`."""
     slopes, value = np.fmax(np.abs(truth.slope) - truth.error, 0), truth.value[..., :1]
     largest = slopes.max(axis=-1, keepdims=True)
     single = domain.single_precision | in_single_precision(scores)
-    allowed = allowance(largest, value, quantity, single)
+    allowed = atol(largest, value, quantity, single)
     rounding = DOUBLE * (1 if quantity.classes else quantity.least_rounding(value))
     allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], rounding)
 
@@ -59,7 +59,7 @@ def slope_allowance(scores: Floats, truth: Slopes, quantity: Quantity, domain: D
     return np.asarray(np.nan_to_num(allowed))
 
 
-def allowance(largest: Floats, value: Floats, quantity: Quantity, single: Flags | bool) -> Floats:
+def atol(largest: Floats, value: Floats, quantity: Quantity, single: Flags | bool) -> Floats:
     """For a row with this largest slope and this output, in double or in single precision."""
     terms = quantity.size(value)
     # Near 1, float32 loses p(1 − p) entirely, and the logit's slope multiplies the loss.

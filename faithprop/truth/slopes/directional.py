@@ -29,7 +29,7 @@ def directions(features: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Slants:
+class DirectionalDerivatives:
     model: Model
     quantity: Quantity
     domain: Domain
