@@ -15,7 +15,8 @@ from typing import Any, Self
 from faithprop import explainers
 from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
-from faithprop.models import Model, trees
+from faithprop.models import Model
+from faithprop.models.trees import files
 from faithprop.models.wrappers.constructors import as_model
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -126,7 +127,7 @@ def load_model(target: str, root: Path = Path(), *, allow_pickle: bool = False) 
         return as_model(load_object(target, root))
     if not path.is_file():
         raise UsageError(f"there is no file {target}")
-    if (booster := trees.load(path)) is not None:
+    if (booster := files.load(path)) is not None:
         return as_model(booster)
     if path.suffix.lower() not in (".skops", *_PICKLES):
         raise UsageError(

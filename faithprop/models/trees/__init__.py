@@ -1,8 +1,6 @@
 """The tree libraries' models behind one interface, and their trees as plain arrays."""
 
-from pathlib import Path
-
-from faithprop.errors import FaithpropError, ModelError, UsageError
+from faithprop.errors import FaithpropError, ModelError
 from faithprop.models.trees.agreement import agreement
 from faithprop.models.trees.base import Levels, TreeModel
 from faithprop.models.trees.catboost_trees import CatBoostTrees
@@ -18,9 +16,6 @@ LIBRARIES: dict[str, type[TreeModel]] = {
     "scikit-learn": ScikitTrees,
 }
 
-_SIGNATURE_BYTES = 64
-"""Every library's file says what it is within its first few words."""
-
 
 def tree_model(model: object) -> TreeModel | None:
     """`model` behind the common interface, or None if it is no tree library's."""
@@ -35,22 +30,4 @@ def tree_model(model: object) -> TreeModel | None:
     return None
 
 
-def load(path: Path) -> object | None:
-    """The model in a library's own file, which runs no code. None if the file is not one."""
-    with path.open("rb") as file:
-        start = file.read(_SIGNATURE_BYTES)
-    for name, library in LIBRARIES.items():
-        if library.wrote(start):
-            try:
-                model: object = library.load(path)
-            except ImportError as error:
-                remedy = "pip install 'faithprop[trees]'"
-                raise UsageError(f"{path} needs {name}, which is missing: {remedy}") from error
-            except Exception as error:
-                reason = str(error).partition("\n")[0]
-                raise UsageError(f"{name} cannot load {path}: {reason}") from error
-            return model
-    return None
-
-
-__all__ = ["LIBRARIES", "Ensemble", "Levels", "TreeModel", "agreement", "load", "tree_model"]
+__all__ = ["LIBRARIES", "Ensemble", "Levels", "TreeModel", "agreement", "tree_model"]

@@ -83,6 +83,10 @@ class TreeModel(ABC):
         """The library's own values of what the trees add up to, `(n, outputs)`."""
         return self.margins(table)
 
+    def blank_row(self) -> Table:
+        """A table of one row that the library takes, whatever the user's columns hold."""
+        return np.full((1, self.features), np.nan)
+
     def _kept_levels(self, table: Table) -> Levels:
         return self.categories
 

@@ -30,7 +30,7 @@ class _Test(NamedTuple):
 class CatBoostTrees(TreeModel):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        loss = model.get_all_params().get("loss_function", "RMSE").partition(":")[0]
+        loss = _loss(model)
         self._exponential = loss in _EXPONENTIAL and not made_by(
             model, "catboost", "CatBoostRanker"
         )
@@ -84,6 +84,12 @@ class CatBoostTrees(TreeModel):
                 table.isetitem(column, table.iloc[:, column].astype("category"))
         return table
 
+    def blank_row(self) -> Table:
+        if self.model.get_embedding_feature_indices():
+            raise Unsupported("CatBoost does not say how long the model's embeddings are")
+        texts = {*self.categories, *self.model.get_text_feature_indices()}
+        return [["" if column in texts else 0.0 for column in range(self.features)]]
+
     def read(self, levels: Levels) -> Ensemble:
         if self.model.get_text_feature_indices() or self.model.get_embedding_feature_indices():
             raise Unsupported("CatBoost's trees split on estimates made from text or embeddings")
@@ -119,7 +125,7 @@ class CatBoostTrees(TreeModel):
         The bits of a symmetric tree's leaf number are the answers to its tests. So the model
         itself says how a level is treated, one-hot or by its target statistics.
         """
-        blank = ["" if column in self.categories else 0.0 for column in range(self.features)]
+        (blank,) = self.blank_row()
         reached = {}
         for column in {test.column for test in tests if test.categorical}:
             if column not in levels:
@@ -127,6 +133,14 @@ class CatBoostTrees(TreeModel):
             rows = [[*blank[:column], level, *blank[column + 1 :]] for level in levels[column]]
             reached[column] = self.model.calc_leaf_indexes(rows)
         return reached
+
+
+def _loss(model: Any) -> str:
+    """`sum_models` keeps no parameters, and keeps the loss only if its members share one."""
+    metadata = dict(model.get_metadata())
+    parameters = json.loads(metadata.get("params") or "{}")
+    loss = parameters.get("loss_function") or json.loads(metadata.get("loss_function") or "{}")
+    return str(loss.get("type", "Logloss" if len(model.classes_) else "RMSE"))
 
 
 def _tests(features: Saved) -> list[_Test]:

@@ -1,13 +1,15 @@
-"""Any library's trees as plain arrays, on rows of float64 with NaN for a gap."""
+"""Any library's trees as plain arrays, on rows of float64 with NaN for a missing value."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
+from faithprop.errors import ModelError
 from faithprop.models.trees.cuts import goes_right, of_codes
 
 Sum = Literal["margin", "probability", "prediction"]
@@ -17,7 +19,11 @@ Loop = TypeVar("Loop", bound=Callable[..., object])
 
 def compiled(loop: Loop) -> Loop:
     """Compiled at its first call, and kept on disk. Write plain loops: they compile fastest."""
-    return cast(Loop, numba.njit(loop, cache=True, nogil=True, error_model="numpy"))
+    njit = partial(numba.njit, loop, nogil=True, error_model="numpy")
+    try:
+        return cast(Loop, njit(cache=True))
+    except RuntimeError:  # no folder can be written to, so each process compiles for itself
+        return cast(Loop, njit())
 
 
 @dataclass
@@ -40,6 +46,18 @@ class Tree:
 
     def cuts_at(self, node: int) -> Floats:
         return self.cuts.get(node, self.cut[node : node + 1])
+
+    def check(self, features: int, outputs: int) -> None:
+        """Compiled code follows these indices without looking, here and in the libraries."""
+        forks = self.left >= 0
+        children, asked = np.r_[self.left[forks], self.right[forks]], self.feature[forks]
+        outside = (children < 1) | (children >= len(forks))
+        if outside.any() or (np.bincount(children) > 1).any():
+            raise ModelError("a tree's nodes do not form a tree")
+        if ((asked < 0) | (asked >= features)).any():
+            raise ModelError(f"a tree asks about a feature that is not one of the {features}")
+        if not 0 <= self.output <= outputs - self.value.shape[1]:
+            raise ModelError(f"a tree adds to an output that is not one of the {outputs}")
 
     def recode(self, column: int, numbers: Floats) -> None:
         """Make the tests of `column` ask about codes, given the model's number for each code."""
@@ -136,6 +154,7 @@ def joined(
 ) -> Ensemble:
     """`numbers` says, for each column of codes, what the model sees in place of each code."""
     for tree in trees:
+        tree.check(features, len(offset))
         for column, seen in numbers.items():
             tree.recode(column, seen)
     roots = np.cumsum([0] + [len(tree.left) for tree in trees[:-1]])

@@ -1,4 +1,4 @@
-"""LightGBM: inputs stay float64, `x ≤ threshold` goes left, and each node says what a gap is."""
+"""LightGBM: inputs stay float64, `x ≤ threshold` goes left, and each node says what is missing."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.errors import Unsupported
+from faithprop.errors import ModelError, Unsupported
 from faithprop.models.trees import cuts
 from faithprop.models.trees.base import (
     Levels,
@@ -22,7 +22,7 @@ from faithprop.models.trees.ensemble import Ensemble, Tree, joined
 
 _ZERO = float(np.float32(1e-35))
 """LightGBM takes anything up to this size for 0."""
-_NO_GAPS, _ZERO_IS_A_GAP = 0, 1
+_NONE_MISSING, _ZERO_IS_MISSING = 0, 1
 _CLASSIFYING = ("binary", "multiclass", "multiclassova", "cross_entropy")
 
 
@@ -66,7 +66,12 @@ class LightGBMTrees(TreeModel):
     def load(path: Path) -> Any:
         import lightgbm
 
-        return lightgbm.Booster(model_file=path)
+        # The file gives each tree's size in bytes, which Windows' line ends would put out.
+        text = path.read_bytes().decode("utf-8-sig").replace("\r\n", "\n")
+        last = "parameters" if "\nfeature_importances:" in text else "trees"
+        if f"\nend of {last}" not in text:
+            raise ModelError(f"the file is cut short, before the end of its {last}")
+        return lightgbm.Booster(model_str=text)
 
     @staticmethod
     def stored_name(column: str) -> str:
@@ -113,13 +118,20 @@ class LightGBMTrees(TreeModel):
         unlinked = self.task == "regression" and not re.search(
             r"^(average_output|objective=(poisson|gamma|tweedie|cross_entropy|.* sqrt))", text, re.M
         )
-        return joined(
+        ensemble = joined(
             trees,
             numbers,
             features=self.features,
             adds_up_to="prediction" if unlinked else "margin",
             offset=np.zeros(self._outputs),
         )
+        # Only now, so that the indices of linear trees have been checked too.
+        if "\nis_linear=1" in text:
+            regressors = " ".join(re.findall(r"^leaf_features=(.*)", text, re.M)).split()
+            if not all(0 <= int(column) < self.features for column in regressors):
+                raise ModelError("a leaf uses a feature that the model does not have")
+            raise Unsupported("LightGBM's linear trees have a regression in each leaf")
+        return ensemble
 
 
 def _fields(block: str) -> dict[str, str]:
@@ -128,8 +140,6 @@ def _fields(block: str) -> dict[str, str]:
 
 def _tree(fields: dict[str, str], output: int) -> Tree:
     """LightGBM numbers the forks from 0 and the leaves from −1 down. Here the leaves follow."""
-    if fields.get("is_linear") == "1":
-        raise Unsupported("LightGBM's linear trees have a regression in each leaf")
 
     def listed(name: str, dtype: type = np.int64) -> Any:
         return np.array(fields.get(name, "").split(), dtype=dtype)
@@ -142,10 +152,12 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
 
     def children(name: str) -> Any:
         child = listed(name)
+        if (child >= forks).any():
+            raise ModelError("a tree's nodes do not form a tree")
         return padded(np.where(child < 0, forks + ~child, child), -1)
 
     kind = listed("decision_type")
-    categorical, default_right, gaps = kind & 1 == 1, kind & 2 == 0, kind >> 2 & 3
+    categorical, default_right, missing = kind & 1 == 1, kind & 2 == 0, kind >> 2 & 3
     zero = -_ZERO, cuts.above(_ZERO)
     cut = np.where(abs(threshold) > _ZERO, cuts.above(threshold), np.where(threshold < 0, *zero))
     tree = Tree(
@@ -154,17 +166,19 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
         feature=padded(listed("split_feature")),
         cut=padded(cut),
         missing_right=padded(
-            categorical | np.where(gaps == _NO_GAPS, threshold < 0, default_right)
+            categorical | np.where(missing == _NONE_MISSING, threshold < 0, default_right)
         ),
         weight=np.r_[listed("internal_count"), listed("leaf_count")] if forks else np.ones(1),
         value=np.r_[np.zeros(forks), leaves][:, None],
         output=output,
     )
-    for node in np.flatnonzero(~categorical & (gaps == _ZERO_IS_A_GAP)).tolist():
+    for node in np.flatnonzero(~categorical & (missing == _ZERO_IS_MISSING)).tolist():
         tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *zero, default_right[node])
     bounds, words = listed("cat_boundaries"), listed("cat_threshold")
     for node in np.flatnonzero(categorical).tolist():
         index = int(threshold[node])
+        if not (index >= 0 and 0 <= bounds[index] <= bounds[index + 1] <= len(words)):
+            raise ModelError("a split's categories lie outside the tree's")
         chosen = cuts.members(words[bounds[index] : bounds[index + 1]])
         starts = np.where(chosen == 0, cuts.above(-1), chosen)  # a value is truncated towards 0
         tree.cuts[node] = cuts.overridden(cuts.everything(right=True), starts, chosen + 1, False)

@@ -1,5 +1,6 @@
 """scikit-learn: `x ≤ threshold` goes left, after rounding to float32 except in histogram trees."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,13 @@ from faithprop.models.trees.base import (
     positions,
 )
 from faithprop.models.trees.ensemble import Ensemble, Sum, Tree, joined
+from faithprop.models.trees.scikit_internals import histogram_stages, known_levels, left_codes
 
 _AVERAGING = ("BaseDecisionTree", "ForestClassifier", "ForestRegressor")
 _CONSTANT = ("DummyClassifier", "DummyRegressor")
 _CLASSIC, _HISTOGRAM = "BaseGradientBoosting", "BaseHistGradientBoosting"
+_THROUGH_A_LOGARITHM = 2.0**-40
+"""The precision of log(exp(margin)), whose error does not shrink with the margin."""
 
 
 class ScikitTrees(TreeModel):
@@ -37,15 +41,7 @@ class ScikitTrees(TreeModel):
         self.feature_names = tuple(getattr(model, "feature_names_in_", ())) or None
         start = getattr(model, "init_", "zero")
         self.piecewise_constant = start == "zero" or made_by(start, "sklearn", *_CONSTANT)
-        self.categories = {}
-        if self._histogram and model.is_categorical_ is not None:
-            known = model._preprocessor.named_transformers_["encoder"].categories_
-            self.categories = {
-                column: tuple(level for level in levels.tolist() if level == level)
-                for column, levels in zip(
-                    np.flatnonzero(model.is_categorical_).tolist(), known, strict=True
-                )
-            }
+        self.categories = known_levels(model)
 
     @staticmethod
     def recognises(model: object) -> bool:
@@ -53,8 +49,8 @@ class ScikitTrees(TreeModel):
 
     def margins(self, table: Table) -> Floats:
         if self.task == "regression":
-            linked = self._histogram and self._linked
-            return as_columns((self.model._raw_predict if linked else self.model.predict)(table))
+            predictions = as_columns(self.model.predict(table))
+            return np.log(predictions) if has_log_link(self.model) else predictions
         if self._averaging:
             raise Unsupported("a forest or a single tree has probabilities, and no margin")
         return as_columns(self.model.decision_function(table))
@@ -69,48 +65,70 @@ class ScikitTrees(TreeModel):
     def sums(self, table: Table) -> Floats:
         return as_columns(self.predictions(table)) if self._averaging else self.margins(table)
 
-    @property
-    def _linked(self) -> bool:
-        return self._histogram and type(self.model._loss.link).__name__ != "IdentityLink"
+    def blank_row(self) -> Table:
+        import pandas as pd
+
+        cells = [np.nan if column in self.categories else 0.0 for column in range(self.features)]
+        row = np.array([cells], dtype=object if self.categories else float)
+        return pd.DataFrame(row, columns=self.feature_names) if self.feature_names else row
 
     def read(self, levels: Levels) -> Ensemble:
+        if not self.piecewise_constant:
+            start = type(self.model.init_).__name__
+            raise Unsupported(f"the boosting starts from a {start}, not a constant")
         if self._averaging:
             members = getattr(self.model, "estimators_", [self.model])
-            trees = [_classic(member.tree_, 1 / len(members)) for member in members]
-            offset = np.zeros(trees[0].value.shape[1])
+            trees = [self._classic(member.tree_, 1 / len(members), 0, levels) for member in members]
         elif self._histogram:
             trees = [
                 self._histogram_tree(predictor, output, levels)
-                for stage in self.model._predictors
+                for stage in histogram_stages(self.model)
                 for output, predictor in enumerate(stage)
             ]
-            offset = self.model._baseline_prediction.ravel()
         else:
             trees = [
-                _classic(member.tree_, self.model.learning_rate, output)
+                self._classic(member.tree_, self.model.learning_rate, output, levels)
                 for stage in self.model.estimators_
                 for output, member in enumerate(stage)
             ]
-            offset = self._initial_margin()
         numbers = {
             column: positions(names, self.categories[column])
             if column in self.categories
             else as_numbers(column, names)
             for column, names in levels.items()
         }
-        return joined(trees, numbers, features=self.features, adds_up_to=self._sum, offset=offset)
+        offset = np.zeros(trees[-1].output + trees[-1].value.shape[1])
+        ensemble = joined(
+            trees, numbers, features=self.features, adds_up_to=self._sum, offset=offset
+        )
+        if self._averaging:
+            return ensemble
+        # Where the boosting starts is not public, so it is measured on one row.
+        blank = self.blank_row()
+        offset = self.margins(blank)[0] - ensemble(np.asarray(blank, np.float64))[0]
+        epsilon = _THROUGH_A_LOGARITHM if has_log_link(self.model) else ensemble.epsilon
+        return replace(ensemble, offset=offset, epsilon=epsilon)
 
     @property
     def _sum(self) -> Sum:
         if self.task == "regression":
-            return "margin" if self._linked else "prediction"
+            return "margin" if has_log_link(self.model) else "prediction"
         return "probability" if self._averaging else "margin"
 
-    def _initial_margin(self) -> Floats:
-        if not self.piecewise_constant:
-            start = type(self.model.init_).__name__
-            raise Unsupported(f"the boosting starts from a {start}, not a constant")
-        return as_columns(self.model._raw_predict_init(np.zeros((1, self.features)))).ravel()
+    def _classic(self, saved: Any, scale: float, output: int, levels: Levels) -> Tree:
+        tree = Tree(
+            left=saved.children_left,
+            right=saved.children_right,
+            feature=saved.feature,
+            cut=cuts.rounding_above(saved.threshold),
+            missing_right=saved.missing_go_to_left == 0,
+            weight=saved.weighted_n_node_samples,
+            value=saved.value[:, 0] * scale,
+            output=output,
+        )
+        for node, lefts in left_codes(saved, self.categories):
+            self._split_on_codes(tree, node, lefts, levels)
+        return tree
 
     def _histogram_tree(self, predictor: Any, output: int, levels: Levels) -> Tree:
         nodes = predictor.nodes
@@ -127,27 +145,21 @@ class ScikitTrees(TreeModel):
             output=output,
         )
         for node in np.flatnonzero(nodes["is_categorical"]).tolist():
-            column, missing_right = tree.feature[node], tree.missing_right[node]
-            known = self.categories[column]
-            codes = np.arange(len(known), dtype=np.float64)
             lefts = cuts.members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
-            values = codes if column in levels else as_numbers(column, known)
-            # Any value that the model never saw goes the way of a gap.
-            others = np.sort(values[np.isin(codes, lefts) == missing_right])
-            tree.cuts[node] = cuts.overridden(
-                cuts.everything(missing_right), others, cuts.above(others), not missing_right
-            )
+            self._split_on_codes(tree, node, lefts, levels)
         return tree
 
+    def _split_on_codes(self, tree: Tree, node: int, lefts: Floats, levels: Levels) -> None:
+        column, missing_right = tree.feature[node], tree.missing_right[node]
+        known = self.categories[column]
+        codes = np.arange(len(known), dtype=np.float64)
+        values = codes if column in levels else as_numbers(column, known)
+        # Any value that the model never saw goes the way of a missing one.
+        others = np.sort(values[np.isin(codes, lefts) == missing_right])
+        tree.cuts[node] = cuts.overridden(
+            cuts.everything(missing_right), others, cuts.above(others), not missing_right
+        )
 
-def _classic(tree: Any, scale: float, output: int = 0) -> Tree:
-    return Tree(
-        left=tree.children_left,
-        right=tree.children_right,
-        feature=tree.feature,
-        cut=cuts.rounding_above(tree.threshold),
-        missing_right=tree.missing_go_to_left == 0,
-        weight=tree.weighted_n_node_samples,
-        value=tree.value[:, 0] * scale,
-        output=output,
-    )
+
+def has_log_link(model: Any) -> bool:
+    return made_by(model, "sklearn", _HISTOGRAM) and model.loss in ("poisson", "gamma")

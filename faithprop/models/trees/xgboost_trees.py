@@ -1,6 +1,7 @@
 """XGBoost: inputs are rounded to float32, `x < threshold` goes left, and sums are float32."""
 
 import json
+from codecs import BOM_UTF8
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from faithprop.arrays import Floats
-from faithprop.errors import Unsupported, UsageError
+from faithprop.errors import ModelError, Unsupported
 from faithprop.models.trees import cuts
 from faithprop.models.trees.base import (
     Levels,
@@ -21,6 +22,7 @@ from faithprop.models.trees.base import (
     positions,
 )
 from faithprop.models.trees.ensemble import Ensemble, Tree, joined
+from faithprop.models.trees.xgboost_levels import StoredLevels
 
 
 class XGBoostTrees(TreeModel):
@@ -39,13 +41,15 @@ class XGBoostTrees(TreeModel):
         classes = (range(count) or None) if self._native else getattr(model, "classes_", None)
         if int(shape["num_target"]) > 1:
             classes = None
-        self._set_task(classes, max(int(shape["num_class"]), int(shape["num_target"])))
+        self._outputs = max(int(shape["num_class"]), int(shape["num_target"]))
+        self._set_task(classes, self._outputs)
         self.features = self._booster.num_features()
         self.feature_names = tuple(self._booster.feature_names or ()) or None
-        kept = self._booster.get_categories(export_to_arrow=True)
-        named = {} if kept.empty() else dict(enumerate(levels for _, levels in kept.to_arrow()))
+        self._levels = StoredLevels()
+        if self.piecewise_constant:  # gblinear raises when asked for its categories
+            self._levels = StoredLevels.of(self._booster)
         self.categories = {
-            column: () if named.get(column) is None else tuple(named[column].to_pylist())
+            column: self._levels.known(column)
             for column, kind in enumerate(self._booster.feature_types or ())
             if kind == "c"
         }
@@ -62,7 +66,7 @@ class XGBoostTrees(TreeModel):
     def load(path: Path) -> Any:
         import xgboost
 
-        content = bytearray(path.read_bytes())
+        content = bytearray(path.read_bytes().removeprefix(BOM_UTF8))
         booster = xgboost.Booster(model_file=content)
         # An estimator stops at its best iteration and a booster does not, so restore what it was.
         kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
@@ -81,7 +85,7 @@ class XGBoostTrees(TreeModel):
         if self._objective == "binary:logitraw":
             return both_classes(expit(self.margins(table)))
         if not self._native:
-            return as_columns(self.model.predict_proba(table))
+            return as_columns(self.model.predict_proba(self._levels.coded(table)))
         if self._objective == "multi:softmax":
             return as_columns(softmax(self.margins(table), axis=1))
         return both_classes(self._predict(table, margin=False))
@@ -89,6 +93,7 @@ class XGBoostTrees(TreeModel):
     def _predict(self, table: Table, margin: bool) -> Any:
         import xgboost
 
+        table = self._levels.coded(table)
         if not self._native:
             return self.model.predict(table, output_margin=margin)
         named = hasattr(table, "columns") and self.feature_names is not None
@@ -98,14 +103,16 @@ class XGBoostTrees(TreeModel):
     def as_fitted(self, table: Table) -> Table:
         table = super().as_fitted(table)
         framed = hasattr(table, "iloc") and table.shape[1] == self.features
-        for column, known in self.categories.items() if framed else ():
+        for column, known in self._kept_levels(table).items() if framed else ():
             levels = getattr(table.dtypes.iloc[column], "categories", ()) if known else ()
             if unseen := [level for level in levels if level not in known]:
-                raise UsageError(
-                    f"column {table.columns[column]!r} has the level {unseen[0]!r}, which the "
-                    "model never saw. XGBoost refuses those: make it a missing value"
-                )
+                raise self._levels.never_saw(column, table.columns[column], unseen[0])
         return table
+
+    def _kept_levels(self, table: Table) -> Levels:
+        # A column of text gets its levels in sorted order, as it did in training.
+        given = {column: table.iloc[:, column].astype("category") for column in self.categories}
+        return {at: self._levels.known(at, cells.cat.categories) for at, cells in given.items()}
 
     def read(self, levels: Levels) -> Ensemble:
         if not self.piecewise_constant:
@@ -116,35 +123,40 @@ class XGBoostTrees(TreeModel):
         count = saved["iteration_indptr"][-1 if best is None else int(best) + 1]
         if not count:
             raise Unsupported("the model has no trees")
-        scales = np.array(booster.get("weight_drop", np.ones(count)), np.float32).tolist()
+        # Dropout's weights are kept beside the trees from XGBoost 3.4 on, and above them before.
+        weights = saved.get("weight_drop") or booster.get("weight_drop") or np.ones(count)
+        scales = np.array(weights, np.float32).tolist()
         trees = [
             _tree(tree, output, scale, self._missing)
             for tree, output, scale in zip(
-                saved["trees"][:count], saved["tree_info"], scales, strict=False
+                saved["trees"][:count], saved["tree_info"][:count], scales[:count], strict=True
             )
         ]
         numbers = {
-            column: positions(names, self.categories.get(column) or names)
+            column: positions(names, self._levels.known(column, names) or names)
             for column, names in levels.items()
         }
-        # `base_score` reaches the margin through the objective's link. Measuring it on one row
-        # is right for every objective, and so is seeing there whether the link is the identity.
-        blank = np.full((1, self.features), np.nan)
-        margin = self.margins(blank)[0]
-        unlinked = self.task == "regression" and self.predictions(blank)[0] == margin[0]
         ensemble = joined(
             trees,
             numbers,
             features=self.features,
-            adds_up_to="prediction" if unlinked else "margin",
-            offset=np.zeros(len(margin)),
+            adds_up_to="margin",
+            offset=np.zeros(self._outputs),
             epsilon=float(np.finfo(np.float32).eps),
         )
+        # `base_score` reaches the margin through the objective's link. Measuring it on one row
+        # is right for every objective, and so is seeing there whether the link is the identity.
+        blank = self.blank_row()
+        margin = self.margins(blank)[0]
+        if self.task == "regression" and self.predictions(blank)[0] == margin[0]:
+            ensemble = replace(ensemble, adds_up_to="prediction")
         return replace(ensemble, offset=margin - ensemble(blank)[0])
 
 
 def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> Tree:
     left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
+    if (left < -1).any():  # XGBoost takes only −1 for a leaf
+        raise ModelError("a tree's nodes do not form a tree")
     conditions = np.array(saved["split_conditions"], np.float32)
     width = int(saved["tree_param"]["size_leaf_vector"])
     if width > 1:  # a leaf's right child is then its place among the leaves
@@ -172,7 +184,7 @@ def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> T
         stretches = cuts.rounding_to(chosen), cuts.rounding_to(chosen + 1)
         tree.cuts[node] = cuts.overridden(cuts.everything(right=False), *stretches, right=True)
     if not np.isnan(missing):
-        gap = cuts.rounding_to(missing), cuts.rounding_above(np.float32(missing))
+        marker = cuts.rounding_to(missing), cuts.rounding_above(np.float32(missing))
         for node in np.flatnonzero(left >= 0).tolist():
-            tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *gap, tree.missing_right[node])
+            tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *marker, tree.missing_right[node])
     return tree

@@ -12,8 +12,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
-from faithprop.errors import ModelError, Unsupported, UsageError
-from faithprop.models.trees import agreement, cuts, load, tree_model
+from faithprop.errors import ModelError, Unsupported
+from faithprop.models.trees import agreement, cuts, tree_model
 
 FLOATS = np.array([True, True, False, True, False, True])
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
@@ -105,22 +105,13 @@ def test_a_librarys_own_file_gives_the_same_model(library, name, tmp_path):
         if "missing" in fitted.options:  # no file keeps it
             continue
         getattr(fitted.model, "booster_", fitted.model).save_model(str(tmp_path / name))
-        before, after = tree_model(fitted.model), tree_model(load(tmp_path / name))
+        before = tree_model(fitted.model)
+        after = tree_model(type(before).load(tmp_path / name))
         assert (after.task, after.feature_names) == (before.task, before.feature_names)
         assert np.allclose(after.predictions(fitted.data), before.predictions(fitted.data))
         assert np.allclose(
             after.read(fitted.levels)(fitted.rows), before.sums(fitted.data), 1e-5, 1e-6
         )
-
-
-def test_other_files_are_not_taken_for_models(tmp_path):
-    pytest.importorskip("xgboost")
-    path = tmp_path / "model.json"
-    path.write_text('{"trees": []}')
-    assert load(path) is None
-    path.write_text('{"learner": {"attributes"')
-    with pytest.raises(UsageError, match="XGBoost cannot load"):
-        load(path)
 
 
 def test_names_classes_and_levels():

@@ -79,7 +79,7 @@ def test_a_librarys_own_file_and_a_csv_that_has_lost_its_dtypes(fit, name, town,
 
 def test_a_level_that_xgboost_never_saw_is_named():
     model, values = with_xgboost(DATA)
-    with pytest.raises(UsageError, match="'town' has the level 'York'"):
+    with pytest.raises(UsageError, match="'town' has the level “York”"):
         fp.audit(values, model, DATA.assign(town="York"), suite="shapley")
 
 
