@@ -193,7 +193,8 @@ def lightgbm_model(random, task):
         fitted.data,
         y,
         sample_weight=weights(random),
-        eval_set=[(fitted.data[:60], y[60:120])],
+        eval_X=fitted.data[:60],
+        eval_y=y[60:120],
         categorical_feature="auto" if towns else pick(random, "auto", [2]),
     )
     fitted.model = pick(random, model, model, model.booster_)

@@ -11,7 +11,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases.query import Query
-from faithprop.errors import Unsupported, UsageError
+from faithprop.errors import Unsupported, UsageError, quoted
 from faithprop.models.trees import LIBRARIES, tree_model
 from faithprop.randomness import global_generators_seeded
 from faithprop.truth.shapley.coalitions import coalition_values, shapley_values
@@ -22,6 +22,7 @@ Algorithm = Literal["kernel", "exact", "permutation", "tree"]
 _GLOBAL_GENERATOR = Lock()
 # Those whose trees for several classes the library can read. Its C code trusts what it has read.
 _MULTICLASS_LIBRARIES = tuple(LIBRARIES[name] for name in ("XGBoost", "LightGBM", "scikit-learn"))
+_REFUSED = "TreeExplainer explains only tree models, and does not take this one"
 
 
 def shapley(q: Query) -> Floats:
@@ -59,9 +60,9 @@ def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats
 
 def _tree_shap(q: Query, options: dict[str, Any]) -> Floats:
     import shap as library
-    from shap.utils._exceptions import InvalidModelError
 
-    trees = tree_model(q.estimator)
+    estimator = q.estimator
+    trees = tree_model(estimator)
     if trees and trees.task == "multiclass" and not isinstance(trees, _MULTICLASS_LIBRARIES):
         raise Unsupported("with a background, TreeExplainer takes only one output of this library")
     if not all(isinstance(level, Real) for each in q.schema.levels.values() for level in each):
@@ -69,13 +70,14 @@ def _tree_shap(q: Query, options: dict[str, Any]) -> Floats:
     background = q.background_frame if q.schema.framed or q.schema.levels else q.background
     masker = library.maskers.Independent(background, max_samples=len(background))
     try:
-        explainer = library.TreeExplainer(q.estimator, masker)
-        row = q.schema.table(q.x[None])
+        explainer = library.TreeExplainer(estimator, masker)
+    except (ValueError, NotImplementedError) as error:
+        raise Unsupported(f"{_REFUSED}: {quoted(error)}") from error
+    row = q.schema.table(q.x[None])
+    try:
         values = explainer.shap_values(row, **{"check_additivity": False, **options})[0]
-    except InvalidModelError as error:
-        raise Unsupported("TreeExplainer explains only tree models") from error
     except NotImplementedError as error:
-        raise Unsupported(f"TreeExplainer does not take this model: {error}") from error
+        raise Unsupported(f"{_REFUSED}: {quoted(error)}") from error
     if values.ndim == 2:
         return np.asarray(values[:, q.label])
     # A binary boosted model has one output, the margin of class 1.

@@ -13,7 +13,7 @@ from faithprop.models import Model
 
 
 def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floats]:
-    """A surrogate cannot fit around a gap, so the input's gaps stay as they are and score zero."""
+    """A surrogate cannot fit around a missing value, so those stay as they are and score zero."""
 
     def unvalidated(q: Query, **options: Any) -> Floats:
         from sklearn import config_context
@@ -32,13 +32,13 @@ def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floa
             raise Unsupported("no background row has all of the input's features")
         kept, predict = np.flatnonzero(present), q.predict
 
-        def with_gaps(rows: Floats) -> Floats:
+        def with_missing(rows: Floats) -> Floats:
             whole = np.full((len(rows), len(present)), np.nan)
             whole[:, kept] = rows
             return predict(whole)
 
         narrowed = Query(
-            Model.from_predict(with_gaps),
+            Model.from_predict(with_missing),
             q.x[kept],
             0,
             q.background[np.ix_(complete, kept)],
@@ -114,45 +114,30 @@ def silo(
     rows, x = (q.background - low) / span, (q.x - low) / span
     targets = q.predict(q.background)
     n_estimators = n_estimators or min(200, 1 + len(rows) // 2)
-    trees = _trees(rows.tobytes(), targets.tobytes(), n_estimators, min_samples_leaf, q.seed)
-    points = np.ascontiguousarray(np.vstack([x, rows]), dtype=np.float32)
-    leaves = np.array([tree.apply(points) for tree in trees])
+    forest = _forest(rows.tobytes(), targets.tobytes(), n_estimators, min_samples_leaf, q.seed)
+    leaves = forest.apply(np.vstack([x, rows])).T
     neighbours = leaves[:, 1:] == leaves[:, :1]
     weights = (neighbours / neighbours.sum(axis=1, keepdims=True)).sum(axis=0)
-    kept = np.argsort(-_root_gains(trees, len(x)), kind="stable")[:top_features]
+    kept = np.argsort(-_root_gains(forest), kind="stable")[:top_features]
     scores = np.zeros_like(q.x)
     scores[kept] = Ridge(alpha=alpha).fit(rows[:, kept], targets, sample_weight=weights).coef_
     return np.asarray(scores / span)
 
 
 @lru_cache(maxsize=8)
-def _trees(rows: bytes, targets: bytes, n_estimators: int, leaf: int, seed: int) -> list[Any]:
-    """The trees of a `RandomForestRegressor`, grown without its set-up for each.
+def _forest(rows: bytes, targets: bytes, n_estimators: int, leaf: int, seed: int) -> Any:
+    """Cached on the arrays' bytes, because the forest does not depend on the input explained."""
+    from sklearn.ensemble import RandomForestRegressor
 
-    On a few dozen rows that set-up costs ten times the growing. Cached on the arrays' bytes,
-    because the forest does not depend on the input explained.
-    """
-    from sklearn.tree import _criterion, _splitter, _tree
-
-    y = np.frombuffer(targets).reshape(-1, 1).copy()
-    points = np.frombuffer(rows).reshape(len(y), -1).astype(np.float32)
-    count, width = points.shape
-    trees, random, most = [], np.random.RandomState(seed), np.iinfo(np.int32).max
-    for own_seed in random.randint(most, size=n_estimators):
-        random.seed(own_seed)
-        bootstrap = np.bincount(random.randint(0, count, count, dtype=np.int32), minlength=count)
-        random.seed(own_seed)
-        splitter = _splitter.BestSplitter(_criterion.MSE(1, count), width, leaf, 0, random, None)
-        trees.append(_tree.Tree(width, np.ones(1, dtype=np.intp), 1))
-        builder = _tree.DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0, most, 0)
-        builder.build(trees[-1], points, y, bootstrap.astype(np.float64))
-    return trees
+    y = np.frombuffer(targets)
+    forest = RandomForestRegressor(n_estimators, min_samples_leaf=leaf, random_state=seed, n_jobs=1)
+    return forest.fit(np.frombuffer(rows).reshape(len(y), -1), y)
 
 
-def _root_gains(trees: list[Any], n_features: int) -> Floats:
+def _root_gains(forest: Any) -> Floats:
     """MAPLE's ranking: the impurity that each feature removes where it splits a tree's root."""
-    gains = np.zeros(n_features)
-    for tree in trees:
+    gains = np.zeros(forest.n_features_in_)
+    for tree in (member.tree_ for member in forest.estimators_):
         if tree.node_count > 1:
             impurity = tree.impurity * tree.weighted_n_node_samples
             children = [tree.children_left[0], tree.children_right[0]]

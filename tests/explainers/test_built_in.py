@@ -8,10 +8,8 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor
 
 import faithprop as fp
-from faithprop.explainers.surrogates import _trees
 from faithprop.models import Network, Polynomial
 from tests.helpers import drawn
 
@@ -134,14 +132,6 @@ def test_integrated_gradients_meet_their_tolerance_across_kinks():
 def test_integrated_gradients_are_not_rescaled_to_fit():
     q = query(Polynomial.of(1, {(0, 0, 0): 1}), [9.0], [[-7.0]])
     assert abs(fp.explainers.integrated_gradients(q, tolerance=10)[0] - 1) > 1e-3
-
-
-def test_silo_grows_the_trees_of_a_random_forest():
-    rows, targets = np.split(np.random.default_rng(0).random((60, 4)), [3], axis=1)
-    grown = _trees(rows.tobytes(), targets.tobytes(), 5, 10, 7)
-    forest = RandomForestRegressor(5, min_samples_leaf=10, random_state=7).fit(rows, targets[:, 0])
-    for tree, member in zip(grown, forest.estimators_, strict=True):
-        np.testing.assert_array_equal(tree.threshold, member.tree_.threshold)
 
 
 def test_integrated_gradients_find_a_ramp_between_their_nodes():

@@ -35,6 +35,8 @@ class Family:
     category_switch: Mapping[str, Option] = field(default_factory=dict)
     category_positions: str | None = None
     """The argument that lists the categorical columns, if their dtype is not enough."""
+    validates_on_pairs: bool = True
+    """Whether `fit` takes `eval_set`, and not `eval_X` and `eval_y`."""
     quiet_validation: Mapping[str, Option] = field(default_factory=dict)
     """What `fit` needs, beside a validation set, to print nothing."""
     fatal: tuple[Mapping[str, Option], ...] = ()
@@ -116,6 +118,7 @@ FAMILIES = (
         ),
         monotone="monotone_constraints",
         categories=True,
+        validates_on_pairs=False,
     ),
     Family(
         "catboost",

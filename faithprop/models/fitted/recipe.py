@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from faithprop.arrays import Floats, frozen
 from faithprop.errors import ModelError, UsageError, unknown
 from faithprop.models.fitted.catalogue import ESTIMATORS, Family, Option
-from faithprop.models.fitted.surroundings import one_thread, quietly
+from faithprop.models.fitted.quiet_fit import one_thread, quietly
 
 Levels = tuple[int | str, ...]
 """A categorical column's values, in the order of their codes. A column of numbers has none."""
@@ -33,7 +33,7 @@ class Recipe:
     estimator: str
     """A name in `ESTIMATORS`."""
     rows: Floats
-    """The training rows, with NaN for a gap and a code for a category."""
+    """The training rows, with NaN for a missing value and a code for a category."""
     targets: Floats
     """Values to predict, or classes counted from 0."""
     levels: tuple[Levels, ...]
@@ -73,7 +73,7 @@ class Recipe:
             raise UsageError(f"the recipe is damaged: {error}") from error
 
     def as_data(self) -> dict[str, Any]:
-        """Ready for JSON, with `None` for a gap."""
+        """Ready for JSON, with `None` for a missing value."""
         return {
             "estimator": self.estimator,
             "trees": self.trees,
@@ -171,7 +171,10 @@ class Recipe:
             if self.weights is not None:
                 extras["sample_weight"] = self.weights.copy()
             if self.stops_early:
-                extras["eval_set"] = [(table, self.y[::-1])]
+                if self.family.validates_on_pairs:
+                    extras["eval_set"] = [(table, self.y[::-1])]
+                else:
+                    extras |= {"eval_X": table, "eval_y": self.y[::-1]}
                 extras |= self.family.quiet_validation
             with quietly(), one_thread(self.family.module):
                 return kind(**self.arguments).fit(table, self.y, **extras)

@@ -19,9 +19,9 @@ _PLAIN = ("label", "seed", "feature_names", "output", "categorical")
 
 
 def spelt_out(target: Target, case: Case) -> bool:
-    """Whether the call is written in the library's own terms. LIME's gaps take more code."""
-    has_gaps = np.isnan(case.x).any() or np.isnan(case.background).any()
-    return target.name in _BUILT_IN and not (target.name == "lime" and has_gaps)
+    """Whether the call is written in the library's own terms. Missing values take LIME more."""
+    has_missing = np.isnan(case.x).any() or np.isnan(case.background).any()
+    return target.name in _BUILT_IN and not (target.name == "lime" and has_missing)
 
 
 def add_built_in(script: Script, target: Target, case: Case) -> str:
@@ -40,7 +40,7 @@ def _shap(script: Script, case: Case, algorithm: str = "kernel", **options: Any)
         )
         given = _arguments({"check_additivity": False, **options})
         script.add(f"values = explainer.shap_values({rows.format('x[None]')}, {given})[0]")
-        sign = "-" * (case.label == 0 and case.quantity.classes)
+        sign = "-" if case.label == 0 and case.quantity.classes else ""
         return f"values[:, {case.label}] if values.ndim == 2 else {sign}values"
     script.add(f"np.random.seed({seed})")
     if algorithm == "kernel":

@@ -5,6 +5,7 @@ import numpy as np
 from faithprop.cases import Case
 from faithprop.models import Forest, Generated, Mixture, Network, Polynomial
 from faithprop.models.fitted import Recipe
+from faithprop.models.trees.scikit_trees import has_log_link
 from faithprop.render.scripts.objects import estimator_source
 from faithprop.render.scripts.script import Script, keywords, listed, literal
 
@@ -16,9 +17,9 @@ _ACTIVATIONS = {
     "tanh": "np.tanh({})",
 }
 _MARGINS = {
-    "xgboost": "predict({}, output_margin=True)",
-    "lightgbm": "predict({}, raw_score=True)",
-    "catboost": 'predict({}, prediction_type="RawFormulaVal")',
+    "xgboost": "model.predict({}, output_margin=True)",
+    "lightgbm": "model.predict({}, raw_score=True)",
+    "catboost": 'model.predict({}, prediction_type="RawFormulaVal")',
 }
 
 
@@ -40,7 +41,8 @@ def _explained(case: Case, margins: str | None) -> list[str]:
     if case.output == "margin":
         if case.model.raw.outputs(case.x[None]).shape[1] > 1:
             return [f"return {margins}[:, {label}]"]
-        return [f"return {'-' * (classes and label == 0)}{margins}.reshape(len(rows), -1)[:, -1]"]
+        sign = "-" if classes and label == 0 else ""
+        return [f"return {sign}{margins}.reshape(len(rows), -1)[:, -1]"]
     logs = margins if margins and case.generated else "np.log(outputs(rows))"
     others = f"np.logaddexp.reduce(np.delete(logs, {label}, axis=1), axis=1)"
     return [f"logs = {logs}", f"return logs[:, {label}] - {others}"]
@@ -103,14 +105,17 @@ def _add_fitted(script: Script, recipe: Recipe) -> str:
     script.add(f"X = table({literal(recipe.rows)})", f"y = {literal(recipe.y)}")
     extras = {} if recipe.weights is None else {"sample_weight": literal(recipe.weights)}
     if recipe.stops_early:
-        extras["eval_set"] = "[(X, y[::-1])]"
+        if recipe.family.validates_on_pairs:
+            extras["eval_set"] = "[(X, y[::-1])]"
+        else:
+            extras |= {"eval_X": "X", "eval_y": "y[::-1]"}
         extras |= {name: literal(value) for name, value in recipe.family.quiet_validation.items()}
     arguments = keywords({name: literal(value) for name, value in recipe.arguments.items()})
     script.add(
         listed(f"model = {recipe.estimator}(", arguments, ")"),
         listed("model.fit(", ["X", "y", *keywords(extras)], ")"),
     )
-    margins = "model." + _margins(recipe).format("table(rows)")
+    margins = _margins(recipe).format("table(rows)")
     if recipe.options.get("objective") == "binary:logitraw":
         outputs = f"1 / (1 + np.exp(np.outer({margins}, [1, -1])))"
     else:
@@ -126,12 +131,8 @@ def _margins(recipe: Recipe) -> str:
     if recipe.family.library in _MARGINS:
         return _MARGINS[recipe.family.library]
     if recipe.n_classes:
-        return "decision_function({})"
-    return (
-        "_raw_predict({})"
-        if hasattr(recipe.fitted, "_loss") and recipe.family.categories
-        else "predict({})"
-    )
+        return "model.decision_function({})"
+    return "np.log(model.predict({}))" if has_log_link(recipe.fitted) else "model.predict({})"
 
 
 def _add_table(script: Script, recipe: Recipe) -> None:
@@ -141,7 +142,7 @@ def _add_table(script: Script, recipe: Recipe) -> None:
     script.imports.add("import pandas as pd")
     script.function(
         "table(rows)",
-        '"""Rows hold the codes of categories, and NaN for gaps."""',
+        '"""Rows hold the codes of categories, and NaN for missing values."""',
         f"frame = pd.DataFrame(rows, columns={literal(recipe.names)}, dtype=float)",
         f"for at, levels in {literal(recipe.levels_by_column)}.items():",
         "    codes = frame.iloc[:, at].round().clip(0, len(levels) - 1).fillna(-1).astype(int)",

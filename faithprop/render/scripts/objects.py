@@ -11,13 +11,10 @@ _FITTED = """def fitted(estimator, /, **attributes):
     vars(estimator).update(attributes)
     return estimator"""
 
-_TREE = """def tree(n_features, depth, values, **columns):
-    nodes = np.zeros(len(values), dtype=NODE_DTYPE)
-    for name, column in columns.items():
-        nodes[name] = column
-    made = Tree(n_features, np.array([values.shape[2]], dtype=np.intp), 1)
-    made.__setstate__(dict(max_depth=depth, node_count=len(nodes), nodes=nodes, values=values))
-    return made"""
+_NODE_ARRAYS = (
+    *("children_left", "children_right", "feature", "threshold"),
+    *("weighted_n_node_samples", "value"),
+)
 
 _LINEAR = """def linear(weight, bias):
     layer = torch.nn.Linear(len(weight[0]), len(bias), dtype=torch.float64)
@@ -28,28 +25,9 @@ _LINEAR = """def linear(weight, bias):
 def estimator_source(script: Script, value: Any) -> str:
     """The estimator is given its fitted attributes, since no data was ever fitted."""
     from sklearn.base import BaseEstimator
-    from sklearn.tree._tree import Tree
 
     if isinstance(value, BaseEstimator):
-        script.definitions[_FITTED] = None
-        defaults = inspect.signature(type(value)).parameters
-        given = {k: v for k, v in value.get_params(deep=False).items() if v != defaults[k].default}
-        learnt = {k: v for k, v in vars(value).items() if k not in defaults}
-        arguments, attributes = (
-            keywords({name: estimator_source(script, part) for name, part in parts.items()})
-            for parts in (given, learnt)
-        )
-        made = listed(f"{script.named(type(value))}(", arguments, ")")
-        return listed("fitted(", [made, *attributes], ")")
-    if isinstance(value, Tree):
-        script.imports.add("from sklearn.tree._tree import NODE_DTYPE, Tree")
-        script.definitions[_TREE] = None
-        nodes = value.__getstate__()["nodes"]
-        columns = {
-            name: literal(nodes[name].tolist()) for name in nodes.dtype.names if nodes[name].any()
-        }
-        shape = map(literal, (value.n_features, value.max_depth, value.value))
-        return listed("tree(", [*shape, *keywords(columns)], ")")
+        return _fitted_source(script, value)
     if isinstance(value, list | tuple):
         parts = listed("[", [estimator_source(script, part) for part in value], "]")
         return parts if isinstance(value, list) else f"tuple({parts})"
@@ -57,6 +35,38 @@ def estimator_source(script: Script, value: Any) -> str:
         named = {name: estimator_source(script, part) for name, part in value.items()}
         return listed("dict(", keywords(named), ")")
     return literal(value)
+
+
+def _fitted_source(script: Script, estimator: Any) -> str:
+    from faithprop.models.exports.scikit import with_nodes, with_weights
+
+    def sources(parts: dict[str, Any]) -> list[str]:
+        return keywords({name: estimator_source(script, part) for name, part in parts.items()})
+
+    defaults = inspect.signature(type(estimator)).parameters
+    given = {k: v for k, v in estimator.get_params(deep=False).items() if v != defaults[k].default}
+    made = listed(f"{script.named(type(estimator))}(", sources(given), ")")
+    if hasattr(estimator, "apply"):
+        _define(script, with_nodes)
+        trees = [
+            {name: getattr(member.tree_, name) for name in _NODE_ARRAYS}
+            for member in getattr(estimator, "estimators_", [estimator])
+        ]
+        nodes = estimator_source(script, trees)
+        return listed("with_nodes(", [made, literal(estimator.n_features_in_), nodes], ")")
+    if hasattr(estimator, "coefs_"):
+        _define(script, with_weights)
+        layers = map(literal, (estimator.coefs_, estimator.intercepts_))
+        return listed("with_weights(", [made, *layers], ")")
+    script.definitions[_FITTED] = None
+    learnt = {name: part for name, part in vars(estimator).items() if name.endswith("_")}
+    return listed("fitted(", [made, *sources(learnt)], ")")
+
+
+def _define(script: Script, definition: Any) -> None:
+    """Copies one of faithprop's own functions or classes, less its annotations."""
+    text = inspect.getsource(definition)
+    script.definitions[re.sub(r": Any| -> \w+|  # type: .*", "", text)] = None
 
 
 def add_module(script: Script, module: Any) -> None:
@@ -83,8 +93,7 @@ def add_module(script: Script, module: Any) -> None:
             return listed("[", list(map(source, layer)), "]")
         if type(layer).__module__.startswith("torch."):
             return f"torch.nn.{layer!r}"
-        text = inspect.getsource(type(layer))
-        script.definitions[re.sub(r": Any| -> \w+|  # type: .*", "", text)] = None
+        _define(script, type(layer))
         return f"{type(layer).__name__}({source(next(layer.children()))})"
 
     script.add(

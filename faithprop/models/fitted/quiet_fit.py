@@ -1,4 +1,4 @@
-"""What surrounds a fit: one thread, and nothing on the user's terminal."""
+"""Keeping a fit to one thread, and off the user's terminal."""
 
 import os
 import warnings
