@@ -17,7 +17,7 @@ PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
-OPTIONAL = {"captum", "shapiq", "torch"}
+OPTIONAL = {"captum", "catboost", "lightgbm", "polars", "shapiq", "torch", "xgboost"}
 
 
 def gist(output):

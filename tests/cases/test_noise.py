@@ -112,7 +112,7 @@ def test_a_rare_class_is_held_to_the_same_tolerance(factor, verdict):
 
 
 def test_a_gradient_computed_in_float32_holds_in_mild_units(run_seed):
-    import torch
+    torch = pytest.importorskip("torch")
 
     def narrow(q):
         x = torch.tensor(q.x, dtype=torch.float32, requires_grad=True)

@@ -17,10 +17,9 @@ check = partial(fp.check, suite="contribution", examples=16, shrink_budget=30)
 
 
 def predictor(model, form):
-    other = getattr(model, form)
     if form == "estimator":
-        return other.predict if model.regression else other.predict_proba
-    torch = pytest.importorskip("torch")
+        return model.estimator.predict if model.regression else model.estimator.predict_proba
+    torch, other = pytest.importorskip("torch"), model.torch_module
     return lambda rows: other(torch.tensor(rows)).detach().numpy()
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmarks import gate_retraining
 from tests.helpers import faithprop, words
 
 pytest.importorskip("xgboost")
 pytest.importorskip("lightgbm")
+
+from benchmarks import gate_retraining  # noqa: E402
 
 XGBOOST, LIGHTGBM, OBJECT, LINEAR = gate_retraining.PROJECTS
 EXAMPLES = 12

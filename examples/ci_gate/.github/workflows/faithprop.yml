@@ -8,8 +8,8 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       # Set the repository variable FAITHPROP_GIT_URL to where you get faithprop from.
@@ -18,7 +18,7 @@ jobs:
           FAITHPROP_GIT_URL: ${{ vars.FAITHPROP_GIT_URL }}
       - run: faithprop gate --markdown "$GITHUB_STEP_SUMMARY" --html gate.html
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: faithprop-report
           path: gate.html
