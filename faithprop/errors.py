@@ -1,13 +1,20 @@
 """The exceptions that faithprop raises."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 _LONGEST_QUOTE = 500  # characters; some libraries put a whole table into a message
+_LONGEST_MESSAGE = 2_000
+# The second kind is an exception's message that should have been quoted and was not.
+_FOREIGN = re.compile(r"“[^”]*”?|(?:(?<=Error: )|(?<=Exception: )|(?<=Exit: ))[^“].*", re.DOTALL)
 
 
 class FaithpropError(Exception):
     """A check could not run. The message names the cause."""
+
+    def __str__(self) -> str:
+        return shortened(super().__str__())
 
 
 class UsageError(FaithpropError, ValueError):
@@ -44,3 +51,12 @@ def quoted(text: object) -> str:
 def described(error: BaseException) -> str:
     """An exception from code that was given the user's rows, as in `ValueError: “bad row”`."""
     return f"{type(error).__name__}: {quoted(error)}"
+
+
+def unquoted(message: str) -> str:
+    """Without the text that may hold values of the user's rows."""
+    return _FOREIGN.sub("“…”", message)
+
+
+def shortened(message: str) -> str:
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[: _LONGEST_MESSAGE - 1]}…"

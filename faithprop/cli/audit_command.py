@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from faithprop.cli import options as o
-from faithprop.cli.shell import Outputs, progress_display
+from faithprop.cli.outputs import Outputs
+from faithprop.cli.shell import progress_display
 from faithprop.errors import UsageError
 
 
@@ -37,16 +38,14 @@ def audit(
     options = config.options_for(target or "", "audit", flags, allow_pickle)
     if not {"model", "data"} <= options.keys():
         raise UsageError("an audit needs --model and --data")
-    outputs = Outputs(**files, rows=rows)
-    outputs.prepare(options["data"], options.get("background"), scores, config_file)
     if rows:
+        files["rows"] = rows
         writing.check_writable(rows)
     explained: Any = scores
     if target:
         options["name"], _, explained = config.load(target, o.keywords_from(keywords))
+    outputs = Outputs(files, config, flags, [target, scores, config_file])
+    outputs.prepare()
     with progress_display() as progress:
         report = auditing.audit(explained, progress=progress, **options)
-    status = outputs.deliver(report)
-    if rows:
-        writing.write_table(report.to_frame().reset_index(), rows)
-    return status
+    return outputs.deliver(report)

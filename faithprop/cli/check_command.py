@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from faithprop.cli import options as o
-from faithprop.cli.shell import Outputs, progress_display
+from faithprop.cli.outputs import CASE_DIR, Outputs
+from faithprop.cli.shell import progress_display
 from faithprop.errors import UsageError
 from faithprop.settings import Settings
 
@@ -35,27 +36,29 @@ def check(
     config = Config.find(config_file)
     if not (words := list(dict.fromkeys(targets or config.explainers))):
         raise UsageError("name an explainer, as in `faithprop check lime`, or configure some")
-    outputs = Outputs(**files)
-    outputs.prepare(flags.get("data"), flags.get("background"), config_file)
     if "case_dir" in flags and not no_save:
         require_writable(flags["case_dir"] / "case.json")
     jobs = [config.load(word, o.keywords_from(keywords)) for word in words]
+    outputs = Outputs(files, config, flags, [*words, config_file])
+    outputs.prepare()
     names = [name for name, _, _ in jobs]
     pairs = [
         (name, flags.get(name)) for name in Settings.options("replay") if name != "include_data"
     ]
     pairs += [("config", config_file), *(("option", each) for each in keywords or ())]
     given = [str(word) for name, value in pairs if value for word in (f"--{name}", value)]
+    if allow_pickle:
+        given.append("--allow-pickle")
     reports = []
     with progress_display() as progress:
         for word, (name, target, explainer) in zip(words, jobs, strict=True):
             options = config.options_for(word, "check", flags, allow_pickle)
             built_in = target.built_in and word not in config.explainers
             folder = CaseFolder(
-                options.get("case_dir", config.root / "faithprop-cases"),
+                options.get("case_dir", config.root / CASE_DIR),
                 target,
                 (config.given_for(word) | flags).get("model"),
-                ["--explainer", word] * (not built_in) + given + ["--allow-pickle"] * allow_pickle,
+                given if built_in else ["--explainer", word, *given],
             )
             options["name"] = word if names.count(name) > 1 else name
             options["case_dir"] = None if no_save else folder

@@ -7,7 +7,8 @@ from rich.text import Text
 from typer import Argument, Option
 
 from faithprop.cli import options as o
-from faithprop.cli.shell import Outputs, progress_display, show
+from faithprop.cli.outputs import Outputs
+from faithprop.cli.shell import progress_display, show
 from faithprop.errors import UsageError
 
 if TYPE_CHECKING:
@@ -34,21 +35,21 @@ def gate(
 
     if accept and not update:
         raise UsageError("--accept records a worse baseline, so it needs --update")
-    outputs = Outputs(**files)
+    config = Config.find(config_file)
+    outputs = Outputs(files, config, flags, [config_file])
+    outputs.prepare()
     with progress_display() as progress:
-        runner = Gate(Config.find(config_file), allow_pickle, progress, flags)
-        outputs.prepare(config_file, runner.baseline.index)
+        runner = Gate(config, allow_pickle, progress, flags)
         chosen = names or ()
         report, recorded = (
             runner.update(chosen, accept=accept) if update else (runner.compare(chosen), {})
         )
-    if report.changes or files:
-        outputs.deliver(report)
+    status = outputs.deliver(report) if report.changes or files else report.exit_code
     for name, summary in recorded.items():
         show(Text(inert(f"{name}: {_recorded(summary)}")))
     if recorded:
         show(Text(f"Review {runner.baseline.index} and commit its folder."))
-    return report.exit_code
+    return status
 
 
 def _recorded(summary: "Summary") -> str:

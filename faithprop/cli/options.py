@@ -46,8 +46,11 @@ def flags_of(command: str) -> dict[str, Any]:
     for name, each in Settings.options(command).items():
         if each.flag:
             default = Settings.model_fields[name].default
-            meaning = each.meaning + " Repeatable." * (each.flag == list[str])
-            meaning += f" [default: {default}]" * (default is not None and each.flag is not bool)
+            meaning = each.meaning
+            if each.flag == list[str]:
+                meaning += " Repeatable."
+            if default is not None and each.flag is not bool:
+                meaning += f" [default: {default}]"
             option = Option(
                 *_SPELLINGS.get(name, [f"--{name.replace('_', '-')}"]),
                 help=meaning,

@@ -1,30 +1,26 @@
-"""What every command does with the terminal, its output files and its exit status."""
+"""What every command does with the terminal and its exit status."""
 
 from __future__ import annotations
 
 import atexit
 import gc
-import json
 import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console, Group
 from rich.text import Text
 
-from faithprop.errors import FaithpropError, UsageError
+from faithprop.errors import FaithpropError
 from faithprop.hooks import Progress, early_listeners
 
 if TYPE_CHECKING:
     from faithprop.results.result import Result
-    from faithprop.runs.reports import GateReport, Report
 
 _ALLOCATIONS_PER_COLLECTION = 100_000  # a few megabytes of garbage at most
 _SO_FAR = "Found so far, while the search goes on:"
@@ -41,9 +37,7 @@ def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
         except typer.Exit:
             raise
         except (FaithpropError, OSError) as error:
-            from faithprop.render.text import inert
-
-            show(Text.assemble(("error: ", "bold red"), inert(str(error))), stderr=True)
+            show_error(str(error))
         except KeyboardInterrupt:
             show(Text("interrupted"), stderr=True)
         except (Exception, SystemExit):
@@ -83,11 +77,22 @@ def show(text: Text, *, stderr: bool = False) -> None:
     Console(stderr=stderr, soft_wrap=True).print(text)
 
 
+def show_error(message: str) -> None:
+    from faithprop.render.text import inert
+
+    show(Text.assemble(("error: ", "bold red"), inert(message)), stderr=True)
+
+
+def is_watched() -> bool:
+    """Rich takes a log with forced colours for a terminal, and would redraw the bar in it."""
+    return sys.stderr.isatty()
+
+
 @contextmanager
 def progress_display() -> Iterator[Progress]:
     """A bar on a terminal, with a check's first counterexample above it as soon as it is ready.
 
-    Both are gone when the work is done. A log gets only the counterexample.
+    Both are gone when the work is done. A log gets neither, since it would keep them.
     """
     from rich import progress
     from rich.live import Live
@@ -103,8 +108,6 @@ def progress_display() -> Iterator[Progress]:
     bar = progress.Progress(*columns, console=console)
     with ExitStack() as stack:
         live = Live(bar, console=console, transient=True)
-        if console.is_terminal:
-            stack.enter_context(live)
         task = bar.add_task("starting", total=None)
 
         def preview(result: Result) -> None:
@@ -112,13 +115,12 @@ def progress_display() -> Iterator[Progress]:
             from faithprop.render.text import of_account, spaced
 
             text = spaced([Text(_SO_FAR, "dim"), *map(of_account, accounts((result,)))]) + "\n"
-            if console.is_terminal:
-                live.update(Group(text, bar), refresh=True)
-            else:
-                show(text, stderr=True)
+            live.update(Group(text, bar), refresh=True)
 
-        early_listeners.append(preview)
-        stack.callback(early_listeners.remove, preview)
+        if is_watched():
+            stack.enter_context(live)
+            early_listeners.append(preview)
+            stack.callback(early_listeners.remove, preview)
 
         def tell(doing: str, done: int, total: int | None) -> None:
             # Only a new task can go back from a known total to an unknown one.
@@ -129,44 +131,3 @@ def progress_display() -> Iterator[Progress]:
             bar.update(task, completed=done)
 
         yield tell
-
-
-@dataclass(frozen=True)
-class Outputs:
-    json: Path | None = None
-    html: Path | None = None
-    junit: Path | None = None
-    markdown: Path | None = None
-    rows: Path | None = None
-
-    def prepare(self, *inputs: Path | None) -> None:
-        """Refuse now, not after the work, a path that cannot or must not be written."""
-        from faithprop.storage.files import require_writable
-
-        taken = [path.resolve() for path in inputs if path]
-        for path in filter(None, vars(self).values()):
-            if path.is_dir() or path.resolve() in taken:
-                raise UsageError(f"{path} is a folder or another of this command's files")
-            taken.append(path.resolve())
-            require_writable(path)
-            path.parent.mkdir(parents=True, exist_ok=True)
-
-    def deliver(self, report: Report | GateReport) -> int:
-        from faithprop.render.document import document_of
-        from faithprop.render.junit import junit_of
-        from faithprop.render.markdown import markdown_of
-        from faithprop.render.text import of_document
-
-        document = document_of(report)
-        show(of_document(document))
-        if self.json:
-            text = json.dumps(report.to_dict(), indent=2, allow_nan=False)
-            self.json.write_text(text + "\n", encoding="utf-8")
-        if self.junit:
-            self.junit.write_text(junit_of(document), encoding="utf-8")
-        if self.markdown:
-            with self.markdown.open("a", encoding="utf-8") as file:
-                file.write(markdown_of(document))
-        if self.html:
-            self.html.write_text(report.to_html(), encoding="utf-8")
-        return report.exit_code

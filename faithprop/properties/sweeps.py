@@ -6,6 +6,7 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
+from faithprop.errors import quoted
 from faithprop.judging.by_slopes import INCONCLUSIVE, BySlopes
 from faithprop.judging.comparison import NOT_FINITE
 from faithprop.judging.outcome import Outcome
@@ -87,10 +88,12 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
         )
         feature, point = divmod(int(shares.argmax()), shares.shape[1])
         others = np.flatnonzero(against.max(axis=1) > 0)
+        move = f"from {case.x[feature]:.10g} to {positions[feature, point]:.10g}"
+        if case.origin or not case.synthetic:
+            move = quoted(move)
         outcome = Outcome.violated(
-            f"moving {case.domain.names[feature]} from {case.x[feature]:.10g} to "
-            f"{positions[feature, point]:.10g}, within the radius, takes {case.title} from "
-            f"{case.value:.6g} to {values[feature, point]:.6g}",
+            f"moving {case.domain.names[feature]} {move}, within the radius, takes {case.title} "
+            f"from {case.value:.6g} to {values[feature, point]:.6g}",
             *dict.fromkeys([feature, *others]),
             severity=shares.max(),
         )

@@ -13,7 +13,7 @@ Line = tuple[str, str]
 """A label, which may be empty, and its text."""
 
 _ROOM = 86  # characters beside the labels
-_WITHHELD = "not shown without --include-data"
+_WITHHELD = "values are left out without --include-data"
 _FEW = 4  # features, or background rows, that are all listed
 
 
@@ -113,7 +113,9 @@ def _inputs(example: Counterexample) -> list[Line]:
     rows = example.case.background
     shown = example.disclosed if example.private else _shown(example)
     values = _listed(example, example.x, shown, " = ") if shown else ""
-    first, *rest = [line for line in (values, example.origin) if line] or [_WITHHELD]
+    if example.redacted:
+        values = _WITHHELD
+    first, *rest = [line for line in (values, example.origin) if line] or ["not shown"]
     lines = [("input", first), *(("", line) for line in rest)]
     if example.game == "tree-paths":
         return [*lines, ("background", "the trees' own training weights")]
@@ -172,6 +174,9 @@ def _movement(example: Counterexample) -> str:
     # Enough digits to place the ends to a thousandth of ε.
     places = 5 + max(0, int(np.log10(max(map(abs, witness.positions)) / witness.epsilon)))
     span = f"[{witness.positions[0]:.{places}g}, {witness.positions[-1]:.{places}g}]"
+    if example.redacted:
+        low, *_, high = np.subtract(witness.positions, example.x[witness.feature])
+        span = f"[{low:+.3g}, {high:+.3g}] around the input"
     digits = next(
         (
             n

@@ -11,9 +11,9 @@ from faithprop.results.report import Overview, ReportRecord
 def conclusion_of(report: ReportRecord) -> str:
     verdicts = [result.verdict for result in report.results if not result.tolerated]
     coverages = [overview.coverage for overview in report.overviews.values()]
-    thinnest = min(coverages, key=lambda each: (each.enough, each.decided / each.asked))
+    thinnest = min(coverages, key=lambda each: (each.enough, each.decided / max(each.asked, 1)))
     if report.partial:
-        return "PARTIAL: cut short, so these are only the rows that were finished."
+        return f"PARTIAL: cut short, so these are only the {thinnest.unit} that were finished."
     if report.ok:
         found = "no violation"
         if tolerated := len(report.results) - len(verdicts):

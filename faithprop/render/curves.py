@@ -23,6 +23,8 @@ class Curve:
     positions: Floats
     values: Floats
     """NaN where the model gave no finite output."""
+    origin: float | None
+    """The user's own input, from which a picture measures positions so that it does not show."""
 
     @property
     def x(self) -> float:
@@ -54,8 +56,14 @@ def curve_around(example: Counterexample, feature: int, reach: float) -> Curve |
     x, domain = example.x[feature], example.case.domain
     low = max(x - reach * domain.scale[feature], domain.lower[feature])
     high = min(x + reach * domain.scale[feature], domain.upper[feature])
+    if example.private:  # The exact distance to a bound would give the input away.
+        low, high = x - _power_of_two_below(x - low), x + _power_of_two_below(high - x)
     sides = np.linspace(low, x, _POINTS), np.linspace(x, high, _POINTS)
     return _sampled(example, feature, np.concatenate(sides))
+
+
+def _power_of_two_below(distance: float) -> float:
+    return float(2 ** np.floor(np.log2(distance))) if distance > 0 else 0.0
 
 
 def curve_approaching(example: Counterexample, feature: int) -> Curve | None:
@@ -64,6 +72,8 @@ def curve_approaching(example: Counterexample, feature: int) -> Curve | None:
     scale = domain.scale[feature]
     above, below = domain.upper[feature] - x, x - domain.lower[feature]
     longest = min(scale, max(above, below))
+    if example.private:
+        longest = _power_of_two_below(longest)
     finest = 1e-3 if domain.single_precision else 1e-5
     shortest = max(finest * scale, 100 * domain.input_epsilon * abs(x))
     if not shortest < longest:
@@ -93,4 +103,5 @@ def _sampled(example: Counterexample, feature: int, positions: Floats) -> Curve 
         float(slope) if np.isfinite(slope) else None,
         positions,
         np.where(finite, values, np.nan),
+        float(case.x[feature]) if example.private else None,
     )

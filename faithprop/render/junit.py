@@ -2,14 +2,16 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from faithprop.render.document import Document, Entry, Section
+from faithprop.render.document import Entry, Section, document_of
 from faithprop.render.text import inert, of_account
+from faithprop.results.report import Record
 
 _TAGS = {"bad": "failure", "broken": "error", "neutral": "skipped"}
 _COUNTS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
 
-def junit_of(document: Document) -> str:
+def junit_of(report: Record) -> str:
+    document = document_of(report.exported())
     root = Element("testsuites", name=document.title)
     for section in document.sections:
         suite = SubElement(root, "testsuite", name=inert(section.explainer))

@@ -2,13 +2,15 @@
 
 import re
 
-from faithprop.render.document import Document, Section
+from faithprop.render.document import Section, document_of
 from faithprop.render.text import inert, labelled, of_account, paragraph
+from faithprop.results.report import Record
 
 _MARKS = {"good": "✅", "bad": "❌", "broken": "⚠️", "neutral": "➖"}
 
 
-def markdown_of(document: Document) -> str:
+def markdown_of(report: Record) -> str:
+    document = document_of(report.exported())
     blocks = [f"## {document.title}", f"**{_escaped(document.conclusion)}**"]
     blocks += [_fenced(paragraph(note, "note: ")) for note in document.notes]
     for section in document.sections:

@@ -17,7 +17,7 @@ _MOOD_BY_EXIT_CODE = ("good", "bad", "broken")
 
 def page_of(report: Record, *, fragment: bool = False) -> str:
     """With `fragment`, one element for a notebook, which takes on the notebook's own colours."""
-    document = document_of(report)
+    document = document_of(report.exported())
     radius = report.settings["radius"] if isinstance(report, ReportRecord) else None
     template = _templates().get_template("report.html" if fragment else "page.html")
     return template.render(

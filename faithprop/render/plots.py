@@ -9,18 +9,20 @@ from faithprop.truth.slopes.witness import Witness
 
 
 def curve_plot(curve: Curve, witness: Witness | None, *, mark_contrary: bool = False) -> Chart:
-    xs, claimed = curve.positions, curve.line(curve.score)
-    chart = Chart(_name(curve), curve.case.title, xlim=xs[[0, -1]], ylim=_output_range([curve]))
+    origin = curve.origin or 0.0
+    xs, claimed = curve.positions - origin, curve.line(curve.score)
+    across = _name(curve) if curve.origin is None else f"change in {_name(curve)}"
+    chart = Chart(across, curve.case.title, xlim=xs[[0, -1]], ylim=_output_range([curve]))
     chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
     chart.plot(xs, claimed, f"score {number(curve.score)}", ORANGE, linestyle=DASHED)
     if curve.slope is not None:
         label = f"true slope {number(curve.slope)}"
         chart.plot(xs, curve.line(curve.slope), label, BLUE, linestyle=DOTTED)
-    chart.plot([curve.x], [curve.case.value], "the input", INK, marker="o", linestyle="")
+    chart.plot([curve.x - origin], [curve.case.value], "the input", INK, marker="o", linestyle="")
     if witness:
         evidence = "certified" if witness.certified else "not certified"
         label = f"ε = {number(witness.epsilon, 'g')}, {evidence}"
-        chart.shade(witness.positions[0], witness.positions[-1], label, BLUE)
+        chart.shade(witness.positions[0] - origin, witness.positions[-1] - origin, label, BLUE)
     if mark_contrary and (worst := curve.most_contrary()) is not None:
         point = [xs[worst]], [curve.values[worst]]
         chart.plot(*point, "against the score", ORANGE, marker="D", linestyle="", clip_on=False)

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from faithprop.render.accounts import Account, Line, accounts
-from faithprop.render.document import Document, Section
-from faithprop.results.report import ReplayRecord
+from faithprop.render.document import Section, document_of
+from faithprop.results.redaction import abridged
+from faithprop.results.report import Record, ReplayRecord
 
 WIDTH = 100
 COMMANDS = ("replay", "repeat")
@@ -79,14 +80,15 @@ def of_section(section: Section) -> Text:
     return spaced([table, labelled(section.details), *map(of_account, section.accounts)])
 
 
-def of_document(document: Document) -> Text:
+def of_report(report: Record) -> Text:
+    document = document_of(abridged(report))
     notes = [Text(paragraph(note, "note: "), "yellow") for note in document.notes]
     conclusion = Text(document.conclusion, "bold green" if document.ok else "bold red")
     return spaced([*notes, *map(of_section, document.sections), conclusion])
 
 
 def of_replay(replay: ReplayRecord) -> Text:
-    result = replay.result
+    result = abridged(replay.result)
     status = Text.assemble(
         (replay.status, "bold green" if replay.ok else "bold red"),
         inert(f": {result.explainer}, {result.property}."),

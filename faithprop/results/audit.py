@@ -79,8 +79,8 @@ class AuditRecord(ReportRecord):
         frame.loc[self.error_rows, "verdict"] = "error"
         return frame
 
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {
+    def _as_dict(self) -> dict[str, Any]:
+        return super()._as_dict() | {
             "worst_rows": self.worst_rows,
             "missing_rows": self.missing_rows,
             "error_rows": self.error_rows,

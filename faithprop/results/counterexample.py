@@ -28,7 +28,7 @@ class Counterexample:
     diagnosis: Cause | None = None
     game: str | None = "background"
     private: bool = False
-    """Whether the case holds the user's rows, of which a report shows only what is at fault."""
+    """Whether the case holds the user's rows, of which only a terminal shows any."""
     file: str | None = None
     command: str | None = None
     """What replays `file`."""
@@ -41,6 +41,8 @@ class Counterexample:
     shares: Floats | None = None
     """The true ones, where the scores were held to them."""
     severity: float = 1.0
+    redacted: bool = False
+    """Whether this is the copy of a private one that files are written from."""
 
     @property
     def origin(self) -> str:
@@ -54,6 +56,8 @@ class Counterexample:
     @property
     def disclosed(self) -> list[int]:
         """The features whose values a report may show."""
+        if self.redacted:
+            return []
         return list(self.features[:_AT_FAULT] if self.private else range(self.case.n_features))
 
     x, label = forwarded("case.x"), forwarded("case.label")
@@ -68,7 +72,7 @@ class Counterexample:
 
     def to_dict(self) -> dict[str, Any]:
         case, witness = self.case, self.witness
-        mask = np.where(np.isin(range(case.n_features), self.disclosed), 1, np.nan)
+        mask = np.nan if self.private else 1
         return {
             "evidence": self.evidence,
             "cause": self.cause,

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.results.provenance import Run
-from faithprop.results.report import FORMAT, Overview, Record
+from faithprop.results.report import Overview, Record
 from faithprop.results.result import Result
 
 Direction = Literal["worse", "better", "same", "stale"]
@@ -55,7 +55,12 @@ class GateRecord(Record):
             return 0
         return 1 if self.count("worse") else 2 if self.count("stale") else 0
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def private(self) -> bool:
+        overviews = map(self.overviews.get, self.changes)
+        return any(each is None or each.private for each in overviews)
+
+    def _as_dict(self) -> dict[str, Any]:
         changes = [
             {
                 "explainer": explainer,
@@ -67,7 +72,7 @@ class GateRecord(Record):
             for explainer, each in self.changes.items()
             for change in each
         ]
-        about = {"format": FORMAT, "ok": self.ok, "update": self.update, "notes": list(self.notes)}
+        about = super()._as_dict() | {"update": self.update, "notes": list(self.notes)}
         explainers = {name: overview.to_dict() for name, overview in self.overviews.items()}
         run = self.run and asdict(self.run)
         return about | {"explainers": explainers, "changes": changes, "run": run}

@@ -22,6 +22,8 @@ class Subject:
     inferred: bool
     """Whether any of that was left unsaid, and read from the scores."""
     inputs: Mapping[str, Input]
+    include_data: bool = False
+    """Whether written reports may hold values of the user's rows."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from faithprop.errors import unknown
 from faithprop.judging.accuracy import Accuracy
 from faithprop.judging.trial import Claim
 from faithprop.results.provenance import Run, Subject
+from faithprop.results.redaction import abridged, redacted
 from faithprop.results.result import Result
 
 FORMAT = 1
@@ -29,6 +30,21 @@ class Record(ABC):
 
     def __bool__(self) -> bool:
         return self.ok
+
+    @property
+    def private(self) -> bool:
+        """Whether files must leave out the user's rows. They must, unless it is known otherwise."""
+        return True
+
+    def exported(self) -> Self:
+        """The copy from which every file is written."""
+        return redacted(self) if self.private else abridged(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.exported()._as_dict()
+
+    def _as_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, "ok": self.ok}
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,11 @@ class Overview:
     """Figures that decide nothing: sparsity, local R², Spearman's ρ."""
     accuracy: Accuracy | None = None
     subject: Subject | None = None
+
+    @property
+    def private(self) -> bool:
+        subject = self.subject
+        return subject is None or ("data" in subject.inputs and not subject.include_data)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -94,7 +115,7 @@ class ReportRecord(Record):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The seed and the standard. A setting in which the explainers differ is None."""
+        """The seed and the claim. A setting in which the explainers differ is None."""
         first, *others = (overview.settings for overview in self.overviews.values())
         return {
             key: value if all(other[key] == value for other in others) else None
@@ -125,10 +146,13 @@ class ReportRecord(Record):
         covered = all(overview.coverage.enough for overview in self.overviews.values())
         return 0 if covered and "undecided" not in verdicts else 2
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "ok": self.ok,
+    @property
+    def private(self) -> bool:
+        examples = (result.counterexample for result in self.results)
+        return any(each and each.private for each in (*self.overviews.values(), *examples))
+
+    def _as_dict(self) -> dict[str, Any]:
+        return super()._as_dict() | {
             "partial": self.partial,
             **self.settings,
             "explainers": {name: overview.to_dict() for name, overview in self.overviews.items()},

@@ -91,7 +91,7 @@ def subject_of(claim: Claim, terms: Terms | None, settings: Settings) -> Subject
     if layers := [digests.of_numbers(layer.scores) for layer in terms.reading]:
         given = _counted(len(terms.reading[0].scores), "row")
         inputs["scores"] = _digested(given, digests.of_numbers((), layers))
-    return Subject(subject.claim, bool(terms.notes(settings)), inputs)
+    return Subject(subject.claim, bool(terms.notes(settings)), inputs, settings.include_data)
 
 
 def subject_on(dataset: Dataset | None, claim: Claim, *, each_class: bool = False) -> Subject:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from faithprop.render import text
-from faithprop.render.document import document_of
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import GateRecord
 from faithprop.results.report import ReplayRecord, ReportRecord
@@ -11,7 +10,7 @@ from faithprop.results.report import ReplayRecord, ReportRecord
 
 class _Displayed:
     def __repr__(self: Any) -> str:
-        return text.of_document(document_of(self)).plain
+        return text.of_report(self).plain
 
     def to_html(self: Any, *, fragment: bool = False) -> str:
         """One self-contained page, or with `fragment`, one element for a notebook."""

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from faithprop.data.tables import reading
 from faithprop.data.tables.cells import numeric_values
 from faithprop.data.tables.reading import read_table
-from faithprop.data.tables.writing import write_table
+from faithprop.data.tables.writing import table_bytes
 from faithprop.errors import UsageError
 
 CLEAN = "id,size,count\na,1.5,3\nb,-0.25,4\nc,,5\n"
@@ -213,7 +213,7 @@ def test_numeric_values_points_at_the_offending_cell(cells, words):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_written_tables_read_back(tmp_path, name):
-    write_table(FRAME, tmp_path / name)
+    (tmp_path / name).write_bytes(table_bytes(FRAME, tmp_path / name))
     assert_frame_equal(read_table(tmp_path / name), FRAME, check_exact=True)
 
 
@@ -222,7 +222,7 @@ def test_written_tables_read_back(tmp_path, name):
 def test_text_is_never_a_formula(tmp_path, text, dtype):
     frame = pd.DataFrame({text: pd.Series([text, None], dtype=dtype), "n": [-1.5, -2.0]})
     before = frame.copy()
-    write_table(frame, tmp_path / "out.csv")
+    (tmp_path / "out.csv").write_bytes(table_bytes(frame, tmp_path / "out.csv"))
     with (tmp_path / "out.csv").open(newline="") as file:
         assert list(csv.reader(file)) == [[f"'{text}", "n"], [f"'{text}", "-1.5"], ["", "-2.0"]]
     assert_frame_equal(frame, before)
@@ -230,4 +230,4 @@ def test_text_is_never_a_formula(tmp_path, text, dtype):
 
 def test_an_unknown_file_type_is_not_written(tmp_path):
     with pytest.raises(UsageError, match="unknown file type"):
-        write_table(FRAME, tmp_path / "out.xlsx")
+        table_bytes(FRAME, tmp_path / "out.xlsx")

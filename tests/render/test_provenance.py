@@ -12,7 +12,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 import faithprop as fp
-from faithprop.render.document import document_of
 from faithprop.render.error_pictures import error_pictures
 from faithprop.render.junit import junit_of
 from faithprop.render.markdown import markdown_of
@@ -32,7 +31,7 @@ def linear(weights=WEIGHTS):
 
 
 def written(report):
-    return words(Page(report.to_html()).text), words(markdown_of(document_of(report)))
+    return words(Page(report.to_html()).text), words(markdown_of(report))
 
 
 def digests(report):
@@ -91,12 +90,15 @@ def test_a_command_line_is_kept_as_it_was_typed(tmp_path, monkeypatch):
     assert fp.audit(SLOPES, linear(), ROWS).run.command == "fp.audit(scores, model, data)"
 
 
-def test_no_format_holds_a_value_of_the_rows_unless_it_is_at_fault():
+def test_no_format_holds_a_value_of_the_rows_and_the_terminal_only_those_at_fault():
     rows = ROWS.round(6)
     report = fp.audit(SLOPES * [1, 1, 1.5], linear(), rows.tolist(), properties="quantitative")
-    text = " ".join([*written(report), json.dumps(report.to_dict()), str(report)])
-    shown = {column for (_, column), value in np.ndenumerate(rows) if str(abs(value)) in text}
-    assert shown == {2}
+
+    def shown(text):
+        return {column for (_, column), value in np.ndenumerate(rows) if str(abs(value)) in text}
+
+    assert shown(" ".join([*written(report), json.dumps(report.to_dict())])) == set()
+    assert shown(str(report)) == {2}
 
 
 def test_every_property_says_what_it_means_and_a_users_own_by_its_docstring():
@@ -128,7 +130,7 @@ def test_checks_that_do_not_apply_take_one_line_in_all_but_junit():
     for text in (*written(report), words(report)):
         assert line in text
         assert "skipped" not in text
-    cases = ElementTree.fromstring(junit_of(document_of(report))).findall(".//testcase[skipped]")
+    cases = ElementTree.fromstring(junit_of(report)).findall(".//testcase[skipped]")
     assert [case.get("name") for case in cases] == names[1:]
     assert cases[-1].find("skipped").text == "the model ignores no feature"
 
@@ -208,5 +210,5 @@ def test_a_gate_is_evidence_too(tmp_path, monkeypatch):
 def test_a_name_in_one_of_our_sentences_stays_text_in_markdown():
     name = "<img src=x> | *b* [a](b)"
     report = GateReport({"mine": [Change("baseline", "stale", name)]})
-    html = MarkdownIt("gfm-like", {"linkify": False}).render(markdown_of(document_of(report)))
+    html = MarkdownIt("gfm-like", {"linkify": False}).render(markdown_of(report))
     assert Page(html).rows[1][2] == name

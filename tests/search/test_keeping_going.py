@@ -105,7 +105,7 @@ def test_unseeded_noise_does_not_hide_a_bias(run_seed):
     assert verdicts(report) == {"quantitative": "violated", "repeatable": "violated"}
 
 
-def test_the_command_shows_the_first_counterexample_before_the_search_ends(tmp_path, monkeypatch):
+def test_a_terminal_shows_the_first_counterexample_before_the_search_ends(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "talks.py").write_text(
         "import sys, faithprop as fp\n"
@@ -113,7 +113,9 @@ def test_the_command_shows_the_first_counterexample_before_the_search_ends(tmp_p
         "    print('called', file=sys.stderr)\n"
         "    return -fp.explainers.gradient(q)\n"
     )
+    monkeypatch.setattr("faithprop.cli.shell.is_watched", lambda: True)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
     ran = faithprop("check", "talks.py:explain", "-p", "qualitative", "-p", "global-qualitative")
-    assert ran.stderr.count("violates") == 1
     assert ran.stderr.index("violates qualitative") < ran.stderr.rindex("called")
     assert "Found so far" not in ran.stdout

@@ -9,6 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import faithprop as fp
+from faithprop.errors import quoted
+from faithprop.render.accounts import accounts
+from faithprop.render.junit import junit_of
+from faithprop.render.markdown import markdown_of
+from faithprop.render.pictures import pictures_of
 from tests.helpers import ROWS, faithprop, words
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1" / "own-model"
@@ -68,13 +74,58 @@ def test_cases_and_baselines_hold_rows_only_on_request(flags):
     assert (faithprop(*replay).exit_code, faithprop("gate").exit_code) == (1, 0)
 
 
-def test_reports_show_only_the_feature_at_fault():
+def test_reports_hold_rows_only_on_request():
     files = "--json", "out/r.json", "--html", "out/r.html", "--junit", "out/r.xml"
+    files += "--markdown", "out/r.md", "--rows", "out/r.csv"
     assert "of the data" in faithprop("audit", "mine.py:unsigned", *OWN, *files).output
     faithprop("audit", "mine.py:unsigned", *OWN, "-p", "qualitative", *files)
-    assert values_in("out/*") == 1
+    assert values_in("out/*") == 0
     faithprop("audit", "mine.py:unsigned", *OWN, "-p", "qualitative", *files, "--include-data")
     assert values_in("out/*") == 3
+
+
+FAR = VALUES + 7_654
+SUM = fp.Model.from_predict(lambda rows: (rows - 7_654).sum(axis=1))
+
+
+def raising(q):
+    raise ValueError(f"bad row\n{q.x.tolist()}" * 1000)
+
+
+def refusing(q):
+    raise fp.Unsupported(quoted(q.x.tolist()))
+
+
+def asserting(trial):
+    raise AssertionError(str(trial.case.x.tolist()))
+
+
+@pytest.mark.parametrize(
+    ("explainer", "options"),
+    [
+        (raising, {}),
+        (refusing, {}),
+        (lambda q: np.ones(3), {"properties": [asserting]}),
+        (lambda q: -np.ones(3), {"properties": ["qualitative"]}),
+        (lambda q: -np.ones(3), {"properties": ["qualitative"], "radius": 1}),
+    ],
+    ids=["exception", "refusal", "own property", "witness", "radius"],
+)
+def test_no_message_takes_a_row_into_a_file(explainer, options):
+    def written(**more):
+        report = fp.audit(explainer, SUM, FAR[:4], **options, **more)
+        assert len(str(report)) < 10_000
+        return f"{report.to_dict()} {junit_of(report)} {markdown_of(report)}"
+
+    assert not re.search(r"765\d\.\d", written())
+    assert re.search(r"765\d\.\d", written(include_data=True))
+
+
+def test_pictures_of_the_users_rows_are_relative_to_the_input():
+    report = fp.audit(-np.ones((4, 3)), SUM, FAR[:4], properties=["qualitative"])
+    axes = pictures_of(accounts(report.results)[0])[0].chart.axes
+    assert axes.get_xlabel().startswith("change in")
+    assert np.abs([*axes.get_xlim(), axes.patches[0].get_x()]).max() < 10
 
 
 def test_a_reference_follows_a_premise_and_a_background_and_notices_other_rows():

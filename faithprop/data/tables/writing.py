@@ -11,22 +11,22 @@ from faithprop.errors import UsageError
 
 
 def check_writable(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
+    is_device = path.parts[1:2] == ("dev",) and not path.suffix
+    if path.suffix.lower() not in (".csv", ".parquet") and not is_device:
         raise UsageError(f"{path}: unknown file type; end the name with .csv or .parquet")
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Save `frame` without its index. In CSV, text that looks like a formula gets a leading '."""
+def table_bytes(frame: pd.DataFrame, path: Path) -> bytes:
+    """What `path` is to hold. In CSV, text that looks like a formula gets a leading '."""
     check_writable(path)
     if path.suffix.lower() == ".parquet":
-        frame.to_parquet(path, index=False)
-        return
+        return bytes(frame.to_parquet(index=False))
     inert = frame.rename(columns=_inert)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biuf":
             inert.isetitem(position, np.array([_inert(cell) for cell in column], dtype=object))
     # With CRLF as the line end, a cell that holds either character is quoted.
-    inert.to_csv(path, index=False, lineterminator="\r\n")
+    return str(inert.to_csv(index=False, lineterminator="\r\n")).encode()
 
 
 def _inert(cell: object) -> object:

@@ -30,6 +30,7 @@ def overview_of(
     if source.dataset is None and settings.model is not None:
         inputs = {"data": Input("the rows that the baseline holds")}
     inputs["baseline"] = Input(f"{summary.cases:,} cases", f"sha256:{summary.sha256}")
+    subject = replace(subject, include_data=settings.include_data)
     accuracy = accuracy_of(judged, sample)
     return Overview(
         source.claim, source.seed, coverage, {}, accuracy, replace(subject, inputs=inputs)
