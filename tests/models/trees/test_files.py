@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from faithprop.errors import ModelError, UsageError
-from faithprop.models.trees import LIBRARIES, tree_model
+from faithprop.models.trees import LIBRARIES
 from faithprop.models.trees.files import load
 
 ROWS = np.random.default_rng(0).random((200, 3))
@@ -56,14 +56,14 @@ def test_a_bad_index_that_a_first_prediction_misses_is_named(tmp_path):
     assert_refused(tmp_path / "m.json", xgboost_json("split_indices", 1, 10**6), "feature")
 
 
-@pytest.mark.parametrize("linear", [False, True])
 @pytest.mark.parametrize(
-    ("field", "value"), [("left_child", 0), ("right_child", 9), ("split_feature", 7)]
+    ("field", "value", "linear"),
+    [("left_child", 0, False), ("right_child", 9, True), ("leaf_features", 99, True)],
 )
-def test_indices_are_checked_before_any_prediction(field, value, linear):
-    text = re.sub(rf"(?<=\n{field}=)\d", str(value), lightgbm_text(linear_tree=linear)[0], count=1)
-    with pytest.raises(ModelError, match="a tree"):
-        tree_model(pytest.importorskip("lightgbm").Booster(model_str=text)).read({})
+def test_lightgbm_indices_are_checked_before_any_prediction(field, value, linear, tmp_path):
+    text = re.sub("tree_sizes=.*\n", "", lightgbm_text(linear_tree=linear)[0])
+    text = re.sub(rf"(?<=\n{field}=)\d", str(value), text, count=1)
+    assert_refused(tmp_path / "m.txt", text.encode(), "a (tree|leaf)")
 
 
 @pytest.mark.thorough

@@ -13,7 +13,7 @@ from tests.helpers import faithprop, words
 pytest.importorskip("xgboost")
 pytest.importorskip("lightgbm")
 
-from benchmarks import gate_retraining  # noqa: E402
+from benchmarks import gate_retraining
 
 XGBOOST, LIGHTGBM, OBJECT, LINEAR = gate_retraining.PROJECTS
 EXAMPLES = 12
