@@ -41,8 +41,8 @@ class Domain(Schema):
         return QUANTITIES[output](self.output_scale or 1.0, classes=self.output_scale is None)
 
     def at(self, x: Floats) -> Self:
-        """For one input, or for each of many. A feature that is missing there has no slope."""
-        missing = np.isnan(x)
+        """For one input, or for each of many. A missing or infinite value has no slope."""
+        missing = ~np.isfinite(x)
         return replace(self, fixed=self.fixed | missing) if (missing & ~self.fixed).any() else self
 
     @classmethod
@@ -143,7 +143,8 @@ class Domain(Schema):
         """A line from each row that moves every free feature to `side`, or away from a bound."""
         # The two sides slant differently, so that slopes cannot cancel along both.
         slant = np.random.default_rng(1 + side).uniform(0.5, 1, len(self.scale)) * ~self.fixed
-        above, below = self.upper - rows, rows - self.lower
+        finite = np.where(np.isinf(rows), 0, rows)
+        above, below = self.upper - finite, finite - self.lower
         cramped = np.minimum(above, below) < REACH * self.scale
         direction = np.where(cramped, np.where(above >= below, 1, -1), side) * slant * self.scale
 

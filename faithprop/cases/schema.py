@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, frozen, same
 from faithprop.models.generated.base import default_names
 
+Form = Literal["array", "pandas", "polars"]
+"""What rows are given to a model as."""
+
 _ORDERED = "ordered category"  # pandas has no name of its own for it
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """Rows are float64, with NaN for a gap and a code for a category, a word or a date."""
+    """Rows are float64, with NaN for a missing value and a code for a category, a word or a date."""
 
     names: tuple[str, ...]
     scale: Floats
@@ -29,10 +33,16 @@ class Schema:
     """For each column that holds codes, its values in their order."""
     dtypes: Sequence[Any] = ()
     """The user's own, or their names. Without them, all are float64."""
+    blanks: Mapping[int, str] = field(default_factory=dict)
+    """How a column spells missing values, where its dtype leaves a choice."""
     gaps: Sequence[int] = ()
-    """The features that are missing in some rows."""
+    """The features that are missing or infinite in some rows."""
     framed: bool = False
     """Whether the user's data is a frame, and not an array."""
+    labels: Sequence[Any] = ()
+    """The frame's own column labels, which may be padded or be numbers."""
+    polars: Sequence[Any] = ()
+    """The dtypes, if the user's frame is one of polars."""
 
     def __post_init__(self) -> None:
         for name in ("scale", "lower", "upper"):
@@ -47,25 +57,40 @@ class Schema:
     def dtype_names(self) -> list[str]:
         return [_ORDERED if getattr(each, "ordered", False) else str(each) for each in self.dtypes]
 
+    @property
+    def frame_forms(self) -> list[Form]:
+        """The frames that a model may expect, the user's own kind first."""
+        if self.polars:
+            return ["polars", "pandas"]
+        return ["pandas"] if self.framed or self.levels else []
+
     def coded(self, table: Any) -> Any:
         """The user's table, with codes in the columns that have levels."""
         if self.levels and hasattr(table, "iloc"):
-            import pandas as pd
-
             table = table.copy(deep=False)
             for column, levels in self.levels.items():
-                codes = pd.Index(levels).get_indexer(table.iloc[:, column])
-                table.isetitem(column, np.where(codes < 0, np.nan, codes))
+                table.isetitem(column, _codes(table.iloc[:, column], levels))
         return table
 
     def table(self, rows: Floats) -> Any:
-        """Rows in the form of the user's data."""
-        return self.frame(rows) if self.framed or self.levels else self.array(rows)
+        """Rows as a pandas frame if the user's data is a frame, and else as an array."""
+        return self.frame(rows) if self.frame_forms else self.array(rows)
+
+    def in_form(self, form: Form, rows: Floats) -> Any:
+        """Rows for the model, under the user's own labels."""
+        if form == "array":
+            return self.array(rows)
+        frame = self.frame(rows)
+        if self.labels:
+            frame.columns = list(self.labels)
+        return self._polars_frame(frame) if form == "polars" else frame
 
     def array(self, rows: Floats) -> Any:
-        """A pipeline's trees can tell float32 from float64, so an array keeps its precision."""
-        single = self.dtypes and all(str(dtype) == "float32" for dtype in self.dtypes)
-        return _narrowed(rows, np.float32) if single else rows
+        """Trees can tell float32 and integers from float64, so an array keeps its dtype."""
+        kinds = {*map(str, self.dtypes)}
+        if kinds == {"float32"} or (len(kinds) == 1 and not self.framed):
+            return _narrowed(rows, kinds.pop())
+        return rows
 
     def frame(self, rows: Floats) -> Any:
         """Rows with the user's names and dtypes. A probe between two integers stays a float."""
@@ -76,26 +101,39 @@ class Schema:
         cells = {name: self._column(index, rows[:, index]) for index, name in enumerate(self.names)}
         return pd.DataFrame(cells, copy=False)
 
+    def _polars_frame(self, frame: Any) -> Any:
+        polars = import_module("polars")
+        columns = []
+        for index, column in enumerate(polars.from_pandas(frame)):
+            dtype = self.polars[index]
+            own = column.cast(dtype, strict=False)
+            if dtype.is_integer() and not own.eq_missing(column).all():
+                own = column  # a probe between two integers
+            spelt_nan = dtype.is_float() and index in self.blanks
+            columns.append(own.fill_null(np.nan) if spelt_nan else own)
+        return polars.DataFrame(columns)
+
     def _column(self, index: int, values: Floats) -> Any:
         import pandas as pd
 
         dtype = self.dtypes[index] if self.dtypes else object
-        dtype = (
-            pd.CategoricalDtype(ordered=True)
-            if str(dtype) == _ORDERED
-            else pd.api.types.pandas_dtype(dtype)
-        )
+        if str(dtype) == _ORDERED:
+            dtype = pd.CategoricalDtype(ordered=True)
+        dtype = pd.api.types.pandas_dtype(dtype)
         if (levels := self.levels.get(index)) is None:
-            narrow = _narrowed(values, getattr(dtype, "numpy_dtype", dtype))
-            if isinstance(dtype, np.dtype) or not _fits(
-                values[~np.isnan(values)], dtype.numpy_dtype
-            ):
-                return narrow
-            return pd.array(values, dtype="Float64").astype(dtype)
+            if isinstance(dtype, np.dtype):
+                return _narrowed(values, dtype)
+            if _fits(values[~np.isnan(values)], getattr(dtype, "numpy_dtype", object)):
+                return pd.array(values, dtype="Float64").astype(dtype)
+            return values
         codes = np.nan_to_num(np.clip(np.rint(values), 0, len(levels) - 1), nan=-1).astype(int)
         if isinstance(dtype, pd.CategoricalDtype):
             return pd.Categorical.from_codes(codes, levels, bool(dtype.ordered))
-        return pd.Series(pd.array(levels, dtype=dtype).take(codes, allow_fill=True), dtype=dtype)
+        if dtype == np.dtype(object):
+            spelt = {str(blank): blank for blank in (None, pd.NA, pd.NaT)}
+            blank = spelt.get(self.blanks.get(index, ""), np.nan)
+            return pd.Series(np.fromiter([*levels, blank], object)[codes], dtype=object)
+        return pd.Series(pd.array(levels, dtype=dtype).take(codes, allow_fill=True))
 
     def shown(self, feature: int, value: float, style: str) -> str:
         """A value as the user knows it."""
@@ -103,6 +141,18 @@ class Schema:
             return "missing"
         levels = self.levels.get(feature)
         return f"{value + 0:{style}}" if levels is None else str(levels[round(value)])
+
+
+def _codes(column: Any, levels: Sequence[Any]) -> Floats:
+    """A column that spells missing values in two ways has a level for the rarer one."""
+    import pandas as pd
+
+    known, missing = pd.Index(levels, tupleize_cols=False), column.isna().to_numpy()
+    codes = np.full(len(column), np.nan)
+    codes[~missing] = known.dropna().get_indexer(column[~missing])
+    for code in np.flatnonzero(known.isna()):
+        codes[missing & (column.map(str) == str(known[code])).to_numpy()] = code
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _fits(values: Floats, dtype: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.data.columns import position
-from faithprop.errors import UsageError
+from faithprop.errors import UsageError, quoted
 
 Bounds = Mapping[Any, Sequence[float | None]] | Sequence[Any]
 """`{column: (low, high)}`, one `(low, high)` for each feature, or `(lows, highs)` for all."""
@@ -25,7 +25,7 @@ def resolve(bounds: Bounds | None, names: Sequence[str], rows: Floats) -> tuple[
         low, high = readings[0]
         row, column = np.argwhere((rows < low) | (rows > high))[0]
         raise UsageError(
-            f"row {row} has {names[column]} = {rows[row, column]:g}, "
+            f"row {row} has {names[column]} = {quoted(f'{rows[row, column]:g}')}, "
             f"outside its declared bounds [{low[column]:g}, {high[column]:g}]"
         )
     if not np.array_equal(fitting[0], fitting[-1]):

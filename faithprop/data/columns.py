@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError, unknown
+from faithprop.errors import UsageError, quoted, unknown
 from faithprop.models.names import loosely
 
 Table = Any
@@ -18,15 +18,40 @@ Column = str | int
 """A feature, by name or by position."""
 
 
-def opened(table: Table) -> Table:
-    """A file or another library's frame as a pandas DataFrame; anything else as it is."""
-    if hasattr(table, "to_pandas") and hasattr(table, "columns"):
-        return table.to_pandas()
-    if not isinstance(table, str | PathLike):
-        return table
-    from faithprop.data.tables.reading import read_table
+class _Origin:
+    """Travels in a frame's `attrs`, which pandas would otherwise copy at every step."""
 
-    return read_table(Path(table))
+    def __init__(self, table: Table) -> None:
+        self.table = table
+
+    def __deepcopy__(self, memo: object) -> "_Origin":
+        return self
+
+
+def opened(table: Table) -> Table:
+    """A file, one row of a frame or another library's frame as a pandas DataFrame."""
+    if hasattr(table, "iloc") and table.ndim == 1:
+        return table.to_frame().T.infer_objects()
+    is_file = isinstance(table, str | PathLike)
+    if not is_file and not (hasattr(table, "to_pandas") and hasattr(table, "columns")):
+        return table
+    from faithprop.data.tables.reading import from_arrow, read_table
+
+    if is_file:
+        frame = read_table(table := Path(table))
+    elif type(table).__module__.startswith("polars") and not any(
+        dtype.is_object() for dtype in table.dtypes
+    ):
+        frame = from_arrow(table.to_arrow())
+    else:
+        return table.to_pandas()
+    frame.attrs[__name__] = _Origin(table)
+    return frame
+
+
+def origin(table: Table) -> Table | None:
+    """The path or the polars frame that was `opened` to give this table."""
+    return getattr(getattr(table, "attrs", {}).get(__name__), "table", None)
 
 
 def header(table: Table) -> list[str] | None:
@@ -95,7 +120,7 @@ def values(table: Table, source: str, width: int | None) -> Floats:
         rows = np.ascontiguousarray(table, dtype=np.float64).view()
     except (TypeError, ValueError) as error:
         own_type = f"give a DataFrame or an array, not a {type(table).__name__}"
-        reason = error if isinstance(table, np.ndarray | list | tuple) else own_type
+        reason = quoted(error) if isinstance(table, np.ndarray | list | tuple) else own_type
         raise UsageError(f"{source} must be a dense table of numbers: {reason}") from error
     if rows.ndim != 2 or not rows.size:
         raise UsageError(f"{source} must have shape (rows, features), not {rows.shape}")

@@ -13,6 +13,8 @@ from faithprop.cases.domain import Domain, spread
 from faithprop.cases.quantities import QUANTITIES, Quantity
 from faithprop.data import columns, features
 from faithprop.data.bounds import resolve
+from faithprop.data.file_types import retyped
+from faithprop.data.own_rows import faithfully_coded
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models import Model
 from faithprop.models.probabilities import are_probabilities, checked_probabilities
@@ -28,7 +30,7 @@ _SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
 class Dataset:
     model: Model
     rows: Floats
-    """The rows that the model takes, which may have gaps."""
+    """The rows that the model takes, which may have missing or infinite values."""
     positions: Ints
     """Where each of `rows` stands in the data."""
     missing: Ints
@@ -55,11 +57,10 @@ class Dataset:
         names, given = features.feature_names(model, table), None
         if settings.background is not None:
             given = columns.selected(columns.opened(settings.background), names, "the background")
-        table, given = model.as_fitted(table), model.as_fitted(given)
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
-        domain = features.described(model, [table, given], names, declared)
+        table, given = (model.as_fitted(retyped(model, each, declared)) for each in (table, given))
+        model, domain = faithfully_coded(model, [table, given], names, declared)
         every_row = columns.values(domain.coded(table), "the data", model.n_features)
-        model = model.fed_by(domain)
         complete = np.isfinite(every_row).all(axis=1)
         if complete.any():
             rows = every_row if complete.all() else every_row[complete]
@@ -73,7 +74,7 @@ class Dataset:
             model = model.confirmed_on(sample)
 
         if given is None:
-            # Surrogates cannot fit around gaps, so complete rows are preferred.
+            # Surrogates cannot fit around missing values, so complete rows are preferred.
             pool = np.flatnonzero(
                 complete if complete.sum() >= min(BACKGROUND_ROWS, usable.sum() / 2) else usable
             )
@@ -90,7 +91,8 @@ class Dataset:
                 )
             sample = np.vstack([sample, _evenly_spaced(reference)])
         lower, upper = resolve(settings.bounds, names, every_row)
-        gaps = np.flatnonzero(np.isnan(rows.sum(axis=0) + reference.sum(axis=0))).tolist()
+        finite = np.isfinite(rows).all(axis=0) & np.isfinite(reference).all(axis=0)
+        gaps = np.flatnonzero(~finite).tolist()
         domain = replace(domain, scale=spread(sample), lower=lower, upper=upper, gaps=gaps)
         domain = replace(domain, fixed=domain.fixed | features.encoded(model, sample, domain))
         outputs = model.outputs(sample)
@@ -104,7 +106,7 @@ class Dataset:
         if model.class_names:
             numbered = (f"class {i} is {name!r}" for i, name in enumerate(model.class_names))
             notes.append(f"Classes are counted from 0: {', '.join(numbered)}.")
-        inside = sample[~((sample < lower) | (upper < sample)).any(axis=1)]
+        inside = sample[~((sample < lower) | (upper < sample) | np.isinf(sample)).any(axis=1)]
         dataset = cls(
             model=model,
             rows=rows,
@@ -126,7 +128,9 @@ class Dataset:
         dataset = dataset.explaining(settings.output or default)
         if model.has_trees:
             return replace(dataset, domain=replace(dataset.domain, piecewise_constant=True))
-        return replace(dataset, domain=dataset.domain.probed(model, inside))
+        return replace(
+            dataset, domain=dataset.domain.probed(model, inside if len(inside) else sample)
+        )
 
     def explaining(self, output: str) -> Self:
         """The same rows for another of the model's outputs. Refuses one that it does not have."""
@@ -143,9 +147,7 @@ class Dataset:
         try:
             values = self.domain.quantity(output).values(self.model, self.sample, self.label or 0)
         except (Unsupported, ModelError) as reason:
-            raise UsageError(
-                f"output={output!r} is out of reach: {reason.__cause__ or reason}"
-            ) from reason
+            raise UsageError(f"output={output!r} is out of reach: {reason}") from reason
         if not kind.of_classifiers and not np.isfinite(values).all():
             raise ModelError(f"the model's {output} is not finite on every row")
         scale = float(spread(values[:, None])[0]) if regressor else None
@@ -194,16 +196,17 @@ class Dataset:
     @property
     def missing_note(self) -> list[str]:
         rows = listed_rows(self.missing)
-        note = f"Not checked, because the model refuses their missing values: {rows}."
+        note = f"Not checked, because the model refuses their infinite or missing values: {rows}."
         return [note] if len(self.missing) else []
 
     @property
     def slopeless_note(self) -> list[str]:
         names, fixed = self.domain.names, np.flatnonzero(self.domain.fixed)
         gappy = [names[feature] for feature in self.domain.gaps if feature not in fixed]
-        parts = [", ".join(names[feature] for feature in fixed)] * bool(len(fixed))
-        parts += [f"{', '.join(gappy)} where missing"] * bool(gappy)
-        return [f"Not judged, because they have no slope: {'; '.join(parts)}."] * bool(parts)
+        parts = [", ".join(names[feature] for feature in fixed)] if len(fixed) else []
+        if gappy:
+            parts.append(f"{', '.join(gappy)} where missing or infinite")
+        return [f"Not judged, because they have no slope: {'; '.join(parts)}."] if parts else []
 
 
 def listed_rows(positions: Ints) -> str:

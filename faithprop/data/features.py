@@ -1,6 +1,10 @@
 """Choosing the columns that are the model's features, and learning what kind each is."""
 
+from collections.abc import Set
 from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +18,9 @@ from faithprop.models import Model
 from faithprop.models.generated.base import default_names
 
 MOST_FEATURES = 10_000  # A row's slopes cost the square of its width.
-_TRIAL_ROWS = 16  # on which to see whether the model takes gaps, or fractions, at all
+_TRIAL_ROWS = 16  # on which to see whether the model takes missing values, or fractions, at all
 _NUDGE = 2.0**-10  # off a whole number, and small enough that no smooth model jumps
+_NESTED = "column {!r} holds lists or records; give each part a column, or leave it out with --drop"
 
 
 def without(table: Table, drop: list[Any]) -> Table:
@@ -36,13 +41,13 @@ def feature_columns(model: Model, table: Table) -> tuple[Table, list[str]]:
     table = columns.selected(table, wanted, "the data")
     used = columns.header(table) or []
     extra = sorted(set(present) - set(used), key=present.index)
-    notes = [f"Left out, because the model does not know them: {', '.join(extra)}."] * bool(extra)
+    note = f"Left out, because the model does not know them: {', '.join(extra)}."
     # The model's spelling counts, unless it only lost the spaces, as in LightGBM.
     names = [
         own if own.replace(" ", "_") == name else name
         for own, name in zip(used, wanted, strict=True)
     ]
-    return table.set_axis(names, axis=1), notes
+    return table.set_axis(names, axis=1), [note] if extra else []
 
 
 def feature_names(model: Model, table: Table) -> list[str]:
@@ -53,57 +58,107 @@ def feature_names(model: Model, table: Table) -> list[str]:
     return known or [*default_names(width or columns.values(table, "the data", None).shape[1])]
 
 
-def described(model: Model, tables: list[Table], names: list[str], declared: list[int]) -> Domain:
-    """The features' kinds, from the data and the background. Scales and bounds come later."""
-    data, fixed = tables[0], {*declared, *model.categorical}
-    levels, dtypes = {}, [getattr(data, "dtype", np.dtype(float))] * len(names)
-    if framed := hasattr(data, "iloc"):
-        dtypes = list(data.dtypes)
-        frames = [table for table in tables if hasattr(table, "iloc")]
-        for index, dtype in enumerate(dtypes):
-            if _holds_codes(data.iloc[:, index], model, index in declared):
-                levels[index] = _levels([frame.iloc[:, index] for frame in frames])
-            if index in levels or (dtype.kind == "b" and model.takes_frames):
-                fixed.add(index)
+def described(
+    model: Model,
+    tables: list[Table],
+    names: list[str],
+    declared: list[int],
+    exact: Set[int] = frozenset(),
+) -> Domain:
+    """The features' kinds, from the data and the background. Scales and bounds come later.
+
+    The columns in `exact` get codes even if they hold numbers, which floats would change.
+    """
+    data, fixed = tables[0], {*declared, *model.categories}
+    domain = replace(Domain.unbounded(np.ones(len(names))), names=tuple(names))
+    if not hasattr(data, "iloc"):
+        dtypes = (getattr(data, "dtype", np.dtype(float)),) * len(names)
+        return replace(domain, fixed=np.isin(range(len(names)), list(fixed)), dtypes=dtypes)
+    frames = [table for table in tables if hasattr(table, "iloc")]
+    levels, blanks = {}, {}
+    for index, dtype in enumerate(data.dtypes):
+        if index in exact or _holds_codes(data, index, model, index in fixed):
+            parts = [frame.iloc[:, index] for frame in frames]
+            try:
+                levels[index], blank = _levels(parts)
+            except (TypeError, NotImplementedError) as error:
+                raise UsageError(_NESTED.format(names[index])) from error
+            blanks.update({index: blank} if blank else {})
+        if index in levels or (dtype.kind == "b" and model.takes_frames):
+            fixed.add(index)
+    polars = as_polars(data)
+    for index, column in enumerate(() if polars is None else polars):
+        if column.dtype.is_float() and column.is_nan().any():
+            blanks[index] = "nan"
     return replace(
-        Domain.unbounded(np.ones(len(names))),
-        names=tuple(names),
+        domain,
         fixed=np.isin(range(len(names)), list(fixed)),
         levels=levels,
-        dtypes=tuple(dtypes),
-        framed=framed,
+        blanks=blanks,
+        dtypes=tuple(data.dtypes),
+        framed=True,
+        labels=tuple(data.columns),
+        polars=() if polars is None else tuple(polars.dtypes),
     )
 
 
-def _holds_codes(column: Any, model: Model, declared: bool) -> bool:
+def as_polars(table: Table) -> Table | None:
+    """These columns of the polars frame that the table was opened from, if it was."""
+    source = columns.origin(table)
+    if source is None or isinstance(source, Path):
+        return None
+    found = columns.matches(list(table.columns), [name.strip() for name in source.columns])
+    own = [source.to_series(found.get(name.strip(), at)) for at, name in enumerate(table.columns)]
+    return type(source)([column.alias(name) for column, name in zip(own, table, strict=True)])
+
+
+def _holds_codes(table: Table, index: int, model: Model, declared: bool) -> bool:
     import pandas as pd
 
+    column = table.iloc[:, index]
     if column.dtype.kind in "biuf":
         return False
-    if column.dtype.kind in "mM" or (model.takes_frames and str(column.dtype) == "category"):
+    if column.dtype.kind in "mMc" or (model.takes_frames and str(column.dtype) == "category"):
         return model.takes_text
-    cells = pd.Series(column.dropna().unique(), dtype=object)
-    if not cells.map(lambda cell: isinstance(cell, str) or not _is_numeric(cell)).any():
+    cells = column.dropna().astype(object)
+    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in {*map(type, cells)}):
         return False
-    # A stray word among numbers is a mistake to point at, and no category.
-    numbers = pd.to_numeric(column.dropna().astype(object), errors="coerce").notna().mean()
-    return declared or (model.takes_text and not 0.5 < numbers < 1)
+    if declared or not model.takes_text:
+        return declared
+    # A stray word among numbers is a mistake to point at, unless the model takes it.
+    words = pd.to_numeric(cells.map(str), errors="coerce").isna().to_numpy()
+    if not 0 < words.mean() < 0.5:
+        return True
+    return outputs_on(model, table[column.notna()].iloc[[words.argmax()]]) is not None
 
 
-def _is_numeric(cell: object) -> bool:
-    return hasattr(cell, "__float__")
-
-
-def _levels(parts: list[Any]) -> Any:
-    """A category column keeps its own order, which the model may rely on."""
+def _levels(parts: list[Any]) -> tuple[Any, str | None]:
+    """With how missing values are spelt. A category column keeps its order, for the model."""
     import pandas as pd
 
-    known = parts[0].cat.categories if hasattr(parts[0], "cat") else None
-    seen = pd.Index(pd.concat([pd.Series(part.dropna().unique()) for part in parts]).unique())
-    if known is None:
-        return seen[np.argsort(seen.astype(str), kind="stable")]
-    unseen = [level for level in seen if level not in known]
-    return known.append(pd.Index(unseen)) if unseen else known
+    cells = pd.concat(parts, ignore_index=True)
+    present = cells.dropna().drop_duplicates()
+    seen = pd.Index(present, dtype=present.dtype, tupleize_cols=False).rename(None)
+    hash(tuple(seen[:1]))
+    if hasattr(parts[0], "cat"):
+        known = parts[0].cat.categories
+        unseen = [level for level in seen if level not in known]
+        return known.append(pd.Index(unseen)) if unseen else known, None
+    seen = seen[np.argsort(seen.astype(str), kind="stable")]
+    if parts[0].dtype != object or not len(blank := cells[cells.isna()]):
+        return seen, None
+    spelt = blank.map(str)
+    usual, *rarer = spelt.value_counts().index
+    others = [blank[spelt == spelling].iloc[0] for spelling in rarer]
+    return pd.Index([*seen, *others], dtype=object, tupleize_cols=False), usual
+
+
+def outputs_on(model: Model, table: Table) -> Floats | None:
+    """For a table as it is. None if the model refuses it."""
+    try:
+        return model.on_table(table.copy() if hasattr(table, "copy") else table)
+    except ModelError:
+        return None
 
 
 def encoded(model: Model, rows: Floats, domain: Domain) -> Flags:
@@ -128,26 +183,32 @@ def encoded(model: Model, rows: Floats, domain: Domain) -> Flags:
 
 
 def answerable(model: Model, rows: Floats) -> Flags:
-    """The rows for which the model has an output: complete ones, and those whose gaps it takes."""
+    """The rows for which the model has an output, though they be missing a value or infinite."""
     usable = np.asarray(np.isfinite(rows).all(axis=1))
-    gappy = np.flatnonzero(~usable)
-    gappy = gappy[~np.isinf(rows[gappy]).any(axis=1)]
-    if not len(gappy):
-        return usable
-    gaps = np.isnan(rows[gappy])
-    # One row for each column with gaps shows most of what the model refuses.
-    if not _answers(model, rows[gappy[np.unique(gaps.argmax(axis=0))]]) and usable.any():
-        probes = np.tile(rows[usable.argmax()], (rows.shape[1], 1))
-        np.fill_diagonal(probes, np.nan)
-        wanted = np.flatnonzero(gaps.any(axis=0))
-        refused = [column for column in wanted if not _answers(model, probes[[column]])]
-        gappy = gappy[~gaps[:, refused].any(axis=1)]
-    usable[gappy] = bool(len(gappy)) and _answers(model, rows[gappy[:_TRIAL_ROWS]])
+    complete, infinite = rows[np.flatnonzero(usable)[:1]], np.isinf(rows).any(axis=1)
+    for kind in (~usable & ~infinite, infinite):
+        if len(chosen := np.flatnonzero(kind)):
+            usable[chosen] = _answered(model, rows[chosen], complete)
     return usable
 
 
-def _answers(model: Model, rows: Floats) -> bool:
+def _answered(model: Model, rows: Floats, complete: Floats) -> Flags:
+    """If the model raises, each column is tried in a `complete` row to see which it refuses."""
+    if (answers := _finite(model, rows)) is not None:
+        return answers
+    odd, kept = ~np.isfinite(rows), np.ones(len(rows), dtype=bool)
+    for column in np.flatnonzero(odd.any(axis=0)) if len(complete) else ():
+        probe = complete.copy()
+        probe[0, column] = rows[odd[:, column].argmax(), column]
+        if _finite(model, probe) is None:
+            kept &= ~odd[:, column]
+    answers = _finite(model, rows[kept]) if kept.any() else None
+    kept[kept] = False if answers is None else answers
+    return kept
+
+
+def _finite(model: Model, rows: Floats) -> Flags | None:
     try:
-        return bool(np.isfinite(model.outputs(rows)).all())
+        return np.asarray(np.isfinite(model.outputs(rows)).all(axis=1))
     except ModelError:
-        return False
+        return None

@@ -1,12 +1,20 @@
 """The shapes in which libraries return contributions: base values, and a matrix for each class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError
+from faithprop.data import columns
+from faithprop.errors import UsageError, unknown
+from faithprop.models.generated.base import default_names
+
+BASE_NAME = (
+    r"(?i)[\W_]*(shap[\W_]*)?(base(line)?|bias|expected|intercept)[\W_]*(val(ue)?s?|term)?\W*"
+)
+"""What libraries and their users call a column of base values."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,23 @@ class Layer:
 
 
 Reading = list[Layer]
+
+
+def feature_order(own: Sequence[str], names: Sequence[str]) -> list[int] | None:
+    """Where each feature stands among the scores' names. None if the features have no names."""
+    found = columns.matches(names, own)
+    if not found and tuple(names) == default_names(len(names)):
+        return None
+    # A pipeline puts its step's name before a column's, as in `scaler__age`.
+    short = [name.rpartition("__")[2] for name in names]
+    spare = ["" if at in found.values() else name for at, name in enumerate(own)]
+    for name, end in zip(names, short, strict=True):
+        if name not in found:
+            if short.count(end) > 1 or not (match := columns.matches([end], spare)):
+                absent = unknown("column", name, own)
+                raise UsageError(f"the table of scores lacks a feature of the model: {absent}")
+            found[name] = match[end]
+    return [found[name] for name in names]
 
 
 def readings(values: Floats, bases: Any, features: int, classes: int) -> list[Reading]:
@@ -54,6 +79,11 @@ def _layers(matrices: list[Floats], bases: Any, features: int) -> Reading:
     shape = len(matrices[0]), len(matrices)
     if bases is not None:
         bases = np.asarray(bases, dtype=np.float64)
+        if bases.size not in (shape[1], shape[0] * shape[1]):
+            raise UsageError(
+                f"the base values have shape {bases.shape}, and the scores are for {shape[0]:,} "
+                f"rows and {shape[1]} of the model's outputs"
+            )
         bases = np.broadcast_to(bases.reshape(-1, len(matrices)), shape).T
     elif matrices[0].shape[1] > features:
         bases = [matrix[:, -1] for matrix in matrices]

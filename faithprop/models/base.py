@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from jax import Array
     from numpy.typing import ArrayLike
 
-    from faithprop.models.trees import Ensemble
+    from faithprop.models.trees import Ensemble, Levels
 
 
 class Model(ABC):
@@ -35,6 +35,8 @@ class Model(ABC):
     """Whether it is known to end in trees with a constant in each leaf."""
     is_pipeline = False
     """Whether it has a `last_step`, which gets `transformed` rows."""
+    form: Any = None
+    """The `Form` in which it takes rows, once that is known. None if it takes only floats."""
     recipe: Any = None
     """The `Recipe` from which it was fitted, if faithprop drew it."""
 
@@ -96,6 +98,10 @@ class Model(ABC):
         """A table of the model's features, with the dtypes that the model insists on."""
         return table
 
+    def on_table(self, table: Any) -> Floats:
+        """The outputs for a table that is handed to the user's model as it is."""
+        return self.outputs(table)
+
     def fed_by(self, schema: Any) -> Model:
         """The model on rows that the features' `Schema` turns into the user's own table first."""
         if schema.levels:
@@ -133,9 +139,9 @@ class Model(ABC):
         return None if self.feature_names is None else len(self.feature_names)
 
     @property
-    def categorical(self) -> Sequence[int]:
-        """The features that the model itself takes for categories."""
-        return ()
+    def categories(self) -> Levels:
+        """The features that the model takes for categories, with the levels that it knows."""
+        return {}
 
     @property
     def ignored(self) -> Flags | None:

@@ -1,8 +1,11 @@
 """A case as JSON data, and back. A user's model is named and fingerprinted, never stored."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
+from datetime import date, datetime, time
+from decimal import Decimal
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import NonNegativeInt
@@ -17,7 +20,6 @@ from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
-from faithprop.results.counterexample import plain
 from faithprop.settings import Settings
 from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
@@ -25,6 +27,15 @@ from faithprop.strategies import Example
 
 _KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree}
 _FINGERPRINT_ROWS = 8  # Retraining moves nearly every output, so a few show it.
+_READERS: dict[str, Callable[[str], Any]] = {
+    "Decimal": Decimal,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "datetime": datetime.fromisoformat,
+}
+"""For the levels that JSON holds as text, by the name of their type."""
+
+Cell = float | Literal["inf", "-inf"] | None
 
 
 class StoredDomain(Stored):
@@ -45,7 +56,16 @@ class UsersModel(Stored):
     """Its outputs at the input and at the first background rows."""
     categories: dict[int, list[Any]] = {}  # noqa: RUF012
     dtypes: list[str] = []  # noqa: RUF012
+    level_types: dict[int, str] = {}  # noqa: RUF012
+    blanks: dict[int, str] = {}  # noqa: RUF012
     framed: bool = False
+
+    @property
+    def levels(self) -> dict[int, list[Any]]:
+        return self.categories | {
+            at: [_READERS[kind](str(level)) for level in self.categories[at]]
+            for at, kind in self.level_types.items()
+        }
 
 
 class FittedModel(Stored):
@@ -60,19 +80,19 @@ class StoredCase(Stored):
     users_model: UsersModel | None = None
     rows: RowReference | None = None
     """In place of `x` and `background`, where those are the user's."""
-    x: list[float | None] = []  # noqa: RUF012
+    x: list[Cell] = []  # noqa: RUF012
     label: NonNegativeInt
     seed: NonNegativeInt
     output: str
     domain: StoredDomain
     integer_background: bool
-    background: list[list[float | None]] = []  # noqa: RUF012
+    background: list[list[Cell]] = []  # noqa: RUF012
 
     @classmethod
     def of(cls, case: Case, private: Dataset | None = None) -> Self:
         """With `private`, the data that the case comes from, none of its values are stored."""
         model, domain = case.model, case.domain
-        stored: dict[str, Any] = {"x": plain(case.x), "background": plain(case.background)}
+        stored: dict[str, Any] = {"x": _cells(case.x), "background": _cells(case.background)}
         levels = domain.levels
         if private and case.origin:
             stored, levels = {"rows": RowReference.of(case, case.origin, private)}, {}
@@ -85,6 +105,13 @@ class StoredCase(Stored):
             users = UsersModel(
                 description=case.description[0],
                 dtypes=domain.dtype_names,
+                level_types={
+                    at: kind
+                    for kind in _READERS
+                    for at, names in levels.items()
+                    if {type(name).__name__ for name in names} == {kind}
+                },
+                blanks=dict(domain.blanks),
                 framed=domain.framed,
                 outputs=model.outputs(_fingerprint_rows(case)).tolist(),
                 categories={
@@ -197,18 +224,17 @@ class StoredCase(Stored):
                 stored.stepwise,
                 stored.output_scale,
                 dtypes=self.users_model.dtypes if self.users_model else (),
+                blanks=self.users_model.blanks if self.users_model else {},
                 framed=bool(self.users_model and self.users_model.framed),
-                levels=self.users_model.categories if self.users_model else {},
+                levels=self.users_model.levels if self.users_model else {},
             )
             if self.rows and dataset:
-                case = self.rows.read_from(
-                    replace(
-                        dataset,
-                        domain=replace(
-                            domain, levels=dataset.domain.levels, dtypes=dataset.domain.dtypes
-                        ),
-                    )
-                )
+                own = {
+                    field.name: getattr(domain, field.name)
+                    for field in fields(domain)
+                    if not field.kw_only
+                }
+                case = self.rows.read_from(replace(dataset, domain=replace(dataset.domain, **own)))
                 return replace(case, label=self.label, seed=self.seed, output=self.output)
             if lengths != {len(self.x)}:
                 raise ValueError("its domain does not describe its input")
@@ -230,9 +256,16 @@ class StoredCase(Stored):
                 )[0, case.label]
         except Changed:
             raise
-        except (FaithpropError, LookupError, TypeError, ValueError) as error:
+        except (FaithpropError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise UsageError(f"the stored case is damaged: {error}") from error
         return case
+
+
+def _cells(values: Floats) -> Any:
+    """Nested lists, with null for a missing value."""
+    cells = np.where(np.isnan(values), None, values)  # type: ignore[call-overload]
+    cells[np.isposinf(values)], cells[np.isneginf(values)] = "inf", "-inf"
+    return cells.tolist()
 
 
 def _fingerprint_rows(case: Case) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError
+from faithprop.errors import UsageError, quoted
 
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
 
@@ -36,7 +36,7 @@ def _check_numeric(column: pd.Series, where: str) -> None:
             first = next((found for found in offenders if not is_number(str(found[1]))), first)
         row, cell = first
         raise UsageError(
-            f"{where} is not numeric: row {row} (counting from 0) holds {cell!r}; "
+            f"{where} is not numeric: row {row} (counting from 0) holds {quoted(cell)}; "
             "leave the column out with --drop, or encode it as numbers"
         )
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from faithprop.errors import UsageError
+from faithprop.errors import UsageError, quoted
 
 MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
 OTHER_MARK = {".": ",", ",": "."}
@@ -50,7 +50,7 @@ class TextColumns:
         other = OTHER_MARK[self._usual]
         if len(doubtful := cells[cells.str.contains(other, regex=False)]):
             raise UsageError(
-                f"in {doubtful.iloc[0]!r}, {other!r} may mark decimals or thousands; save it with "
-                "commas between columns, decimal points and no thousands separators"
+                f"in {quoted(doubtful.iloc[0])}, {other!r} may mark decimals or thousands; save it "
+                "with commas between columns, decimal points and no thousands separators"
             )
         return self._usual

@@ -13,7 +13,7 @@ from pyarrow import parquet
 from faithprop.data.tables.cells import is_number
 from faithprop.data.tables.header import BLANK, Header, find_header
 from faithprop.data.tables.numbers import MISSING, OTHER_MARK, TextColumns
-from faithprop.errors import UsageError
+from faithprop.errors import UsageError, quoted
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_COLUMNS = 10_000
@@ -37,9 +37,24 @@ def read_table(path: Path) -> pd.DataFrame:
     except UsageError as error:
         raise UsageError(f"{path} cannot be read: {error}") from error
     except pa.ArrowException as error:
-        raise UsageError(f"{path} cannot be read: {error}\n{_ONE_TABLE}") from error
+        raise UsageError(f"{path} cannot be read: {quoted(error)}\n{_ONE_TABLE}") from error
     if frame.empty:
         raise UsageError(f"{path} has no rows of data")
+    return frame
+
+
+def read_as_written(path: Path) -> pd.DataFrame:
+    """The rows that `read_table` has found in a CSV file, with every cell as text."""
+    return _parsed(path, find_header(path), ".", pa.string())
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Beside a missing value, pandas makes floats of integers, even if that rounds them."""
+    frame = table.to_pandas(split_blocks=True)
+    for at, name in enumerate(frame.columns):
+        rounded = frame.dtypes.iloc[at].kind == "f" and frame.iloc[:, at].abs().max() >= 2**53
+        if rounded and pa.types.is_integer((column := table[str(name)]).type):
+            frame.isetitem(at, pd.arrays.ArrowExtensionArray(column))
     return frame
 
 
@@ -62,7 +77,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     layout = parquet.read_metadata(path)
     # Repeated values take almost no room in the file, but eight bytes each in memory.
     _check_size(8 * layout.num_rows * len(_checked_names(layout.schema.names)))
-    frame = pd.read_parquet(path)
+    frame = from_arrow(parquet.read_table(path))
     # A named index holds data, such as ids. An unnamed one only numbers the rows.
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     return frame.set_axis(_checked_names(frame.columns), axis=1)
@@ -85,7 +100,9 @@ def _read_csv(path: Path) -> pd.DataFrame:
     return text.as_numbers()
 
 
-def _parsed(path: Path, header: Header, decimal_mark: str) -> pd.DataFrame:
+def _parsed(
+    path: Path, header: Header, decimal_mark: str, dtype: pa.DataType | None = None
+) -> pd.DataFrame:
     names = _checked_names(header.names)
     table = arrow_csv.read_csv(
         path,
@@ -96,17 +113,21 @@ def _parsed(path: Path, header: Header, decimal_mark: str) -> pd.DataFrame:
             invalid_row_handler=lambda row: "error" if row.text.strip(BLANK) else "skip",
         ),
         arrow_csv.ConvertOptions(
-            null_values=[""], strings_can_be_null=True, decimal_point=decimal_mark
+            null_values=[""],
+            strings_can_be_null=True,
+            decimal_point=decimal_mark,
+            column_types=dict.fromkeys(names, dtype) if dtype else None,
         ),
     )
     if pa.binary() in table.schema.types:
         raise UnicodeError
-    frame = _without_blanks(table.to_pandas(self_destruct=True, split_blocks=True))
+    frame = _without_blanks(from_arrow(table))
     totals = [
         _TOTALS.fullmatch(str(cell)) is not None for cell in frame.iloc[-2:, :1].to_numpy().flat
     ]
     if totals == [False, True]:
-        raise UsageError(f"its last row, {frame.iloc[-1, 0]!r}, looks like a summary; remove it")
+        last = quoted(frame.iloc[-1, 0])
+        raise UsageError(f"its last row, {last}, looks like a summary; remove it")
     return frame
 
 

@@ -77,7 +77,11 @@ class _Tables:
     """As much of a schema as the wrapper needs."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.levels, self.array, self.frame = recipe.levels_by_column, recipe.table, recipe.table
+        self.levels, self._recipe = recipe.levels_by_column, recipe
+        self.frame_forms = ["pandas"] if self.levels else []
+
+    def in_form(self, form: str, rows: Floats) -> object:
+        return self._recipe.table(rows)
 
 
 def _training(recipe: Recipe) -> str:

@@ -1,4 +1,4 @@
-"""Where fitted estimators keep the names of the columns that they were fitted on."""
+"""Where fitted estimators keep the names and the levels of the columns they were fitted on."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ _NAMES = {"feature_names_in_": "Column_{}", "feature_names_": "{}", "feature_nam
 # Searches, calibrators, ensembles and the like hand their input on to these.
 _WRAPPED = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_", "estimator")
 # Deep enough for a list of steps in a search in a wrapper, and an end to cycles.
-_DEPTH = 6
+_DEPTH = 9
 
 
 def input_names(estimator: Any) -> list[str] | None:
@@ -19,17 +19,33 @@ def input_names(estimator: Any) -> list[str] | None:
     return _own_names(estimator) or next(filter(None, map(input_names, _fed(estimator))), None)
 
 
-def names_within(thing: Any, depth: int = _DEPTH) -> Iterator[list[str]]:
+def names_within(estimator: Any) -> Iterator[list[str]]:
     """The names known to any part of an estimator, which may be those of transformed columns."""
+    return filter(None, map(_own_names, _parts(estimator)))
+
+
+def levels_within(estimator: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """The columns that some part encodes, by name, with the levels that it has seen."""
+    for part in _parts(estimator):
+        # An encoder behind an imputer has no names of its own.
+        for step in [step for _, step in part.steps] if isinstance(part, Pipeline) else [part]:
+            levels = getattr(step, "categories_", None)
+            if isinstance(levels, list):
+                names = _own_names(step) or input_names(part) or ()
+                if len(names) == len(levels):
+                    yield from zip(names, map(tuple, levels), strict=True)
+
+
+def _parts(thing: Any, depth: int = _DEPTH) -> Iterator[Any]:
     if isinstance(thing, list | tuple):
         parts = list(thing)
     elif hasattr(thing, "fit") or hasattr(thing, "predict_proba"):
-        yield from filter(None, [_own_names(thing)])
+        yield thing
         parts = list(getattr(thing, "__dict__", {}).values())
     else:
         return
     for part in parts if depth else ():
-        yield from names_within(part, depth - 1)
+        yield from _parts(part, depth - 1)
 
 
 def _own_names(estimator: Any) -> list[str] | None:

@@ -15,14 +15,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from faithprop.arrays import Flags, Floats
-from faithprop.errors import ModelError, Unsupported, UsageError
+from faithprop.errors import ModelError, Unsupported, UsageError, described
 from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
 from faithprop.models.names import loosely
 from faithprop.models.probabilities import softmax
-from faithprop.models.trees import Ensemble, TreeModel, tree_model
-from faithprop.models.wrappers.black_box import BlackBox, name_of
-from faithprop.models.wrappers.feature_names import input_names, names_within
+from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
+from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
+from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
 from faithprop.models.wrappers.scikit_steps import as_frame, dense, steps_of, through
 from faithprop.models.wrappers.stand_in import WithStandIn, agree
@@ -57,22 +57,38 @@ class ScikitModel(BlackBox):
             name=" → ".join(map(name_of, steps)),
         )
 
-    def _table(self, rows: Floats) -> Any:
-        schema, names = self._schema, self.feature_names
-        if names is None and not (schema and schema.levels):
-            return schema.array(rows) if schema else rows
-        frame = schema.frame(rows) if schema else pd.DataFrame(rows, copy=False)
-        frame.columns = names or range(rows.shape[1])
-        return frame
-
-    def _predictions(self, rows: Floats) -> Any:
+    def _forms(self) -> list[str]:
+        """An estimator that was fitted on an array gets one. Any other gets the user's frames."""
+        frames = self._schema.frame_forms if self._schema else []
         if self._bare:
-            return self._bare.predictions(self._table(rows))
-        method = "predict_proba" if hasattr(self._estimator, "predict_proba") else "predict"
-        return getattr(self._estimator, method)(self._table(rows))
+            frames = frames[-1:]
+        if self.feature_names is not None or (frames and self._schema.levels):
+            return frames or ["pandas"]
+        return ["array", *frames] if self.n_features else [*frames, "array"]
 
-    def _margins(self, rows: Floats) -> Any:
-        table = self._table(rows)
+    def _table(self, form: str, rows: ArrayLike) -> Any:
+        rows = np.array(rows, dtype=np.float64, ndmin=2)
+        if self._schema:
+            return self._schema.in_form(form, rows)
+        return rows if form == "array" else pd.DataFrame(rows, copy=False)
+
+    def _named(self, table: Any) -> Any:
+        """A frame under the names that the estimator was fitted with, or with none."""
+        if hasattr(table, "iloc") and (self.feature_names or self.n_features):
+            table = table.copy(deep=False)
+            table.columns = self.feature_names or range(table.shape[1])
+        elif hasattr(table, "columns") and self.feature_names:
+            table = table.rename(dict(zip(table.columns, self.feature_names, strict=True)))
+        return table
+
+    def _predictions(self, table: Any) -> Any:
+        if self._bare:
+            return self._bare.predictions(self._named(table))
+        method = "predict_proba" if hasattr(self._estimator, "predict_proba") else "predict"
+        return getattr(self._estimator, method)(self._named(table))
+
+    def _margins(self, table: Any) -> Any:
+        table = self._named(table)
         if not self._library:
             return self._estimator.decision_function(table)
         return self._library.margins(through(steps_of(self._estimator)[:-1], table))
@@ -84,9 +100,9 @@ class ScikitModel(BlackBox):
     def transformed(self, rows: Floats) -> Any:
         steps = steps_of(self._estimator)[:-1]
         try:
-            table = through(steps, self._table(np.array(rows, dtype=np.float64)))
+            table = through(steps, self._named(self._table(self.form or self._forms()[0], rows)))
         except Exception as error:
-            raise ModelError(f"the pipeline raised {type(error).__name__}: {error}") from error
+            raise ModelError(f"the pipeline raised {described(error)}") from error
         return as_frame(dense(table, self._library.absent if self._library else 0.0), steps)
 
     @cached_property
@@ -99,7 +115,7 @@ class ScikitModel(BlackBox):
         """Raw scores whose softmax is the outputs are logits, which never round to certainty."""
         self._rows = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy()
         with suppress(Unsupported, ModelError):
-            outputs, scores = self.outputs(rows), self._padded_margins(rows)
+            outputs, scores = self.outputs(rows), padded(self.raw.outputs(rows))
             self._has_logits = outputs.shape[1] > 1 and agree(softmax(scores), outputs)
         return self
 
@@ -107,12 +123,8 @@ class ScikitModel(BlackBox):
     _rows: Floats | None = None
     _read: tuple[object, Ensemble] | None = None
 
-    def _padded_margins(self, rows: ArrayLike) -> Floats:
-        scores = self.raw.outputs(rows)
-        return np.pad(scores, ((0, 0), (1, 0))) if scores.shape[1] == 1 else scores
-
     def logits(self, rows: ArrayLike) -> Floats:
-        return self._padded_margins(rows) if self._has_logits else super().logits(rows)
+        return padded(self.raw.outputs(rows)) if self._has_logits else super().logits(rows)
 
     def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
         if not self._bare:
@@ -139,8 +151,12 @@ class ScikitModel(BlackBox):
     estimator = forwarded("_estimator")
 
     @property
-    def categorical(self) -> Sequence[int]:
-        return tuple(self._bare.categories) if self._bare else ()
+    def categories(self) -> Levels:
+        if self._bare:
+            return self._bare.categories
+        known = dict(levels_within(self._estimator))
+        names = enumerate(self.feature_names or ())
+        return {column: known[name] for column, name in names if name in known}
 
     @cached_property
     def ignored(self) -> Flags | None:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError
+from faithprop.errors import UsageError, described
 from faithprop.models.base import Model
 from faithprop.models.exports.torch_module import fed_copies
 from faithprop.models.wrappers.black_box import BlackBox, exit_as_error, name_of
@@ -96,7 +96,8 @@ def _copied(module: Any) -> Any:
             twin = copy.deepcopy(module, computed)
     except Exception as error:
         raise UsageError(
-            f"the module cannot be copied ({error}). Wrap its predictions with Model.from_predict."
+            f"the module cannot be copied ({described(error)}). Wrap its predictions with "
+            "Model.from_predict."
         ) from error
     if isinstance(twin, torch.jit.ScriptModule):
         twin = torch.nn.Sequential(twin)

@@ -129,8 +129,10 @@ def test_an_explanation_of_other_rows_says_so():
     model, _ = with_lightgbm(NUMBERS)
     explanation = shap.TreeExplainer(model)(NUMBERS)
     assert "other rows" not in " ".join(fp.audit(explanation, model, NUMBERS).notes)
+    with pytest.raises(UsageError, match="in row 0 it has another plain"):
+        fp.audit(explanation, model, NUMBERS[::-1])
+    explanation.data = None
     report = fp.audit(explanation, model, NUMBERS[::-1])
-    assert "in row 0 it has another plain" in " ".join(report.notes)
     assert report["shapley"].counterexample.cause == "rows-misaligned"
 
 

@@ -180,7 +180,7 @@ def test_classes_that_are_not_numbered_from_zero_are_spelt_out():
 def test_an_id_that_the_data_lacks_is_refused():
     rows = cancer()[0].assign(id=np.arange(569))
     scores = rows.assign(id=np.arange(569)[::-1] + 1)
-    with pytest.raises(fp.FaithpropError, match="id = 569"):
+    with pytest.raises(fp.FaithpropError, match="id = “569”"):
         fp.audit(scores, cancer_model("logistic"), rows)
 
 
