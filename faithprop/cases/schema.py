@@ -18,7 +18,7 @@ _ORDERED = "ordered category"  # pandas has no name of its own for it
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """Rows are float64, with NaN for a missing value and a code for a category, a word or a date."""
+    """Rows are float64, with NaN where missing and a code for a category, a word or a date."""
 
     names: tuple[str, ...]
     scale: Floats

@@ -67,7 +67,7 @@ def _order(explanation: Any, dataset: Dataset, width: int) -> Any:
 
 def _kept_rows(explanation: Any, dataset: Dataset) -> Any:
     """Those of its rows that are judged. None if it keeps none, or another shape is refused."""
-    kept = getattr(explanation, "data", None)
+    kept: Any = getattr(explanation, "data", None)
     kept = np.atleast_2d(kept.toarray() if hasattr(kept, "toarray") else np.asarray(kept))
     if kept.shape != (len(dataset.rows) + len(dataset.missing), len(dataset.domain.names)):
         return None

@@ -6,6 +6,7 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import Domain
+from faithprop.cases.schema import Form
 from faithprop.data import columns, features
 from faithprop.data.columns import Table
 from faithprop.data.features import outputs_on
@@ -62,9 +63,9 @@ def _culprits(model: Model, domain: Domain, table: Table) -> list[int] | None:
     rows = columns.values(domain.coded(table), "the data", model.n_features or len(domain.names))
     complete = np.isfinite(rows).all(axis=1)
     _outputs(model, rows[complete.argmax()][None])  # which shows the form that it takes
-    form = model.form or next(iter(domain.frame_forms), "array")
+    form: Form = model.form or next(iter(domain.frame_forms), "array")
     changed = _changed(table, rows, domain)
-    chosen = changed.any(axis=1)
+    chosen = np.asarray(changed.any(axis=1))
     given = features.as_polars(table) if form == "polars" else table
     if form == "array":
         given = np.asarray(table) if chosen.any() else None
