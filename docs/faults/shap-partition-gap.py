@@ -1,4 +1,4 @@
-"""shap's Partition masks by multiplying, so a gap stays a gap where the feature is absent."""
+"""shap's Partition masks by multiplying, so NaN stays NaN where the feature is absent."""
 
 import numpy as np
 import shap

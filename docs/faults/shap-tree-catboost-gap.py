@@ -1,4 +1,4 @@
-"""shap's Tree, with a background, sends a gap left although CatBoost has `nan_mode="Max"`."""
+"""shap's Tree, with a background, sends NaN left although CatBoost has `nan_mode="Max"`."""
 
 import numpy as np
 import shap

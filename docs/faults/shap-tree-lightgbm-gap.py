@@ -1,4 +1,4 @@
-"""LightGBM reads a gap as 0 if training had none. shap's Tree, with a background, sends it left."""
+"""LightGBM reads NaN as 0 if training had none. shap's Tree, with a background, sends it left."""
 
 import numpy as np
 import shap

@@ -1,4 +1,4 @@
-"""LightGBM reads a gap as 0 if training had none. shapiq's Tree sends it left."""
+"""LightGBM reads NaN as 0 if training had none. shapiq's Tree sends it left."""
 
 import numpy as np
 import shapiq

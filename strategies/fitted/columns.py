@@ -15,8 +15,8 @@ from faithprop.models.fitted import Family, Levels
 
 ROWS = PATTERNS = 64
 # The legacy generator, because NumPy promises that its stream will never change.
-_PICKS, _GAP_PICKS = np.random.RandomState(0).randint(720720, size=(2, PATTERNS, ROWS))
-_ONE_GAP_IN = 4
+_PICKS, _MISSING_PICKS = np.random.RandomState(0).randint(720720, size=(2, PATTERNS, ROWS))
+_ONE_MISSING_IN = 4
 
 
 class Kind(NamedTuple):
@@ -58,13 +58,13 @@ _CATEGORIES = (
 )
 
 
-class Gaps(NamedTuple):
+class Missing(NamedTuple):
     training: bool = False
     background: bool = False
     input: bool = False
 
 
-GAPS = (Gaps(), *map(Gaps._make, product([False, True], repeat=3)))
+MISSING = (Missing(), *map(Missing._make, product([False, True], repeat=3)))
 
 
 def _beside(value: float, toward: float, precision: type[np.floating]) -> float:
@@ -98,17 +98,17 @@ class Theme(NamedTuple):
     """What a whole case may have. Most lack each, so that one fault does not hide the others."""
 
     categories: bool = False
-    gaps: bool = False
+    missing: bool = False
 
 
-THEMES = (*[Theme()] * 3, *[Theme(gaps=True)] * 2, Theme(categories=True), Theme(True, True))
+THEMES = (*[Theme()] * 3, *[Theme(missing=True)] * 2, Theme(categories=True), Theme(True, True))
 
 
 class Column(NamedTuple):
     """Four picks, the most that the shrinker deletes in one step."""
 
     kind: Kind
-    gaps: Gaps
+    missing: Missing
     place: int
     pattern: int
 
@@ -116,29 +116,31 @@ class Column(NamedTuple):
         kind = self.kind
         if theme.categories and family.categories and self.pattern % 2:
             kind = _CATEGORIES[self.pattern // 2 % len(_CATEGORIES)]
-        takes_gaps = theme.gaps and (family.category_gaps if kind.levels else family.gaps)
-        return self._replace(kind=kind, gaps=self.gaps if takes_gaps else Gaps())
+        allowed = theme.missing and (
+            family.takes_missing_categories if kind.levels else family.takes_missing
+        )
+        return self._replace(kind=kind, missing=self.missing if allowed else Missing())
 
     def training(self, rows: Sequence[int]) -> Floats:
-        return self._with_gaps(self._usual(rows), rows, self.gaps.training)
+        return self._with_missing(self._usual(rows), rows, self.missing.training)
 
     def background(self, rows: Sequence[int], awkward: bool) -> Floats:
         """Like the training rows, or each as awkward as an input: then each tests a threshold."""
         picks = _PICKS[self.pattern, rows]
         awkwardly = [self._placed(*divmod(pick, len(PLACES))) for pick in picks]
         cells = np.array(awkwardly, dtype=float) if awkward else self._usual(rows)
-        return self._with_gaps(cells, rows, self.gaps.background)
+        return self._with_missing(cells, rows, self.missing.background)
 
     @property
     def input(self) -> float:
-        return np.nan if self.gaps.input else self._placed(self.pattern, self.place)
+        return np.nan if self.missing.input else self._placed(self.pattern, self.place)
 
     def _usual(self, rows: Sequence[int]) -> Floats:
         values = np.array(self.kind.values, dtype=float)
         return np.asarray(values[_PICKS[self.pattern, rows] % len(values)])
 
-    def _with_gaps(self, cells: Floats, rows: Sequence[int], has_gaps: bool) -> Floats:
-        missing = has_gaps & (_GAP_PICKS[self.pattern, rows] % _ONE_GAP_IN == 0)
+    def _with_missing(self, cells: Floats, rows: Sequence[int], any_missing: bool) -> Floats:
+        missing = any_missing & (_MISSING_PICKS[self.pattern, rows] % _ONE_MISSING_IN == 0)
         return np.where(missing, np.nan, cells)
 
     def _placed(self, pair: int, place: int) -> float:

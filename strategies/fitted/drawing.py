@@ -12,7 +12,7 @@ from hypothesis.errors import InvalidArgument
 from faithprop.cases import Case
 from faithprop.models.fitted import ESTIMATORS, FAMILIES, Family, Recipe
 
-from .columns import GAPS, KINDS, PATTERNS, PLACES, ROWS, THEMES, Column, Theme
+from .columns import KINDS, MISSING, PATTERNS, PLACES, ROWS, THEMES, Column, Theme
 from .example import Example
 from .options import MENUS, Choice, Task
 
@@ -88,7 +88,7 @@ def fitted_cases(
     row, choice = st.integers(0, ROWS - 1), st.integers(0, 98)
     column = st.tuples(
         st.sampled_from(KINDS),
-        st.sampled_from(GAPS),
+        st.sampled_from(MISSING),
         st.integers(0, len(PLACES) - 1),
         st.integers(0, PATTERNS - 1),
     )

@@ -138,7 +138,7 @@ def _of_repeats(example: Example) -> Iterator[Trait]:
 
 
 def _firsts(rows: Floats) -> list[int]:
-    """The position of each distinct row's first occurrence. Gaps count as equal."""
+    """The position of each distinct row's first occurrence. Missing values count as equal."""
     keys = [row.tobytes() for row in rows]
     return [at for at, key in enumerate(keys) if key not in keys[:at]]
 

@@ -21,7 +21,7 @@ def recipe_for(estimator, n_classes=2, **changes):
     family = ESTIMATORS[estimator]
     pytest.importorskip(family.library)
     rows = ROWS.copy()
-    rows[::7, 0] = np.nan if family.gaps else 0
+    rows[::7, 0] = np.nan if family.takes_missing else 0
     classes = np.arange(len(rows)) ** 2 // 5 % n_classes
     targets = classes if estimator.endswith("Classifier") else (classes + 1) / 10
     levels = (), AWKWARD_TEXT if family.categories else ()

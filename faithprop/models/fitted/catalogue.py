@@ -29,9 +29,9 @@ class Family:
     monotone_as: type[list[Option] | tuple[Option, ...]] = list
     single_precision: bool = False
     """Whether it adds its trees up in float32."""
-    gaps: bool = True
+    takes_missing: bool = True
     categories: bool = False
-    category_gaps: bool = True
+    takes_missing_categories: bool = True
     category_switch: Mapping[str, Option] = field(default_factory=dict)
     category_positions: str | None = None
     """The argument that lists the categorical columns, if their dtype is not enough."""
@@ -64,7 +64,7 @@ FAMILIES = (
         "sklearn.ensemble",
         "GradientBoosting",
         f"{_GROWTH} loss alpha init learning_rate subsample n_iter_no_change validation_fraction",
-        gaps=False,
+        takes_missing=False,
     ),
     Family(
         "sklearn.ensemble",
@@ -132,7 +132,7 @@ FAMILIES = (
         defaults={"thread_count": 1, "allow_writing_files": False, "silent": True},
         monotone="monotone_constraints",
         categories=True,
-        category_gaps=False,
+        takes_missing_categories=False,
         category_positions="cat_features",
     ),
 )

@@ -109,7 +109,7 @@ def _leaves(
     column, own = feature[node], cuts[start[node] : start[node + 1]]
     for right, child in enumerate(trees.children[node]):
         test = _test(names[column], own, recipe.levels[column], bool(right))
-        if recipe.family.gaps and missing_right[node] == right:
+        if recipe.family.takes_missing and missing_right[node] == right:
             test = f"({test} or missing)" if test else f"{names[column]} is missing"
         yield from _leaves(trees, child, recipe, names, (*path, test or "never"))
 

@@ -31,14 +31,14 @@ def agreement(
 
     `model` gives the library's own sums, `(n, outputs)`, for rows like these. It is asked only
     about values that the rows' columns can hold: within their range, whole numbers where they
-    have whole numbers, and gaps where they have gaps or `may_be_missing`.
+    have whole numbers, and NaN where they have it or `may_be_missing`.
     """
     random = np.random.default_rng(seed)
     count = int(np.clip(_MOST_CELLS // trees.features, _FEWEST_ROWS, _MOST_ROWS))
     sources = [rows] if background is None else [rows, background]
     these, those = (table[random.choice(len(table), count)] for table in (rows, sources[-1]))
     mixtures = np.where(random.random(these.shape) < random.random((count, 1)), these, those)
-    gaps = np.any([np.isnan(table.sum(axis=0)) for table in sources], axis=0)
+    missing = np.any([np.isnan(table.sum(axis=0)) for table in sources], axis=0)
     probe = _Probe(trees, sources, np.r_[these, those], random)
 
     misses = [
@@ -46,12 +46,12 @@ def agreement(
         _miss(trees, mixtures, model(mixtures), "mixtures of rows"),
         _miss(trees, edges := probe.at_cuts(mixtures), model(edges), "each side of a split"),
     ]
-    if gaps.any():
-        holed = probe.at_gaps(mixtures, gaps)
+    if missing.any():
+        holed = probe.at_missing(mixtures, missing)
         misses.append(_miss(trees, holed, model(holed), "missing values"))
-    if may_be_missing is not None and (may_be_missing & ~gaps).any():
-        holed, own = probe.at_gaps(mixtures, may_be_missing & ~gaps), None
-        with suppress(Exception):  # a model that refuses gaps is never asked about them again
+    if may_be_missing is not None and (may_be_missing & ~missing).any():
+        holed, own = probe.at_missing(mixtures, may_be_missing & ~missing), None
+        with suppress(Exception):  # a model that refuses NaN is never asked about it again
             own = model(holed)
         if own is not None:
             misses.append(_miss(trees, holed, own, "missing values"))
@@ -74,7 +74,7 @@ def _miss(trees: Ensemble, rows: Floats, own: Floats, where: str) -> Floats:
 
 
 class _Probe:
-    """Makes rows that reach chosen forks, and there meet the edge of a test or a gap."""
+    """Makes rows that reach chosen forks, and there meet the edge of a test or a missing value."""
 
     def __init__(
         self, trees: Ensemble, sources: list[Floats], sample: Floats, random: np.random.Generator
@@ -99,7 +99,7 @@ class _Probe:
         below[at], above[at] = self._neighbours(forks, below[at])[:2]
         return np.vstack([below, above])
 
-    def at_gaps(self, rows: Floats, columns: Flags) -> Floats:
+    def at_missing(self, rows: Floats, columns: Flags) -> Floats:
         feature = self.trees.splits.feature
         forks = self.random.permutation(self.forks[columns[feature[self.forks]]])[: len(rows)]
         if not len(forks):

@@ -1,8 +1,8 @@
 """One form for every library's tests: the ascending values at which a test changes its answer.
 
 A value goes right if an odd number of the cuts are at or below it. A threshold is one cut; a set
-of categories, or a value that stands for a gap, is several. `<` against `≤`, and the rounding of
-inputs to float32, are settled by where the cuts lie, so nothing after reading knows of them.
+of categories, or a number that stands for a missing value, is several. `<` against `≤`, and the
+rounding of inputs to float32, are settled by where the cuts lie, so nothing later knows of them.
 """
 
 import numpy as np

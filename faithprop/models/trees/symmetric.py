@@ -1,6 +1,6 @@
 """A symmetric tree asks the same on a whole level, so nothing says which level is its root.
 
-The tree-paths game depends on that choice, and libraries differ: some read the levels in the
+The path-dependent game rests on that choice, and libraries differ: some read the levels in the
 order in which they were grown, and some from the last to the first.
 """
 

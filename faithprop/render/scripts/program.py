@@ -81,7 +81,7 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
         column = min(case.label, columns - 1)
         own = np.reshape(answer.values, (-1, columns))[:, column]
         # A binary model's lone column may be the other class's.
-        sign = "-" * (call.scores is not None and not np.array_equal(own, call.scores))
+        sign = "" if call.scores is None or np.array_equal(own, call.scores) else "-"
         script.add(
             f"answer = {asked}",
             f"given = {sign}np.reshape(answer.values, (len(x), -1))[:, {column}]",
@@ -90,7 +90,8 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
     elif hasattr(answer, "loc") and set(answer.index) == set(case.domain.names):
         script.add(f"given = {asked}.loc[{literal(list(case.domain.names))}].to_numpy()")
     else:
-        script.add(f"given = np.asarray({asked}{'.detach()' * hasattr(answer, 'detach')})")
+        detach = ".detach()" if hasattr(answer, "detach") else ""
+        script.add(f"given = np.asarray({asked}{detach})")
 
 
 def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None:

@@ -51,7 +51,7 @@ def literal(value: Any) -> str:
     if isinstance(value, list):
         return listed("[", list(map(literal, value)), "]")
     if isinstance(value, tuple):
-        return listed("(", list(map(literal, value)), "," * (len(value) == 1) + ")")
+        return listed("(", list(map(literal, value)), ",)" if len(value) == 1 else ")")
     if isinstance(value, dict):
         return listed("{", [f"{literal(k)}: {literal(v)}" for k, v in value.items()], "}")
     if value is None or isinstance(value, bool | int | float | str):
