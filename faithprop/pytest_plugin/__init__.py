@@ -31,6 +31,7 @@ class _Summary:
     def __init__(self, config: pytest.Config) -> None:
         given = {name: config.getoption(f"--faithprop-{name}") for name in _OPTIONS}
         self._overrides = {name: value for name, value in given.items() if value is not None}
+        self._verbose = config.get_verbosity() > 0
         self._reports: list[Report] = []
         self._verdicts: list[tuple[str, str, str]] = []
         self._accounts: dict[str, tuple[str, int]] = {}
@@ -44,18 +45,25 @@ class _Summary:
         finally:
             hooks.overrides, hooks.listeners = outer
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, so that it sees xfail's outcome
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         outcome = yield
         if self._reports:
             from faithprop.render.accounts import accounts
             from faithprop.render.text import inert, of_account
+            from faithprop.results.redaction import abridged
 
-            results = tuple(result for report in self._reports for result in report.results)
-            vars(outcome)["faithprop"] = {
-                "verdicts": [(inert(r.explainer), inert(r.property), r.verdict) for r in results],
-                "accounts": [of_account(account).plain for account in accounts(results)],
-            }
+            results = abridged([result for report in self._reports for result in report.results])
+            brief = hasattr(outcome, "wasxfail") and outcome.skipped and not self._verbose
+            verdicts = [(inert(r.explainer), inert(r.property), r.verdict) for r in results]
+            if brief:
+                told = [
+                    f"as expected, {' '.join(inert(a.line).split())}" for a in accounts(results)
+                ]
+                verdicts = [each for each in verdicts if each[2] != "violated"]
+            else:
+                told = [f"{of_account(account)}\n" for account in accounts(results)]
+            vars(outcome)["faithprop"] = {"verdicts": verdicts, "accounts": told}
             self._reports.clear()
         return outcome
 
@@ -67,12 +75,12 @@ class _Summary:
             self._accounts[account] = min(place, self._accounts.get(account, place))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if not self._verdicts:
+        if not (self._verdicts or self._accounts):
             return
         terminalreporter.section("faithprop")
         # Sorted, so that the summary does not depend on which worker finished first.
         for account in sorted(self._accounts, key=self._accounts.__getitem__):
-            terminalreporter.write_line(f"{account}\n")
+            terminalreporter.write_line(account)
         groups: dict[tuple[str, str], list[str]] = {}
         for explainer, prop, verdict in sorted(set(self._verdicts)):
             groups.setdefault((explainer, verdict), []).append(prop)

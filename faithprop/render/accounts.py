@@ -1,11 +1,14 @@
 """A counterexample in words, before any format decides how it looks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.judging.outcome import MATERIAL
 from faithprop.judging.property import About, Need
+from faithprop.render.figures import counted
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.result import Result
 
@@ -13,17 +16,16 @@ Line = tuple[str, str]
 """A label, which may be empty, and its text."""
 
 _ROOM = 86  # characters beside the labels
-_WITHHELD = "values are left out without --include-data"
 _FEW = 4  # features, or background rows, that are all listed
 
 
 @dataclass(frozen=True)
 class Account:
-    """One counterexample, told once for all the properties that it violates."""
+    """One counterexample for one fault, with the other properties that the fault violates."""
 
     result: Result
     example: Counterexample
-    others: tuple[Result, ...] = ()
+    others: tuple[str, ...] = ()
 
     @property
     def headline(self) -> str:
@@ -41,25 +43,33 @@ class Account:
     @property
     def facts(self) -> list[Line]:
         example = self.example
-        first, *rest = example.case.description
-        lines = [("model", first), *(("", line) for line in rest), *example.forms]
-        lines += _inputs(example)
+        lines = [*_under("model", example.case.description), *example.forms]
+        lines += [*_under("input", _input_lines(example)), *_background(example)]
         if Need.SLOPES in self.result.prop.needs and not self.result.failed:
             return lines + _slope_lines(example, self.result.prop.about)
         if example.scores is not None:
-            lines.append(
-                ("scores", _listed(example, example.scores, _shown(example), ": ", "+.4g"))
-            )
+            scores, names = example.scores, example.case.domain.names
+            listed = [f"{names[i]}: {scores[i] + 0:+.4g}" for i in _shown(example)]
+            lines.append(("scores", _joined(listed, len(names))))
         lines.append(("error" if self.result.failed else "wrong", example.reason))
-        frames = example.traceback.splitlines()
-        return lines + [("" if at else "traceback", frame) for at, frame in enumerate(frames)]
+        return lines + _under("traceback", example.traceback.splitlines())
+
+    @property
+    def line(self) -> str:
+        """The whole of it, as far as one line can hold it."""
+        example = self.example
+        cause = f" ({example.cause})" if example.cause else ""
+        return (
+            f"{self.result.explainer} violates {self.result.property}{cause}: "
+            f"{example.case.description[0]} at {_input_lines(example)[0]}: {example.reason}"
+        )
 
     @property
     def next_steps(self) -> list[Line]:
         example = self.example
         lines = [("note", caveat) for caveat in example.caveats]
         if self.others and not self.result.failed:
-            lines.append(("also violates", ", ".join(other.property for other in self.others)))
+            lines.append(("also violates", ", ".join(self.others)))
         if example.triggers:
             lines.append(("only with", "; ".join(example.triggers)))
         if example.diagnosis:
@@ -69,21 +79,41 @@ class Account:
         return lines
 
 
-def accounts(results: tuple[Result, ...]) -> list[Account]:
-    groups: dict[object, list[tuple[Result, Counterexample]]] = {}
-    for result in results:
-        for example in filter(None, (result.counterexample, *result.further)):
-            same = (
-                (example.reason, example.traceback)
-                if result.failed
-                else (example.case.key, Need.SLOPES in result.prop.needs or example.reason)
-            )
-            groups.setdefault((result.explainer, same), []).append((result, example))
+def accounts(results: Iterable[Result]) -> list[Account]:
+    """One for each fault, the material ones first and otherwise in the order of the results."""
+    every = [Account(r, each) for r in results for each in (r.counterexample, *r.further) if each]
+    faults: list[list[Account]] = []
+    for account in sorted(every, key=lambda each: -min(each.example.severity, MATERIAL)):
+        for fault in faults:
+            if any(_same_fault(account, other) for other in fault):
+                fault.append(account)
+                break
+        else:
+            faults.append([account])
     told = []
-    for group in groups.values():
-        (result, example), *rest = sorted(group, key=lambda pair: pair[1].file is None)
-        told.append(Account(result, example, tuple(other for other, _ in rest)))
+    for fault in faults:
+        shown = min(fault, key=lambda each: each.example.file is None)
+        others = (each.result.property for each in fault if each.result is not shown.result)
+        told.append(Account(shown.result, shown.example, tuple(dict.fromkeys(others))))
     return told
+
+
+def _same_fault(one: Account, other: Account) -> bool:
+    a, b, results = one.example, other.example, (one.result, other.result)
+    if one.result.explainer != other.result.explainer:
+        return False
+    if any(each.failed for each in results):
+        # Redaction can leave two errors with one message.
+        return (a.reason, a.traceback, a.case.key) == (b.reason, b.traceback, b.case.key)
+    if a.cause and b.cause:
+        return a.cause == b.cause
+    # A cache or unseeded noise is a fault of its own, even on a case that shows another.
+    alike = all(each.prop.faithfulness for each in results) or a.reason == b.reason
+    return alike and a.case.key == b.case.key
+
+
+def _under(label: str, texts: Iterable[str]) -> list[Line]:
+    return [("" if index else label, text) for index, text in enumerate(texts)]
 
 
 def _shown(example: Counterexample) -> list[int]:
@@ -96,42 +126,43 @@ def _shown(example: Counterexample) -> list[int]:
     return [int(i) for i in np.argsort(-np.abs(example.scores), kind="stable")[:2]]
 
 
-def _listed(
-    example: Counterexample, values: Floats, shown: list[int], joint: str, style: str = ".10g"
-) -> str:
-    domain, names = example.case.domain, example.case.domain.names
-    # Inputs are joined with an equals sign, and may be categories or gaps.
-    texts = [
-        domain.shown(i, values[i], style) if "=" in joint else f"{values[i] + 0:{style}}"
-        for i in shown
-    ]
-    listed = ", ".join(f"{names[i]}{joint}{text}" for i, text in zip(shown, texts, strict=True))
-    return listed + (", …" if len(shown) < len(names) else "")
+def _joined(parts: list[str], total: int) -> str:
+    return ", ".join(parts if len(parts) == total else [*parts, "…"])
 
 
-def _inputs(example: Counterexample) -> list[Line]:
-    rows = example.case.background
-    shown = example.disclosed if example.private else _shown(example)
-    values = _listed(example, example.x, shown, " = ") if shown else ""
+def _disclosed(example: Counterexample) -> list[int]:
+    """The features whose values may be shown. A wrong order takes two, and all else one."""
     if example.redacted:
-        values = _WITHHELD
-    first, *rest = [line for line in (values, example.origin) if line] or ["not shown"]
-    lines = [("input", first), *(("", line) for line in rest)]
+        return []
+    return list(example.features[:2]) if example.private else _shown(example)
+
+
+def _values(example: Counterexample, row: Floats, style: str = ".10g") -> str:
+    domain = example.case.domain
+    parts = [f"{domain.names[i]} = {domain.shown(i, row[i], style)}" for i in _disclosed(example)]
+    return _joined(parts, len(row))
+
+
+def _input_lines(example: Counterexample) -> list[str]:
+    if _disclosed(example):
+        return [line for line in (_values(example, example.x), example.origin) if line]
+    return [f"{example.origin or 'not shown'}; --include-data shows its values"]
+
+
+def _background(example: Counterexample) -> list[Line]:
+    rows, shown, domain = example.case.background, _disclosed(example), example.case.domain
     if example.game == "tree-paths":
-        return [*lines, ("background", "the trees' own training weights")]
-    unaveraged = {*shown} & {*example.case.domain.levels} or np.isnan(rows[:, shown]).any()
-    if example.private and (len(rows) <= _FEW or not shown or unaveraged):
-        return [*lines, ("background", f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}")]
-    if len(rows) <= _FEW:
+        return [("background", "the trees' own training weights")]
+    if len(rows) <= _FEW and not example.private:
         label = "background" if rows.dtype.kind == "f" else "int background"
-        listed = [_listed(example, row, shown, " = ") for row in rows]
-        return [*lines, (label, listed[0]), *(("", row) for row in listed[1:])]
-    if unaveraged:
-        return [*lines, ("background", f"{len(rows)} rows")]
-    mean = rows.mean(axis=0)
-    mean[np.abs(mean) < 1e-9 * example.case.domain.scale] = 0
-    centre = _listed(example, mean, shown, " = ", ".7g")
-    return [*lines, ("background", f"{len(rows)} rows, centred on {centre}")]
+        return _under(label, (_values(example, row) for row in rows))
+    text = counted(len(rows), "rows")
+    has_mean = shown and not ({*shown} & {*domain.levels} or np.isnan(rows[:, shown]).any())
+    if len(rows) > _FEW and has_mean:
+        mean = rows.mean(axis=0)
+        mean[np.abs(mean) < 1e-9 * domain.scale] = 0
+        text += f", centred on {_values(example, mean, '.7g')}"
+    return [("background", text)]
 
 
 def _slope_lines(example: Counterexample, about: About | None) -> list[Line]:
@@ -142,18 +173,15 @@ def _slope_lines(example: Counterexample, about: About | None) -> list[Line]:
     if about == "order":
         pair, scale = example.features[:2], case.domain.scale
         per_scale = "" if (scale[list(pair)] == 1).all() else ", per feature scale"
-        return [
-            (
-                label,
-                f" {order} ".join(f"{names[i]}: {values[i] * scale[i]:+.4g}" for i in pair)
-                + per_scale,
-            )
-            for label, order, values in (("scores", ">", scores), ("slopes", "<", slopes))
-        ]
+        given, true = (
+            [f"{names[i]}: {values[i] * scale[i]:+.4g}" for i in pair]
+            for values in (scores, slopes)
+        )
+        return [("scores", " > ".join(given) + per_scale), ("slopes", " < ".join(true) + per_scale)]
     name, score, slope = names[feature], scores[feature], slopes[feature]
     if about == "sizes":
         says = f"{case.title} changes by this much per unit of {name}"
-        truth = f"the score is {score / slope:.4g} times this" if slope else ""
+        truth = f"score ÷ slope = {score / slope:.4g}" if slope and score else ""
     else:
         effect = "raises" if score > 0 else "lowers" if score < 0 else "does not change"
         says, truth = f"raising {name} {effect} {case.title}", _movement(example)
@@ -177,14 +205,9 @@ def _movement(example: Counterexample) -> str:
     if example.redacted:
         low, *_, high = np.subtract(witness.positions, example.x[witness.feature])
         span = f"[{low:+.3g}, {high:+.3g}] around the input"
-    digits = next(
-        (
-            n
-            for n in range(3, 17)
-            if len({f"{v:.{n}g}" for v in witness.values}) == len(set(witness.values))
-        ),
-        17,
-    )
+    digits, distinct = 3, len(set(witness.values))
+    while digits < 17 and len({f"{value:.{digits}g}" for value in witness.values}) < distinct:
+        digits += 1
     values = " → ".join(f"{value:.{digits}g}" for value in witness.values)
     symbol = example.case.quantity.symbol
     return f"{symbol} {verb} {'on all of' if witness.certified else 'across'} {span}: {values}"

@@ -1,86 +1,58 @@
 """Bar charts as rows of a table, in which names of any length and script stay text."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from faithprop.render.figures import Suspect, of_rows, percent
+from faithprop.arrays import Floats
+from faithprop.render.figures import FeatureError, percent, share_of_rows
 from faithprop.results.counterexample import Counterexample
 
-_MOST = 10  # bars that a glance takes in
-_MEAN_ERROR = "Errors are means over the rows that miss, as shares of those rows' largest values."
+_MOST = 10  # rows
 
 
-@dataclass(frozen=True)
-class Bar:
-    start: float
-    length: float
-    """Like `start`, a percentage of the chart's width."""
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    figures: list[str]
-    bars: list[Bar]
-    """For the first of the figures, or the first two."""
-    at_fault: bool = False
-
-
-@dataclass(frozen=True)
-class Bars:
+class Bars(NamedTuple):
     title: str
-    columns: list[str]
-    rows: list[Row]
+    names: Sequence[str]
+    columns: Mapping[str, Sequence[str]]
+    spans: Floats
+    """Each bar's start and length, `(rows, bars, 2)`, in percent of the width."""
+    zero: float
     left_out: int
-    zero: float = 0.0
-    note: str = ""
 
 
-def feature_bars(suspects: list[Suspect]) -> Bars | None:
+def feature_bars(features: list[FeatureError]) -> Bars | None:
     """Each feature's error, and in an audit how often it fails. The first has the bars."""
-    if not suspects:
+    if not features:
         return None
-    columns = {
-        "mean error": ([each.error for each in suspects], percent),
-        "rows violated": ([each.violated for each in suspects], of_rows),
-    }
-    known = {name: column for name, column in columns.items() if column[0][0] is not None}
-    lengths = np.array(next(iter(known.values()))[0])
-    rows = [
-        Row(
-            suspect.name,
-            [written(values[i] or 0) for values, written in known.values()],
-            [Bar(0, 100 * lengths[i] / (lengths.max() or 1))],
-        )
-        for i, suspect in enumerate(suspects[:_MOST])
-    ]
-    note = _MEAN_ERROR * ("mean error" in known)
-    return Bars("Where to look", list(known), rows, len(suspects[_MOST:]), note=note)
+    names, errors, violated = zip(*features[:_MOST], strict=True)
+    known = {"mean error": (errors, percent), "rows violated": (violated, share_of_rows)}
+    known = {name: column for name, column in known.items() if column[0][0] is not None}
+    columns = {name: [shown(v or 0) for v in values] for name, (values, shown) in known.items()}
+    lengths = np.array([violated if errors[0] is None else errors]).T
+    return Bars("Where to look", names, columns, *_spans(lengths), len(features) - len(names))
 
 
 def score_bars(example: Counterexample) -> Bars | None:
-    """Scores, beside true shares where there are any. Those at fault, then the largest."""
+    """Scores, beside true values where there are any. Those at fault, then the largest."""
     if example.scores is None:
         return None
-    known = {"score": example.scores, "true value": example.shares}
-    columns = {name: values for name, values in known.items() if values is not None}
-    table = np.nan_to_num(np.column_stack(list(columns.values())), posinf=0, neginf=0)
+    both = {"score": example.scores, "true value": example.shares}
+    known = {name: values for name, values in both.items() if values is not None}
+    table = np.nan_to_num(np.column_stack(list(known.values())), posinf=0, neginf=0)
     if table.size < 2 or not table.any():
         return None
     largest = np.argsort(-np.abs(table).max(axis=1), kind="stable").tolist()
     shown = list(dict.fromkeys([*example.features, *largest]))[:_MOST]
-    shares = table / np.abs(table).max()
-    low, high = min(shares.min(), 0), max(shares.max(), 0)
-    widths, zero = 100 * shares / (high - low), 100 * abs(low) / (high - low)
-    rows = [
-        Row(
-            example.case.domain.names[i],
-            [f"{values[i] + 0:+.4g}" for values in columns.values()],
-            [Bar(zero + min(width, 0), abs(width)) for width in widths[i]],
-            i in example.features,
-        )
-        for i in shown
-    ]
-    title = "Scores" if example.shares is None else "Scores beside their true values"
-    return Bars(title, list(columns), rows, len(table) - len(shown), zero)
+    every = example.case.domain.names
+    names = [f"{every[i]} (at fault)" if i in example.features else every[i] for i in shown]
+    columns = {name: [f"{values[i] + 0:+.4g}" for i in shown] for name, values in known.items()}
+    return Bars("Scores", names, columns, *_spans(table[shown]), len(table) - len(shown))
+
+
+def _spans(table: Floats) -> tuple[Floats, float]:
+    table = table / (np.abs(table).max() or 1)
+    low, high = min(table.min(), 0), max(table.max(), 0)
+    widths, zero = (100 * each / (high - low or 1) for each in (table, abs(low)))
+    return np.stack([zero + np.minimum(widths, 0), np.abs(widths)], axis=-1), zero

@@ -1,8 +1,9 @@
 """One pair of axes. It is drawn in Matplotlib's default style, whatever the user's is."""
 
+from base64 import b64encode
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import get_data_path, style
@@ -85,3 +86,13 @@ class Chart:
         written = BytesIO()
         FigureCanvasAgg(self.figure).print_png(written, metadata={"Software": None})  # type: ignore[no-untyped-call]
         return written.getvalue()
+
+
+class Picture(NamedTuple):
+    chart: Chart
+    alt: str
+    caption: str
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/png;base64,{b64encode(self.chart.png()).decode()}"

@@ -11,30 +11,34 @@ from faithprop.results.report import Overview, ReportRecord
 def conclusion_of(report: ReportRecord) -> str:
     verdicts = [result.verdict for result in report.results if not result.tolerated]
     coverages = [overview.coverage for overview in report.overviews.values()]
-    thinnest = min(coverages, key=lambda each: (each.enough, each.decided / max(each.asked, 1)))
+    least_covered = min(
+        coverages, key=lambda each: (each.enough, each.decided / max(each.asked, 1))
+    )
     if report.partial:
-        return f"PARTIAL: cut short, so these are only the {thinnest.unit} that were finished."
+        return f"PARTIAL: cut short, so these are only the {least_covered.unit} that were finished."
     if report.ok:
         found = "no violation"
         if tolerated := len(report.results) - len(verdicts):
             found = f"violations of {tolerated} of the checks stay within the allowed share"
-        first = f"PASS: {found} in the {extent_of(thinnest)} that came to a verdict."
+        first = f"PASS: {found} in the {extent_of(least_covered)} that came to a verdict."
         idle = dict.fromkeys(each.property for each in report.results if each.verdict == "skipped")
-        never = [f"Never ran: {', '.join(idle)}."] * bool(idle)
+        never = [f"Never ran: {', '.join(idle)}."] if idle else []
         return " ".join([first, *_grounds(report.overviews), *never])
     if "error" in verdicts:
-        return "ERROR: the explainer or the model raised an exception, or changed its input."
+        return (
+            "ERROR: the explainer or the model raised an exception, crashed, or changed its input."
+        )
     if "violated" in verdicts:
         ran = sum(result.verdict != "skipped" for result in report.results)
         return f"FAIL: {verdicts.count('violated')} of {ran} checks violated."
     if "undecided" in verdicts:
         return "NOT CHECKED: too little could be decided, for the reason above."
-    if not thinnest.decided:
+    if not least_covered.decided:
         return "NOT CHECKED: no faithfulness property applied to any case."
-    remedy = "--min-coverage" if thinnest.unit == "rows" else "--examples"
+    remedy = "--min-coverage" if least_covered.unit == "rows" else "--examples"
     return (
-        f"NOT CHECKED: only {extent_of(thinnest)} came to a verdict, and a pass needs "
-        f"{thinnest.least:.0%}. Remove the cause above, or lower `{remedy}`."
+        f"NOT CHECKED: only {extent_of(least_covered)} came to a verdict, and a pass needs "
+        f"{least_covered.least:.0%}. Remove the cause above, or lower `{remedy}`."
     )
 
 
@@ -43,13 +47,13 @@ def gate_conclusion_of(report: GateRecord) -> str:
     if report.update == "recorded":
         return f"UPDATED: {f'accepted {worse}' if worse else 'nothing'} worse than the baseline."
     if worse:
-        kept = ", so nothing was written" * (report.update == "refused")
+        kept = ", so nothing was written" if report.update == "refused" else ""
         remedy = "If that is intended, run `faithprop gate --update --accept`."
         return f"FAIL: {worse} worse than the baseline{kept}. {remedy}"
     if stale:
         remedy = "Run `faithprop gate --update` and commit the result."
         return f"NOT CHECKED: {stale} stale, and nothing else is worse than the baseline. {remedy}"
-    gain = [f"{better} better: `faithprop gate --update` locks that in."] * bool(better)
+    gain = [f"{better} better: `faithprop gate --update` records that."] if better else []
     return " ".join(
         ["PASS: nothing is worse than the baseline.", *gain, *_grounds(report.overviews)]
     )
@@ -60,7 +64,7 @@ def _grounds(by_explainer: Mapping[str, Overview]) -> list[str]:
     if not (claims := dict.fromkeys(claim_of(each.subject) for each in overviews if each.subject)):
         return []
     resolution = _resolution(max(overviews, key=_typical_resolution))
-    return [f"Judged as {'; and as '.join(claims)}.", *[resolution] * bool(resolution)]
+    return [f"Judged as {'; and as '.join(claims)}.", *filter(None, [resolution])]
 
 
 def _typical_resolution(overview: Overview) -> float:

@@ -1,45 +1,28 @@
 """What a report says, in the one shape that every format renders."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from faithprop.judging.outcome import MATERIAL
-from faithprop.render import evidence
+from faithprop.judging.outcome import STATUSES
+from faithprop.render import evidence, figures
 from faithprop.render.accounts import Account, Line, accounts
 from faithprop.render.conclusions import conclusion_of, gate_conclusion_of
-from faithprop.render.figures import (
-    Suspect,
-    error_line,
-    feature_line,
-    metric_line,
-    of_rows,
-    suspects_of,
-)
+from faithprop.render.figures import FeatureError, counted, share_of_rows, wrong_features
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import NO_VERDICT, GateRecord
-from faithprop.results.report import Overview, Record, ReportRecord
+from faithprop.results.report import Coverage, Overview, Record, ReportRecord
 from faithprop.results.result import Result
 
-Mood = Literal["good", "bad", "broken", "neutral"]
-
-_MOODS: dict[str, Mood] = {
-    "held": "good",
-    "tolerated": "good",
-    "same": "good",
-    "better": "good",
-    "violated": "bad",
-    "worse": "bad",
-    "error": "broken",
-    "undecided": "broken",
-    "stale": "broken",
+_MOODS = {
+    **dict.fromkeys(("held", "tolerated", "same", "better"), "good"),
+    **dict.fromkeys(("violated", "worse"), "bad"),
+    **dict.fromkeys(("error", "undecided", "stale"), "broken"),
     "skipped": "neutral",
 }
 _LISTED = 10  # rows that fit one line
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     name: str
     status: str
     summary: str
@@ -47,23 +30,20 @@ class Entry:
     reason: str = ""
 
     @property
-    def mood(self) -> Mood:
+    def mood(self) -> str:
         return _MOODS[self.status]
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """Everything about one explainer."""
 
     explainer: str
-    entries: list[Entry]
-    accounts: list[Account]
-    remarks: list[str]
-    details: list[Line]
-    evidence: list[Line] = field(default_factory=list)
-    """Like a document's `run`, for the formats that travel. A terminal has its own history."""
+    entries: Sequence[Entry] = ()
+    accounts: Sequence[Account] = ()
+    remarks: Sequence[str] = ()
+    figures: Sequence[Line] = ()
     overview: Overview | None = None
-    suspects: list[Suspect] = field(default_factory=list)
+    features: Sequence[FeatureError] = ()
 
     @property
     def applied(self) -> list[Entry]:
@@ -74,99 +54,101 @@ class Section:
         """One line for all the checks that did not apply, and then the remarks."""
         idle = ((each.name, each.reason) for each in self.entries if each.status == "skipped")
         listed = "; ".join(f"{names} ({why})" if why else names for names, why in _by_reason(idle))
-        return [f"did not apply: {listed}"] * bool(listed) + self.remarks
+        return [f"did not apply: {listed}", *self.remarks] if listed else [*self.remarks]
+
+    @property
+    def evidence(self) -> list[Line]:
+        """Like a document's `run`, for files only. A terminal has its own history."""
+        return evidence.of_overview(self.overview) if self.overview else []
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     title: str
     notes: tuple[str, ...]
     sections: list[Section]
     conclusion: str
-    ok: bool
-    run: list[Line] = field(default_factory=list)
+    run: list[Line]
+
+    @property
+    def accounts(self) -> list[Account]:
+        return [account for section in self.sections for account in section.accounts]
 
 
 def document_of(report: Record) -> Document:
     if isinstance(report, GateRecord):
-        return _of_gate(report)
-    assert isinstance(report, ReportRecord)
-    sections = [_section(report, explainer) for explainer in report.overviews]
-    title = "faithprop audit" if isinstance(report, AuditRecord) else "faithprop check"
+        command, conclusion = "gate", gate_conclusion_of(report)
+        sections = [_gate_section(report, explainer) for explainer in report.changes]
+    else:
+        assert isinstance(report, ReportRecord)
+        command = "audit" if isinstance(report, AuditRecord) else "check"
+        conclusion = conclusion_of(report)
+        sections = [_section(report, explainer) for explainer in report.overviews]
     run = evidence.of_run(report.run)
-    return Document(title, report.notes, sections, conclusion_of(report), report.ok, run)
+    return Document(f"faithprop {command}", report.notes, sections, conclusion, run)
 
 
 def _section(report: ReportRecord, explainer: str) -> Section:
-    overview, audit = (
-        report.overviews[explainer],
-        report if isinstance(report, AuditRecord) else None,
-    )
+    overview = report.overviews[explainer]
     results = [result for result in report.results if result.explainer == explainer]
-    suspects = suspects_of(overview.accuracy, {} if audit is None else audit.by_feature)
-    worst_rows = ", ".join(map(str, [] if audit is None else audit.worst_rows[:_LISTED]))
-    errors = error_line(overview, violated=any(result.violated for result in results))
-    remarks = *_remarks(results, not overview.coverage.enough), metric_line(overview.metrics)
-    return Section(
-        explainer,
-        list(map(_entry, results)),
-        # The first is the headline. Among material ones, the suite's order is the better guide.
-        sorted(accounts(tuple(results)), key=lambda each: -min(each.example.severity, MATERIAL)),
-        list(filter(None, remarks)),
-        [line for line in (errors, feature_line(suspects), ("worst rows", worst_rows)) if line[1]],
-        evidence.of_overview(overview),
-        overview,
-        suspects,
-    )
-
-
-def _entry(result: Result) -> Entry:
-    status = "tolerated" if result.tolerated else result.verdict
-    return Entry(result.property, status, _tally(result), result.prop.meaning, result.reason)
-
-
-def _of_gate(report: GateRecord) -> Document:
-    sections = [_gate_section(report, explainer) for explainer in report.changes]
-    conclusion, run = gate_conclusion_of(report), evidence.of_run(report.run)
-    return Document("faithprop gate", report.notes, sections, conclusion, report.ok, run)
+    by_feature, worst_rows, error_rows = {}, [], []
+    if isinstance(report, AuditRecord):
+        by_feature, worst_rows, error_rows = report.by_feature, report.worst_rows, report.error_rows
+    features = wrong_features(overview.accuracy, by_feature)
+    lines = {
+        "worst rows": ", ".join(map(str, worst_rows[:_LISTED])),
+        "by feature": figures.feature_line(features),
+        "errors": figures.error_line(overview, violated=any(each.violated for each in results)),
+        "metrics": figures.metric_line(overview.metrics),
+    }
+    entries = [_entry(result, overview.coverage, len(error_rows)) for result in results]
+    remarks = _remarks(results, overview.coverage, partial=report.partial)
+    shown = [line for line in lines.items() if line[1]]
+    return Section(explainer, entries, accounts(results), remarks, shown, overview, features)
 
 
 def _gate_section(report: GateRecord, explainer: str) -> Section:
     changes, overview = report.changes[explainer], report.overviews.get(explainer)
     entries = [
-        Entry(change.name, "skipped", NO_VERDICT)
-        if (change.direction, change.summary) == ("same", NO_VERDICT)
-        else Entry(
-            change.name, change.direction, change.summary, evidence.of_line(change, overview)
-        )
-        for change in changes
+        Entry(each.name, "skipped", NO_VERDICT)
+        if (each.direction, each.summary) == ("same", NO_VERDICT)
+        else Entry(each.name, each.direction, each.summary, evidence.of_line(each, overview))
+        for each in changes
     ]
-    examples = accounts(tuple(change.example for change in changes if change.example))
-    if overview is None:
-        return Section(explainer, entries, examples, [], [])
-    # Its own `error` line has another measure, so only a page adds the errors' pictures.
-    suspects = suspects_of(overview.accuracy, {})
-    return Section(
-        explainer, entries, examples, [], [], evidence.of_overview(overview), overview, suspects
-    )
+    examples = accounts(change.example for change in changes if change.example)
+    # No figures: the gate's own `error` line has another measure.
+    features = wrong_features(overview.accuracy if overview else None, {})
+    return Section(explainer, entries, examples, overview=overview, features=features)
 
 
-def _tally(result: Result) -> str:
-    """What the verdict rests on, as in `37 held, 1 violated`."""
-    counts = (
-        f"{result.counts[status]:,} {status}"
-        for status in ("held", "violated", "undecided", "skipped")
-        if result.counts[status]
-    )
-    audited = result.rows is not None and result.violated
-    return ", ".join(counts) + (f" ({of_rows(result.share)} violated)" if audited else "")
+def _entry(result: Result, coverage: Coverage, error_rows: int) -> Entry:
+    """With counts that add up, as in `38 of 100 cases: 37 held, 1 violated`."""
+    counts = {status: f"{count:,} {status}" for status, count in (+result.counts).items()}
+    if result.rows is not None and result.violated:
+        counts["violated"] += f" ({share_of_rows(result.share)})"
+    listed = ", ".join(counts[status] for status in STATUSES if status in counts)
+    total, asked, unit = result.counts.total(), coverage.asked, coverage.unit
+    extent = f"{total:,} of {asked:,} {unit}" if total < asked else counted(total, unit)
+    summary = f"{extent}: {listed}" if listed else extent
+    if result.failed:
+        summary = f"in {counted(error_rows or result.violated or 1, unit)}"
+    status = "tolerated" if result.tolerated else result.verdict
+    return Entry(result.property, status, summary, result.prop.meaning, result.reason)
 
 
-def _remarks(results: list[Result], thin: bool) -> list[str]:
-    """Why properties were left undecided, or with `thin` coverage decided so seldom."""
-    unsettled = ("undecided", "held") if thin else ("undecided",)
-    reasons = ((each.property, each.reason) for each in results if each.verdict in unsettled)
-    return [f"{names}: {reason}." for names, reason in _by_reason(reasons) if reason]
+def _remarks(results: list[Result], coverage: Coverage, *, partial: bool) -> list[str]:
+    """Why properties were left undecided, or judged on fewer cases than were asked for."""
+    reasons = []
+    for each in results:
+        fewer = coverage.unit == "cases" and 0 < each.counts.total() < coverage.asked
+        if each.verdict == "undecided" or (each.verdict == "held" and not coverage.enough):
+            reasons.append((each.property, each.reason))
+        if fewer and each.verdict == "held" and each.prop.every > 1:
+            reasons.append((each.property, f"judged on one case in {each.prop.every}"))
+    remarks = [f"{names}: {reason}." for names, reason in _by_reason(reasons) if reason]
+    stopped = (r.verdict == "violated" and r.counts.total() < coverage.asked for r in results)
+    if coverage.unit == "cases" and not partial and any(stopped):
+        remarks.append("The search stopped early, once it had a clear violation.")
+    return remarks
 
 
 def _by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

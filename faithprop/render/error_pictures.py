@@ -4,14 +4,13 @@ import numpy as np
 from matplotlib.ticker import NullLocator
 
 from faithprop.judging.accuracy import Accuracy
-from faithprop.render.chart import BLUE, DASHED, MUTED, ORANGE, Chart, drawable_name
+from faithprop.render.chart import BLUE, DASHED, MUTED, ORANGE, Chart, Picture, drawable_name
 from faithprop.render.figures import SIZES, percent
-from faithprop.render.pictures import Picture
 from faithprop.results.report import Overview
 
 _AXES = {
     "slope": ("true slope, per feature scale", "score, per feature scale"),
-    "share": ("true share", "score"),
+    "share": ("true value", "score"),
     "sum": ("the output's change", "the scores' sum"),
 }
 _FARTHEST = 1e150  # Matplotlib's own arithmetic overflows on an axis much longer.
@@ -71,7 +70,7 @@ def _against_tolerance(accuracy: Accuracy, unit: str, tolerance: float) -> Pictu
         )
     caption = (
         f"A {unit[:-1]}'s error is its largest miss beyond rounding and error bars, over its "
-        f"{SIZES[accuracy.truth]}. A tolerance forgives that much"
+        f"{SIZES[accuracy.truth]}. The tolerance allows that much"
         + (", but never a wrong sign." if accuracy.truth == "slope" else ".")
     )
     if hopeless := accuracy.weights[errors >= 1].sum():

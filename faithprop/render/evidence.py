@@ -9,15 +9,15 @@ from faithprop.suites import PROPERTIES, select
 _GATE_LINES = {
     "claim": "The scores explain the same output and class as before, in the same game.",
     "coverage": "The explainer still gives valid scores on the cases where it did.",
-    "error": "The scores' distance from the truth, as a share of the truth's size.",
-    "size": "The scores' size, as a share of the truth's.",
+    "error": "The scores' distance from the truth, relative to the truth's size.",
+    "size": "The scores' size, relative to the truth's.",
     "angle": "How far the scores point away from the truth.",
-    "noise": "The scores' spread between seeds, as a share of the truth's size.",
+    "noise": "The scores' spread between seeds, relative to the truth's size.",
 }
 
 
 def claim_of(subject: Subject) -> str:
-    return subject.claim + " (inferred)" * subject.inferred
+    return f"{subject.claim} (inferred)" if subject.inferred else subject.claim
 
 
 def extent_of(coverage: Coverage) -> str:

@@ -17,9 +17,9 @@ def junit_of(report: Record) -> str:
         suite = SubElement(root, "testsuite", name=inert(section.explainer))
         for entry in section.entries:
             _add_case(suite, section, entry, _details(section, entry))
-    if not document.ok and not (root.findall(".//failure") or root.findall(".//error")):
+    if not report.ok and not (root.findall(".//failure") or root.findall(".//error")):
         # A run that checked nothing must not look green.
-        whole = Section(document.title, [], [], [], [])
+        whole = Section(document.title)
         suite = SubElement(root, "testsuite", name=document.title)
         _add_case(suite, whole, Entry("verdict", "error", document.conclusion), "")
     for element in (root, *root):
@@ -39,6 +39,6 @@ def _add_case(suite: Element, section: Section, entry: Entry, details: str) -> N
 
 def _details(section: Section, entry: Entry) -> str:
     for account in section.accounts:
-        if entry.name in (result.property for result in (account.result, *account.others)):
+        if entry.name in (account.result.property, *account.others):
             return of_account(account).plain
     return inert(entry.reason or "\n".join(section.remarks))

@@ -12,10 +12,12 @@ _MARKS = {"good": "✅", "bad": "❌", "broken": "⚠️", "neutral": "➖"}
 def markdown_of(report: Record) -> str:
     document = document_of(report.exported())
     blocks = [f"## {document.title}", f"**{_escaped(document.conclusion)}**"]
+    blocks += [_fenced(of_account(account).plain) for account in document.accounts]
     blocks += [_fenced(paragraph(note, "note: ")) for note in document.notes]
     for section in document.sections:
         blocks += _section(section)
-    blocks += [_fenced(labelled(document.run).plain)] * bool(document.run)
+    if document.run:
+        blocks.append(_fenced(labelled(document.run).plain))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -25,10 +27,11 @@ def _section(section: Section) -> list[str]:
         for entry in section.applied
     ]
     table = "\n".join(["| check | verdict | evidence |", "|---|---|---|", *rows])
-    extras = "\n".join([*map(paragraph, section.asides), labelled(section.details).plain])
-    texts = [extras.strip("\n"), *(of_account(account).plain for account in section.accounts)]
-    blocks = [f"### {_span(section.explainer)}", *[table] * bool(rows)]
-    return blocks + [_fenced(text) for text in texts if text] + _folded(section)
+    extras = "\n".join([*map(paragraph, section.asides), labelled(section.figures).plain])
+    blocks = [f"### {_span(section.explainer)}", table if rows else ""]
+    if extras := extras.strip("\n"):
+        blocks.append(_fenced(extras))
+    return [*filter(None, blocks), *_folded(section)]
 
 
 def _folded(section: Section) -> list[str]:

@@ -6,7 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from faithprop.render.bars import feature_bars, score_bars
-from faithprop.render.document import Document, Entry, document_of
+from faithprop.render.chart import SIZE
+from faithprop.render.document import document_of
 from faithprop.render.error_pictures import error_pictures
 from faithprop.render.pictures import pictures_of
 from faithprop.render.text import COMMANDS, inert
@@ -17,25 +18,18 @@ _MOOD_BY_EXIT_CODE = ("good", "bad", "broken")
 
 def page_of(report: Record, *, fragment: bool = False) -> str:
     """With `fragment`, one element for a notebook, which takes on the notebook's own colours."""
-    document = document_of(report.exported())
     radius = report.settings["radius"] if isinstance(report, ReportRecord) else None
     template = _templates().get_template("report.html" if fragment else "page.html")
     return template.render(
-        document=document,
+        document=document_of(report.exported()),
         mood=_MOOD_BY_EXIT_CODE[report.exit_code],
-        matrix=_side_by_side(document),
+        size=SIZE,
         commands=COMMANDS,
         error_pictures=error_pictures,
         feature_bars=feature_bars,
         pictures_of=partial(pictures_of, radius=radius),
         score_bars=score_bars,
     )
-
-
-def _side_by_side(document: Document) -> dict[str, list[Entry | None]]:
-    """For each property, every explainer's entry, if it applied."""
-    columns = [{entry.name: entry for entry in section.applied} for section in document.sections]
-    return {name: [each.get(name) for each in columns] for column in columns for name in column}
 
 
 @cache

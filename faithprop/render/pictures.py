@@ -1,92 +1,95 @@
-"""Which pictures a counterexample gets, and what their captions say."""
+"""A counterexample's picture: the model's curve, beside the line that the score claims."""
 
-from base64 import b64encode
-from dataclasses import dataclass
+import numpy as np
 
+from faithprop.arrays import Floats
+from faithprop.cases import Case
 from faithprop.render.accounts import Account
-from faithprop.render.chart import SIZE, Chart
-from faithprop.render.curves import curve_approaching, curve_around
-from faithprop.render.plots import curve_plot, error_plot, ranking_plot
+from faithprop.render.chart import BLUE, DASHED, DOTTED, INK, ORANGE, Chart, Picture, drawable_name
+from faithprop.render.curves import curve_around
 from faithprop.results.counterexample import Counterexample
 
 _EPSILONS_SHOWN = 4  # enough to show where the neighbourhood ends
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
-    chart: Chart
-    alt: str
-    caption: str
-    size = SIZE
-
-    @property
-    def uri(self) -> str:
-        return f"data:image/png;base64,{b64encode(self.chart.png()).decode()}"
-
-
 def pictures_of(account: Account, radius: float | None = None) -> list[Picture]:
-    """The key picture comes first. There is none unless the scores claim to be slopes."""
+    """There is none unless the scores claim to be slopes."""
     example, about = account.example, account.result.prop.about
-    if example.feature is None or about in (None, "sum", "shares"):
+    if not example.features or example.scores is None or about in (None, "sum", "shares"):
         return []
     if about == "order":
-        found = [_ranking(example), _error(example, _farther_off(example))]
-    elif about == "radius":
-        found = [_over_radius(example, example.feature, radius)]
-    else:
-        found = [_near_input(example, example.feature), _error(example, example.feature)]
-    return [picture for picture in found if picture]
+        return _ranking(example, example.scores)
+    return _one_feature(example, example.scores, radius if about == "radius" else None)
 
 
-def _near_input(example: Counterexample, feature: int) -> Picture | None:
-    witness, scale = example.witness, example.case.domain.scale[feature]
-    reach = _EPSILONS_SHOWN * witness.epsilon / scale if witness else 1
-    if not (curve := curve_around(example, feature, reach)):
-        return None
+def _one_feature(example: Counterexample, scores: Floats, radius: float | None) -> list[Picture]:
+    case, feature, witness = example.case, example.features[0], example.witness
+    reach = _EPSILONS_SHOWN * witness.epsilon / case.domain.scale[feature] if witness else 1
+    if (curve := curve_around(example, feature, radius or reach)) is None:
+        return []
+    x, score, name = example.x[feature], scores[feature], _name(case, feature)
+    origin, across = (0, f"change in {name}") if example.private else (x, name)
+    xs, claimed = origin + curve.moves, curve.line(score)
+    chart = Chart(across, case.title, xlim=xs[[0, -1]], ylim=_range(case, curve.values, claimed))
+    chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
+    chart.plot(xs, claimed, f"score {_number(score)}", ORANGE, linestyle=DASHED)
+    if example.slopes is not None and np.isfinite(slope := example.slopes[feature]):
+        chart.plot(xs, curve.line(slope), f"true slope {_number(slope)}", BLUE, linestyle=DOTTED)
+    chart.plot([origin], [case.value], "the input", INK, marker="o", linestyle="")
     caption = "A faithful score's dashed line would follow the curve at the input."
     if witness:
+        label = f"ε = {witness.epsilon:g}, {'certified' if witness.certified else 'not certified'}"
+        low, *_, high = np.subtract(witness.positions, x - origin)
+        chart.shade(low, high, label, BLUE)
         extent = "is proved for every point" if witness.certified else "was seen at sampled points"
         caption += f" In the shaded ε-neighbourhood, the disagreement {extent}."
-    return Picture(curve_plot(curve, witness), _along(example, feature), caption)
+    if radius:
+        caption = "Within the radius, the model must not move against the dashed line's direction."
+        against = np.nan_to_num(np.sign(score) * np.sign(curve.moves) * (case.value - curve.values))
+        if against.max() > 0:
+            point = xs[[against.argmax()]], curve.values[[against.argmax()]]
+            chart.plot(*point, "against the score", ORANGE, marker="D", linestyle="", clip_on=False)
+    return [Picture(chart, _alt(case, feature), caption)]
 
 
-def _over_radius(example: Counterexample, feature: int, radius: float | None) -> Picture | None:
-    """A gate's report does not record the radius, and gets one feature scale instead."""
-    if not (curve := curve_around(example, feature, radius or 1)):
-        return None
-    caption = "Within the radius, the model must not move against the dashed line's direction."
-    chart = curve_plot(curve, None, mark_contrary=radius is not None)
-    return Picture(chart, _along(example, feature), caption)
-
-
-def _ranking(example: Counterexample) -> Picture | None:
-    first, second = example.features[:2]
-    curves = [curve for i in (first, second) if (curve := curve_around(example, i, 1))]
+def _ranking(example: Counterexample, scores: Floats) -> list[Picture]:
+    """Features are ranked per feature scale, so that is the only axis that they can share."""
+    case, pair = example.case, example.features[:2]
+    curves = {i: curve for i in pair if (curve := curve_around(example, i, 1))}
     if len(curves) < 2:
-        return None
+        return []
+    values = np.hstack([curve.values for curve in curves.values()])
+    claims = np.hstack([curve.line(scores[i]) for i, curve in curves.items()])
+    across = "move from the input, in feature scales"
+    chart = Chart(across, case.title, xmargin=0, ylim=_range(case, values, claims))
+    for (i, curve), colour in zip(curves.items(), (ORANGE, BLUE), strict=True):
+        scale = case.domain.scale[i]
+        moves, label = curve.moves / scale, f"its score {_number(scores[i] * scale)}"
+        # Pale and wide, so that a score that is right still shows on top of it.
+        chart.plot(moves, curve.values, _name(case, i), colour, linewidth=3.5, alpha=0.45)
+        chart.plot(moves, curve.line(scores[i]), label, colour, linestyle=DASHED)
     caption = "The slopes of the model (solid) and the scores (dashed) are in opposite orders."
-    return Picture(ranking_plot(curves), _along(example, first, second), caption)
+    return [Picture(chart, _alt(case, *pair), caption)]
 
 
-def _error(example: Counterexample, feature: int) -> Picture | None:
-    curve = curve_approaching(example, feature)
-    if not curve or not (chart := error_plot(curve)):
-        return None
-    return Picture(
-        chart,
-        f"Error against step length along {example.case.domain.names[feature]}, on log axes.",
-        "With a faithful score, the error per unit of step vanishes as the step h shrinks.",
-    )
+def _range(case: Case, values: Floats, claims: Floats) -> tuple[float, float]:
+    """Fits the model. A far steeper claim leaves the picture, and does not flatten the curve."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    rounding = 16 * case.domain.input_epsilon * max(abs(case.value), 1e-200)
+    room = (high - low) / 2 if high - low > rounding else 1.0
+    low, high = np.clip(claims.min(), low - room, low), np.clip(claims.max(), high, high + room)
+    margin = 0.06 * (high - low) if high - low > rounding else 0.1 * max(abs(case.value), 1)
+    return low - margin, high + margin
 
 
-def _farther_off(example: Counterexample) -> int:
-    """Of two features in the wrong order, the one whose score misses its slope by more."""
-    assert example.scores is not None
-    assert example.slopes is not None
-    misses = abs(example.scores - example.slopes) * example.case.domain.scale
-    return max(example.features[:2], key=lambda feature: misses[feature])
+def _number(value: float) -> str:
+    return f"{value + 0:+.4g}".replace("-", "−")
 
 
-def _along(example: Counterexample, *features: int) -> str:
-    names = " and along ".join(example.case.domain.names[feature] for feature in features)
-    return f"{example.case.title} along {names}, with the line that the score claims."
+def _name(case: Case, feature: int) -> str:
+    return drawable_name(case.domain.names[feature], feature)
+
+
+def _alt(case: Case, *features: int) -> str:
+    names = " and along ".join(case.domain.names[feature] for feature in features)
+    return f"{case.title} along {names}, with the line that the score claims."

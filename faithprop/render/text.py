@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
@@ -10,6 +10,7 @@ from faithprop.render.accounts import Account, Line, accounts
 from faithprop.render.document import Section, document_of
 from faithprop.results.redaction import abridged
 from faithprop.results.report import Record, ReplayRecord
+from faithprop.results.result import Result
 
 WIDTH = 100
 COMMANDS = ("replay", "repeat")
@@ -42,7 +43,7 @@ def paragraph(text: str, first: str = "", later: str | None = None) -> str:
     )
 
 
-def labelled(lines: list[Line]) -> Text:
+def labelled(lines: Sequence[Line]) -> Text:
     width = max((len(label) for label, _ in lines), default=0) + 2
     block = []
     for label, content in lines:
@@ -57,8 +58,8 @@ def spaced(blocks: Iterable[Text]) -> Text:
     return Text("\n\n").join(block for block in blocks if block)
 
 
-def of_account(account: Account) -> Text:
-    headline = inert(account.headline)
+def of_account(account: Account, verdict: str = "") -> Text:
+    headline = inert(verdict + account.headline)
     title = Text.assemble(
         (f"{headline:70}  ", "bold"),
         (account.badge, "green" if account.badge == "proved" else "yellow"),
@@ -67,7 +68,7 @@ def of_account(account: Account) -> Text:
 
 
 def of_section(section: Section) -> Text:
-    width = max(len(entry.name) for entry in section.applied) if section.applied else 0
+    width = max((len(entry.name) for entry in section.applied), default=0)
     lines = [Text(inert(section.explainer), "bold")]
     for entry in section.applied:
         status = f"{entry.status:11}", _COLOURS[entry.mood]
@@ -76,15 +77,26 @@ def of_section(section: Section) -> Text:
         )
         lines[-1].rstrip()
     lines += [Text(paragraph(remark, "  "), "dim") for remark in section.asides]
-    table = Text("\n").join(lines)
-    return spaced([table, labelled(section.details), *map(of_account, section.accounts)])
+    return spaced([Text("\n").join(lines), labelled(section.figures)])
 
 
 def of_report(report: Record) -> Text:
-    document = document_of(abridged(report))
+    """The verdict and the counterexamples come first. The last line gives the verdict for logs."""
+    document, style = document_of(abridged(report)), "bold green" if report.ok else "bold red"
+    if document.accounts and not report.ok:
+        first = [of_account(each, _verdict(each.result)) for each in document.accounts]
+    else:
+        verdict = Text(document.conclusion.partition(":")[0], style)
+        first = [verdict, *map(of_account, document.accounts)]
     notes = [Text(paragraph(note, "note: "), "yellow") for note in document.notes]
-    conclusion = Text(document.conclusion, "bold green" if document.ok else "bold red")
-    return spaced([*notes, *map(of_section, document.sections), conclusion])
+    last = Text(inert(document.conclusion), style)
+    return spaced([*first, *map(of_section, document.sections), *notes, last])
+
+
+def _verdict(result: Result) -> str:
+    if result.tolerated:
+        return "TOLERATED: "
+    return "ERROR: " if result.failed else "FAIL: "
 
 
 def of_replay(replay: ReplayRecord) -> Text:

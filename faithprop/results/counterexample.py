@@ -11,8 +11,6 @@ from faithprop.judging.outcome import Cause
 from faithprop.models.base import forwarded
 from faithprop.truth.slopes.witness import Witness
 
-_AT_FAULT = 2  # A wrong order takes two features to show, and all else one.
-
 
 @dataclass(frozen=True, eq=False)
 class Counterexample:
@@ -39,7 +37,7 @@ class Counterexample:
     traceback: str = ""
     """For an error, the frames from the explainer's or the model's own code on."""
     shares: Floats | None = None
-    """The true ones, where the scores were held to them."""
+    """The true attributions, where the scores were held to them."""
     severity: float = 1.0
     redacted: bool = False
     """Whether this is the copy of a private one that files are written from."""
@@ -52,13 +50,6 @@ class Counterexample:
         moved = dict.fromkeys(self.case.domain.names[feature] for feature, _ in origin.moves)
         changes = f", with {' and '.join(moved)} moved" if moved else ""
         return f"row {origin.row} of the data{changes}"
-
-    @property
-    def disclosed(self) -> list[int]:
-        """The features whose values a report may show."""
-        if self.redacted:
-            return []
-        return list(self.features[:_AT_FAULT] if self.private else range(self.case.n_features))
 
     x, label = forwarded("case.x"), forwarded("case.label")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from faithprop.errors import quoted, shortened, unquoted
 from faithprop.judging.outcome import Cause
@@ -45,8 +45,9 @@ def _is_users_own(result: Result) -> bool:
     return result.property not in PROPERTIES and not module.startswith("faithprop.")
 
 
-def _mapped(value: Any, change: Callable[[Any], T]) -> T:
+def _mapped(record: T, change: Callable[[Any], Any]) -> T:
     """A copy with `change` applied to every part, so that a new field cannot be forgotten."""
+    value: Any = record
     if type(value) in (tuple, list):
         value = type(value)(_mapped(item, change) for item in value)
     elif type(value) is dict:
@@ -54,7 +55,7 @@ def _mapped(value: Any, change: Callable[[Any], T]) -> T:
     elif _holds_messages(value):
         parts = {each.name: _mapped(getattr(value, each.name), change) for each in fields(value)}
         value = replace(value, **parts)
-    return change(value)
+    return cast(T, change(value))
 
 
 def _holds_messages(value: Any) -> bool:

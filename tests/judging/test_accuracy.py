@@ -62,7 +62,7 @@ def test_one_wrong_row_in_thousands_does_not_read_as_none():
     scores = np.tile(WEIGHTS, (5_000, 1))
     scores[77, 0] *= 2
     shown = str(fp.audit(scores, LINEAR, standard_rows(5_000), properties="quantitative"))
-    assert "(0.02% violated)" in shown
+    assert "1 violated (0.02%)" in shown
     assert "x0 (off by 50%, fails in 0.02% of rows)" in shown
 
 

@@ -41,13 +41,12 @@ def test_known_failures_excuse_violations_only_and_the_summary_survives_xdist(py
     result.stdout.fnmatch_lines(
         [
             "*= faithprop =*",
-            "doubled violates quantitative faithfulness (Definition 4)*proved",
-            "*likely cause*constant-factor*",
-            "doubled violated: quantitative",
+            "as expected, doubled violates quantitative (constant-factor): P(class *) = *slope*",
             "good held: qualitative, quantitative",
             "XFAIL*doubled-quantitative* - a reason",
         ]
     )
+    assert result.stdout.str().count("doubled violate") == 1
 
 
 def test_ids_select_and_options_override(pytester):

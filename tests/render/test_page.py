@@ -92,7 +92,7 @@ class Page(HTMLParser):
 
 def test_the_page_is_self_contained():
     page = Page(report_of(example()).to_html())
-    assert len(page.get("img")) == 2
+    assert len(page.get("img")) == 1
     for image in page.get("img"):
         assert b64decode(image["src"].removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
         assert "x0" in image["alt"]
@@ -160,16 +160,6 @@ def test_the_key_picture_shows_the_model_the_claim_and_the_neighbourhood(certifi
     assert (band.get_x(), band.get_width(), band.get_label()) == (0, 0.5, f"ε = 0.5, {word}")
 
 
-def test_only_the_true_slopes_error_vanishes():
-    chart = charts_of(report_of(example(), "quantitative"))[1]
-    lines = lines_of(chart)
-    steps, errors = lines["s = the score"]
-    assert errors == pytest.approx(np.abs(sigmoid(steps) - 0.5 + 0.1 * steps) / steps)
-    assert errors[0] == pytest.approx(0.35)
-    assert lines["s = the true slope"][1][0] < 1e-9
-    assert chart.axes.get_xscale() == chart.axes.get_yscale() == "log"
-
-
 def test_a_ranking_shows_both_features_per_feature_scale():
     lines = lines_of(charts_of(report_of(example(scale=np.array([1, 3])), "ranking"))[0])
     moves, values = lines["x1"]
@@ -178,7 +168,7 @@ def test_a_ranking_shows_both_features_per_feature_scale():
     assert lines["x0"][1] == pytest.approx(sigmoid(moves))
 
 
-def test_a_stepwise_model_is_drawn_over_the_radius():
+def test_a_piecewise_constant_model_is_drawn_over_the_radius():
     found = example(
         lambda rows: logistic(np.trunc(rows)), scale=np.array([4, 1]), piecewise_constant=True
     )
@@ -208,7 +198,7 @@ def test_bounds_are_never_crossed(prop, low, high):
     seen = []
     bounds = {"lower": np.full(2, low), "upper": np.full(2, high)}
     found = example(lambda rows: seen.append(rows) or logistic(rows), **bounds)
-    assert len(charts_of(report_of(found, prop))) == 2
+    assert len(charts_of(report_of(found, prop))) == 1
     assert (np.vstack(seen).min(), np.vstack(seen).max()) == (low, high)
 
 
@@ -258,21 +248,19 @@ def test_contributions_get_signed_bars_and_no_curve():
     found = replace(example(), features=(0,))
     page = Page(report_of(found, "dummy").to_html())
     assert not page.get("img")
-    assert page.rows[2:] == [["x0 at fault", "-0.1", ""], ["x1", "+0.3", ""]]
-    spans = [(bar.start, bar.length) for row in score_bars(found).rows for bar in row.bars]
-    assert np.allclose(spans, [(0, 25), (25, 75)])
+    assert page.rows[1:3] == [["x0 (at fault)", "-0.1", ""], ["x1", "+0.3", ""]]
+    assert np.allclose(score_bars(found).spans[:, 0], [(0, 25), (25, 75)])
 
 
-def test_explainers_stand_side_by_side():
+def test_each_explainer_has_its_verdicts():
+    meaning = PROPERTIES["qualitative"].meaning
     held = Result("good", PROPERTIES["ranking"], Counter(held=5))
     good = Report(
         (held,), {"good": Overview(stated_claim(), 0, Coverage(5, 5, 0.5), {"sparsity": 0.5})}
     )
     assert Page(Report.merged(good, report_of(None)).to_html()).rows == [
-        ["", "good", "mine"],
-        [f"ranking {held.prop.meaning}", "✓ held 5 held", ""],
-        [f"qualitative {PROPERTIES['qualitative'].meaning}", "", "✕ violated 3 held, 1 violated"],
-        ["", "sparsity 0.5", ""],
+        [f"ranking {held.prop.meaning}", "✓ held", "5 cases: 5 held"],
+        [f"qualitative {meaning}", "✕ violated", "4 cases: 3 held, 1 violated"],
     ]
 
 
@@ -287,7 +275,7 @@ def test_an_audit_shows_features_rows_and_what_it_left_out():
     assert page.rows[1:] == [["", "mean error", "rows violated", ""], ["x1", ANY, "12.5%", ""]]
     assert "worst rows 5 " in " ".join(page.text.split())
     assert "missing" in page.text
-    assert len(page.get("img")) == 4
+    assert len(page.get("img")) == 3
 
 
 def test_an_interrupted_run_is_marked():

@@ -152,7 +152,7 @@ def test_a_wrong_share_stands_beside_its_true_value():
     report = fp.audit(ROWS * WEIGHTS * [1, 1, -1], linear(), ROWS, **SHARES)
     example = report["shapley"].counterexample
     assert example.to_dict()["shares"] == pytest.approx(example.x * WEIGHTS)
-    row = ["x2 at fault", f"{-example.x[2]:+.4g}", f"{example.x[2]:+.4g}", ""]
+    row = ["x2 (at fault)", f"{-example.x[2]:+.4g}", f"{example.x[2]:+.4g}", ""]
     assert row in Page(report.to_html()).rows
 
 

@@ -100,10 +100,10 @@ def test_an_empty_strategy_does_not_pass():
     assert "gave no case" in words(fp.check(gradient, cases=st.nothing()))
 
 
-def test_an_explainer_bound_to_its_own_model_is_told_so_first():
+def test_an_explainer_bound_to_its_own_model_is_told_so():
     own = Network.linear([1, 2, 3])
     report = fp.check(lambda q: own.pullback(q.x[None], np.array([[0, 1.0]]))[0], examples=5)
-    assert words(report).startswith("note: <lambda> never read the model from its Query")
+    assert "note: <lambda> never read the model from its Query" in words(report)
 
 
 def test_a_series_of_scores_is_matched_by_name():
