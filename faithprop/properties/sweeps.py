@@ -16,8 +16,8 @@ from faithprop.truth.prover import Unprovable
 from faithprop.truth.slopes.ladder import along_axes
 from faithprop.truth.slopes.tolerance import FLOOR
 
-# Shares of the way out: finer near the input, and short of the neighbourhood's open edge.
-_SHARES = np.concatenate([2.0 ** np.arange(-10, -5), np.arange(1, 32) / 32, [1 - 2.0**-30]])
+# Fractions of the way out: finer near the input, and short of the neighbourhood's open edge.
+_FRACTIONS = np.concatenate([2.0 ** np.arange(-10, -5), np.arange(1, 32) / 32, [1 - 2.0**-30]])
 _GENERATED_REACH = 16  # scales; beyond, generated models are saturated
 
 
@@ -25,15 +25,15 @@ def _sweep(case: Case, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """Positions `(k, points)` that rise from `low` through `x` to `high`, and the outputs there."""
     domain, x = case.domain, case.x[:, None]
     low, high = np.maximum(low, domain.lower)[:, None], np.minimum(high, domain.upper)[:, None]
-    positions = np.hstack([x + (low - x) * _SHARES[::-1], x, x + (high - x) * _SHARES])
+    positions = np.hstack([x + (low - x) * _FRACTIONS[::-1], x, x + (high - x) * _FRACTIONS])
     positions = np.where(domain.fixed[:, None], np.nan, np.clip(positions, low, high))
     values = along_axes(case.model, x.T, np.array([case.label]), case.quantity, positions[None])
     return positions, values[0]
 
 
 def _rounding(case: Case, values: Floats) -> Floats:
-    share = FLOOR * case.quantity.size(values) + 4 * case.domain.output_epsilon
-    return share * case.quantity.most_rounding(values)
+    relative = FLOOR * case.quantity.size(values) + 4 * case.domain.output_epsilon
+    return relative * case.quantity.most_rounding(values)
 
 
 def _trends_over_domain(case: Case) -> tuple[Flags, Flags]:
@@ -83,10 +83,10 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
     rises[~(np.abs(rises) > _rounding(case, values) + _rounding(case, np.array(case.value)))] = 0
     against = -rises * np.where(claimed, np.sign(claims), 0)[:, None]
     if against.max() > 0:
-        shares = np.minimum(
+        severity = np.minimum(
             against / np.abs(rises).max(), np.abs(claims)[:, None] / np.abs(claims).max()
         )
-        feature, point = divmod(int(shares.argmax()), shares.shape[1])
+        feature, point = divmod(int(severity.argmax()), severity.shape[1])
         others = np.flatnonzero(against.max(axis=1) > 0)
         move = f"from {case.x[feature]:.10g} to {positions[feature, point]:.10g}"
         if case.origin or not case.synthetic:
@@ -95,7 +95,7 @@ def qualitative_within_radius(trial: Trial) -> Outcome:
             f"moving {case.domain.names[feature]} {move}, within the radius, takes {case.title} "
             f"from {case.value:.6g} to {values[feature, point]:.6g}",
             *dict.fromkeys([feature, *others]),
-            severity=shares.max(),
+            severity=severity.max(),
         )
         return _confirmed(trial, outcome, positions[feature, point]) if trial.thorough else outcome
     local = (

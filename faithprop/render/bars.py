@@ -55,4 +55,4 @@ def _spans(table: Floats) -> tuple[Floats, float]:
     table = table / (np.abs(table).max() or 1)
     low, high = min(table.min(), 0), max(table.max(), 0)
     widths, zero = (100 * each / (high - low or 1) for each in (table, abs(low)))
-    return np.stack([zero + np.minimum(widths, 0), np.abs(widths)], axis=-1), zero
+    return np.stack([zero + np.minimum(widths, 0), np.abs(widths)], axis=-1), float(zero)
