@@ -54,16 +54,20 @@ class _Summary:
             from faithprop.results.redaction import abridged
 
             results = abridged([result for report in self._reports for result in report.results])
-            brief = hasattr(outcome, "wasxfail") and outcome.skipped and not self._verbose
-            verdicts = [(inert(r.explainer), inert(r.property), r.verdict) for r in results]
-            if brief:
-                told = [
-                    f"as expected, {' '.join(inert(a.line).split())}" for a in accounts(results)
-                ]
-                verdicts = [each for each in verdicts if each[2] != "violated"]
-            else:
-                told = [f"{of_account(account)}\n" for account in accounts(results)]
-            vars(outcome)["faithprop"] = {"verdicts": verdicts, "accounts": told}
+            expected = outcome.skipped and hasattr(outcome, "wasxfail")
+            # pytest itself shows a failure in full, so by default the summary gives it one line.
+            lead = "as expected, " if expected else ""
+            vars(outcome)["faithprop"] = {
+                "verdicts": [
+                    (inert(each.explainer), inert(each.property), each.verdict)
+                    for each in results
+                    if not (expected and each.verdict == "violated")
+                ],
+                "accounts": [
+                    f"{of_account(each)}\n" if self._verbose else lead + inert(each.line)
+                    for each in accounts(results)
+                ],
+            }
             self._reports.clear()
         return outcome
 

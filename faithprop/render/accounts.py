@@ -57,12 +57,11 @@ class Account:
     @property
     def line(self) -> str:
         """The whole of it, as far as one line can hold it."""
-        example = self.example
+        result, example = self.result, self.example
+        what = self.headline if result.failed else f"{result.explainer} violates {result.property}"
         cause = f" ({example.cause})" if example.cause else ""
-        return (
-            f"{self.result.explainer} violates {self.result.property}{cause}: "
-            f"{example.case.description[0]} at {_input_lines(example)[0]}: {example.reason}"
-        )
+        where = f"{example.case.description[0]} at {_input_lines(example)[0]}"
+        return " ".join(f"{what}{cause}: {where}: {example.reason}".split())
 
     @property
     def next_steps(self) -> list[Line]:

@@ -49,6 +49,11 @@ def test_known_failures_excuse_violations_only_and_the_summary_survives_xdist(py
     assert result.stdout.str().count("doubled violate") == 1
 
 
+def test_verbose_gives_an_expected_failure_in_full(pytester):
+    result = run(pytester, {"doubled-quantitative": "a reason"}, "-v", "-k", "doubled-quantitative")
+    result.stdout.fnmatch_lines(["doubled violates quantitative*proved", "*cause*constant-factor*"])
+
+
 def test_ids_select_and_options_override(pytester):
     options = "--faithprop-seed", "9", "--faithprop-examples", "4"
     result = run(pytester, {}, "-k", "good-quantitative or test_plain", "-s", *options)
