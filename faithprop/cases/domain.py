@@ -141,12 +141,12 @@ class Domain(Schema):
         self, model: Model, rows: Floats, labels: Ints, quantity: Quantity, side: int = 1
     ) -> Lines:
         """A line from each row that moves every free feature to `side`, or away from a bound."""
-        # The two sides slant differently, so that slopes cannot cancel along both.
-        slant = np.random.default_rng(1 + side).uniform(0.5, 1, len(self.scale)) * ~self.fixed
+        # The two sides point differently, so that slopes cannot cancel along both.
+        weights = np.random.default_rng(1 + side).uniform(0.5, 1, len(self.scale)) * ~self.fixed
         finite = np.where(np.isinf(rows), 0, rows)
         above, below = self.upper - finite, finite - self.lower
         cramped = np.minimum(above, below) < REACH * self.scale
-        direction = np.where(cramped, np.where(above >= below, 1, -1), side) * slant * self.scale
+        direction = np.where(cramped, np.where(above >= below, 1, -1), side) * weights * self.scale
 
         def along(distances: Floats) -> Floats:
             points = rows[:, None] + distances[..., None] * direction[:, None]

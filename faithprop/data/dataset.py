@@ -54,13 +54,13 @@ class Dataset:
         table = features.without(columns.opened(settings.data), columns.listed(settings.drop))
         model = as_model(settings.model).with_columns(columns.header(table) or ())
         table, notes = features.feature_columns(model, table)
-        names, given = features.feature_names(model, table), None
+        names, tables = features.feature_names(model, table), [table]
         if settings.background is not None:
-            given = columns.selected(columns.opened(settings.background), names, "the background")
+            background = columns.opened(settings.background)
+            tables.append(columns.selected(background, names, "the background"))
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
-        table, given = (model.as_fitted(retyped(model, each, declared)) for each in (table, given))
-        model, domain = faithfully_coded(model, [table, given], names, declared)
-        every_row = columns.values(domain.coded(table), "the data", model.n_features)
+        tables = [model.as_fitted(retyped(model, each, declared)) for each in tables]
+        model, domain, (every_row, *given) = faithfully_coded(model, tables, names, declared)
         complete = np.isfinite(every_row).all(axis=1)
         if complete.any():
             rows = every_row if complete.all() else every_row[complete]
@@ -73,7 +73,7 @@ class Dataset:
         if not complete.any():
             model = model.confirmed_on(sample)
 
-        if given is None:
+        if not given:
             # Surrogates cannot fit around missing values, so complete rows are preferred.
             pool = np.flatnonzero(
                 complete if complete.sum() >= min(BACKGROUND_ROWS, usable.sum() / 2) else usable
@@ -81,9 +81,7 @@ class Dataset:
             taken = pool[spaced_indices(len(pool), BACKGROUND_ROWS)]
             reference = frozen(every_row[taken])
         else:
-            reference = frozen(
-                columns.values(domain.coded(given), "the background", len(names)).copy()
-            )
+            reference = frozen(given[0].copy())
             if not (answered := features.answerable(model, reference)).all():
                 raise UsageError(
                     f"row {answered.argmin()} of the background has a missing value that the "

@@ -208,7 +208,13 @@ def _answered(model: Model, rows: Floats, complete: Floats) -> Flags:
 
 
 def _finite(model: Model, rows: Floats) -> Flags | None:
+    outputs = outputs_at(model, rows)
+    return None if outputs is None else np.asarray(np.isfinite(outputs).all(axis=1))
+
+
+def outputs_at(model: Model, rows: Floats) -> Floats | None:
+    """None if the model refuses the rows."""
     try:
-        return np.asarray(np.isfinite(model.outputs(rows)).all(axis=1))
+        return model.outputs(rows)
     except ModelError:
         return None

@@ -9,8 +9,8 @@ from faithprop.cases.domain import Domain
 from faithprop.cases.schema import Form
 from faithprop.data import columns, features
 from faithprop.data.columns import Table
-from faithprop.data.features import outputs_on
-from faithprop.errors import ModelError, UsageError
+from faithprop.data.features import outputs_at, outputs_on
+from faithprop.errors import UsageError
 from faithprop.models import Model
 from faithprop.models.wrappers.stand_in import agree
 
@@ -19,21 +19,25 @@ _SAMPLED_ROWS = 256  # besides every row in which a cell has changed
 
 def faithfully_coded(
     model: Model, tables: list[Table], names: list[str], declared: list[int]
-) -> tuple[Model, Domain]:
-    """The model on rows of floats, and the domain that makes them of the data and the background.
+) -> tuple[Model, Domain, list[Floats]]:
+    """The data and any background as floats, with their domain and the model that takes them.
 
     Numbers that a float would change to any effect, as it may a long id, get codes instead.
     """
     exact: set[int] = set()
     while True:
         domain = features.described(model, tables, names, declared, exact)
-        fed = model.fed_by(domain)
-        culprits = [_culprits(fed, domain, table) for table in tables if table is not None]
-        found = next((each for each in culprits if each is not None), None)
-        if found is None and exact and not _runs(fed, domain, tables[0]):
+        fed, coded, found = model.fed_by(domain), [], None
+        for table, source in zip(tables, ("the data", "the background"), strict=False):
+            coded.append(
+                columns.values(domain.coded(table), source, model.n_features or len(names))
+            )
+            if found is None and model.takes_text and (hasattr(table, "iloc") or not domain.framed):
+                found = _culprits(fed, domain, table, coded[-1])
+        if found is None and exact and not fed.form:  # With codes it takes no rows at all.
             found = sorted(exact)
         if found is None:
-            return fed, domain
+            return fed, domain, coded
         if not domain.framed or not (more := {*found} - domain.levels.keys()):
             break
         exact |= more
@@ -49,36 +53,26 @@ def faithfully_coded(
     )
 
 
-def _runs(model: Model, domain: Domain, table: Table) -> bool:
-    rows = columns.values(domain.coded(table), "the data", None)
-    return _outputs(model, rows[np.isfinite(rows).all(axis=1)][:1]) is not None
-
-
-def _culprits(model: Model, domain: Domain, table: Table) -> list[int] | None:
+def _culprits(model: Model, domain: Domain, table: Table, rows: Floats) -> list[int] | None:
     """The columns that make the model answer otherwise than on `table`. None if it does not."""
-    if not model.takes_text or not hasattr(table, "shape"):
-        return None
-    if domain.framed and not hasattr(table, "iloc"):
-        return None
-    rows = columns.values(domain.coded(table), "the data", model.n_features or len(domain.names))
-    complete = np.isfinite(rows).all(axis=1)
-    _outputs(model, rows[complete.argmax()][None])  # which shows the form that it takes
-    form: Form = model.form or next(iter(domain.frame_forms), "array")
     changed = _changed(table, rows, domain)
-    chosen = np.asarray(changed.any(axis=1))
-    given = features.as_polars(table) if form == "polars" else table
-    if form == "array":
-        given = np.asarray(table) if chosen.any() else None
-    else:
-        chosen[:: max(1, len(rows) // _SAMPLED_ROWS)] = True
-    if given is None:
+    if not domain.framed and not changed.any():
         return None
-    chosen |= ~complete
-    answered = features.answerable(model, rows)
+    complete = np.isfinite(rows).all(axis=1)
+    outputs_at(model, rows[complete.argmax()][None])  # which shows the form that it takes
+    form: Form = model.form or (domain.frame_forms or ["array"])[0]
+    chosen = np.asarray(changed.any(axis=1))
+    if form != "array":
+        chosen[:: max(1, len(rows) // _SAMPLED_ROWS)] = True
+    given = features.as_polars(table) if form == "polars" else table
+    if given is None or not chosen.any():
+        return None
+    given, answered = np.asarray(given) if form == "array" else given, chosen.copy()
+    answered[chosen] = features.answerable(model, rows[chosen])
     for kind in (complete, answered & ~complete, ~answered):
         at = np.flatnonzero(chosen & kind)
         theirs = outputs_on(model, _rows(given, at)) if len(at) else None
-        if theirs is None or _alike(_outputs(model, rows[at]), theirs):
+        if theirs is None or _alike(outputs_at(model, rows[at]), theirs):
             continue
         if not _alike(outputs_on(model, _rows(given, at)), theirs):
             return None  # A random model differs from itself too.
@@ -104,6 +98,8 @@ def _changed(table: Table, rows: Floats, domain: Domain) -> Flags:
         elif dtype == np.dtype(object):
             # As levels, 1, 1.0 and True are one.
             changed[:, at] = [not isinstance(cell, str) for cell in table.iloc[:, at]]
+        if at in domain.blanks:
+            changed[:, at] |= np.isnan(rows[:, at])
     return changed
 
 
@@ -118,13 +114,6 @@ def _swapped(table: Any, other: Any, column: int) -> Any:
     table = table.copy(deep=False)
     table.isetitem(column, other.iloc[:, column].set_axis(table.index))
     return table
-
-
-def _outputs(model: Model, rows: Floats) -> Floats | None:
-    try:
-        return model.outputs(rows)
-    except ModelError:
-        return None
 
 
 def _alike(ours: Floats | None, theirs: Floats) -> bool:

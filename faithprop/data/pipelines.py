@@ -28,7 +28,7 @@ class Inside:
         """`rows` have to show every level that a text column will hold."""
         table, last = pipeline.transformed(rows), pipeline.last_step
         names = features.feature_names(last, table)
-        domain = features.described(last, [table, None], names, [])
+        domain = features.described(last, [table], names, [])
         domain = replace(
             domain, output_scale=outer.output_scale, piecewise_constant=outer.piecewise_constant
         )
@@ -64,7 +64,7 @@ class Inside:
 
 
 def with_every_kind_of_value(pipeline: Model, rows: Floats, domain: Domain) -> Floats:
-    """`rows`, and after them some with the levels and the gaps that they lack."""
+    """`rows`, and after them some with the levels and the missing values that they lack."""
     wanted = {
         column: np.arange(len(levels), dtype=float) for column, levels in domain.levels.items()
     }

@@ -6,13 +6,6 @@ from faithprop.models.generated.forest import Forest, Tree
 from faithprop.models.generated.mixture import Mixture
 from faithprop.models.generated.network import Network
 from faithprop.models.generated.polynomial import Polynomial
-from faithprop.models.wrappers import constructors
-
-# The wrappers are built on `Model`, so it gets their constructors here.
-Model.from_jax = staticmethod(constructors.from_jax)
-Model.from_torch = staticmethod(constructors.from_torch)
-Model.from_predict = staticmethod(constructors.from_predict)
-Model.from_sklearn = staticmethod(constructors.from_sklearn)
 
 FAMILIES: dict[str, type[Generated]] = {
     "network": Network,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from importlib import import_module
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,12 +21,11 @@ if TYPE_CHECKING:
 
 
 class Model(ABC):
-    """A probabilistic classifier, or a regressor. Wrap your own with the `from_*` constructors."""
+    """A probabilistic classifier, or a regressor. Wrap your own with the `from_*` constructors.
 
-    from_jax: ClassVar[Callable[..., Model]]
-    from_torch: ClassVar[Callable[..., Model]]
-    from_predict: ClassVar[Callable[..., Model]]
-    from_sklearn: ClassVar[Callable[..., Model]]
+    A model has to give `outputs` and `describe` itself. All else is optional: a capability that
+    it lacks raises `Unsupported`, and a fact that it does not know is empty.
+    """
 
     takes_frames = False
     """Whether it is given the user's own dtypes, as estimators are."""
@@ -39,6 +39,42 @@ class Model(ABC):
     """The `Form` in which it takes rows, once that is known. None if it takes only floats."""
     recipe: Any = None
     """The `Recipe` from which it was fitted, if faithprop drew it."""
+
+    @staticmethod
+    def from_jax(
+        fn: Callable[..., Any], *, logits: bool = False, feature_names: Sequence[str] | None = None
+    ) -> Model:
+        """A traceable function from one row `(k,)` to `(classes,)`, or for a regressor to a number.
+
+        Pass `logits=True` if it returns logits; a single logit is then that of class 1. The
+        function runs in 64-bit mode if that leaves its values as they are.
+        """
+        return _wrapped("jax_model", fn, logits=logits, feature_names=feature_names)
+
+    @staticmethod
+    def from_torch(
+        module: Any, *, logits: bool = False, feature_names: Sequence[str] | None = None
+    ) -> Model:
+        """A module from `(n, k)` to `(n, classes)` or `(n,)`. It is copied, if safe in float64."""
+        return _wrapped("torch_model", module, logits=logits, feature_names=feature_names)
+
+    @staticmethod
+    def from_predict(
+        predict_proba: Callable[..., Any],
+        *,
+        logits: bool = False,
+        feature_names: Sequence[str] | None = None,
+    ) -> Model:
+        """A black box from `(n, k)` to `(n, classes)` or `(n,)`. Findings on it are measured.
+
+        It gets NumPy rows, or your frame if that has more than numbers or it refuses an array.
+        """
+        return _wrapped("black_box", predict_proba, logits=logits, feature_names=feature_names)
+
+    @staticmethod
+    def from_sklearn(estimator: Any) -> Model:
+        """An estimator or a booster. Linear models and MLPs, also behind scalers, are provable."""
+        return _wrapped("scikit", estimator)
 
     @abstractmethod
     def outputs(self, rows: ArrayLike) -> Floats:
@@ -61,7 +97,7 @@ class Model(ABC):
             "function that returns them with logits=True"
         )
 
-    def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+    def ensemble(self, levels: Levels) -> Ensemble:
         """Its trees, for rows with codes into `levels`. Nothing vouches for them yet."""
         raise Unsupported("the model is not a tree ensemble that faithprop can read")
 
@@ -147,6 +183,12 @@ class Model(ABC):
     def ignored(self) -> Flags | None:
         """The features that the model's structure never reads, if that structure is known."""
         return None
+
+
+def _wrapped(wrapper: str, model: Any, **options: Any) -> Model:
+    """Each wrapper is built on `Model` and imports its library, so it is loaded only when used."""
+    wrapped: Model = import_module(f"faithprop.models.wrappers.{wrapper}").wrap(model, **options)
+    return wrapped
 
 
 def forwarded(path: str) -> Any:

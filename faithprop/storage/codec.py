@@ -21,6 +21,7 @@ from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
 from faithprop.settings import Settings
+from faithprop.storage.contents import same_outputs
 from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
 from faithprop.strategies import Example
@@ -197,12 +198,7 @@ class StoredCase(Stored):
     def _require_same(self, stored: Floats, now: Floats | None) -> None:
         if now is None or now.shape != stored.shape:
             raise Changed("the model has changed since it was stored: its shape is another")
-        if not np.allclose(
-            now,
-            stored,
-            rtol=1e-5,
-            atol=(64 * self.domain.epsilon + 1e-12) * (self.domain.output_scale or 1),
-        ):
+        if not same_outputs(now, stored, self.domain.epsilon, self.domain.output_scale):
             gap = np.abs(now - stored).max()
             raise Changed(
                 f"the model has changed since it was stored: its outputs differ by {gap:.2g}"

@@ -57,8 +57,13 @@ class Fingerprint(Stored):
         if self.names != list(domain.names):
             return False
         now, then = _outputs(dataset, self.ranges), np.array(self.outputs, dtype=float)
-        rounding = (64 * domain.epsilon + 1e-12) * (domain.output_scale or 1)
-        return now.shape == then.shape and np.allclose(now, then, 1e-5, rounding, equal_nan=True)
+        return same_outputs(now, then, domain.epsilon, domain.output_scale)
+
+
+def same_outputs(now: Floats, then: Floats, epsilon: float, scale: float | None) -> bool:
+    """Whether a model is still the one whose outputs a baseline or a case has stored."""
+    rounding = (64 * epsilon + 1e-12) * (scale or 1)
+    return now.shape == then.shape and np.allclose(now, then, 1e-5, rounding, equal_nan=True)
 
 
 def _known(column: Floats) -> Floats:

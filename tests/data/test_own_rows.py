@@ -11,6 +11,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -102,13 +103,18 @@ def polars_table(kind, picks):
 
 
 KINDS = [*((pandas_table, kind) for kind in PANDAS), *((polars_table, kind) for kind in POLARS)]
+QUICK_KINDS = [
+    pytest.param(*each, marks=[pytest.mark.thorough] if at % 5 else [])
+    for at, each in enumerate(KINDS)
+]
 
 
 def encoding(table, *before):
     """A pipeline whose output shows which level each cell was taken for."""
     encoder = make_pipeline(*before, OneHotEncoder(handle_unknown="ignore", sparse_output=False))
-    steps = make_column_transformer((encoder, ["k"]), remainder="passthrough")
-    return make_pipeline(steps, Ridge()).fit(table, np.arange(len(table)) ** 2)
+    trees = ExtraTreesRegressor(4, max_features=1, random_state=0)
+    pipeline = make_pipeline(make_column_transformer((encoder, ["k"])), trees)
+    return pipeline.fit(table, np.arange(len(table)) ** 2)
 
 
 def assert_same_outputs(model, table, source):
@@ -127,8 +133,8 @@ def test_a_frame_of_any_dtype_reaches_the_model_as_it_is(build, kind, picks):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-@pytest.mark.parametrize(("build", "kind"), KINDS)
-@settings(FEW, max_examples=1)
+@pytest.mark.parametrize(("build", "kind"), QUICK_KINDS)
+@FEW
 @example(picks=EVERY_CELL)
 @given(picks=PICKS)
 def test_a_saved_table_gives_the_same_outputs_or_is_refused(
@@ -206,7 +212,7 @@ def test_infinities_are_judged_where_the_model_takes_them(suite):
     assert "infinite or missing values: 2 rows (2, 5)" in words(refusing)
 
 
-@pytest.mark.parametrize("include_data", [False, True])
+@pytest.mark.parametrize("include_data", [pytest.param(False, marks=pytest.mark.thorough), True])
 @pytest.mark.parametrize(
     "kind",
     [(object, ["p", None]), ("float64", [np.inf, -np.inf, 1]), (object, DECIMALS), (object, DAYS)],

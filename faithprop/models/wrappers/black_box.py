@@ -96,11 +96,9 @@ class BlackBox(Model):
         return self._with(_logits=False)
 
     def fed_by(self, schema: Any) -> Model:
-        return (
-            self._with(_schema=schema, form=None)
-            if self.takes_text and schema.frame_forms
-            else super().fed_by(schema)
-        )
+        if self.takes_text and schema.frame_forms:
+            return self._with(_schema=schema, form=None)
+        return super().fed_by(schema)
 
     def _with(self, **changes: Any) -> Self:
         """A copy with other attributes, which has yet to work out what follows from them."""
@@ -115,6 +113,9 @@ class BlackBox(Model):
         return [self._name]
 
     feature_names = forwarded("_feature_names")
+
+
+wrap = BlackBox
 
 
 def padded(logits: Floats) -> Floats:

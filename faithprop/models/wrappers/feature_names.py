@@ -5,6 +5,8 @@ from typing import Any
 
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from faithprop.models.wrappers.scikit_steps import steps_of
+
 # The attributes of scikit-learn, CatBoost and LightGBM, with the names that the last two put in
 # them when they are fitted on an array.
 _NAMES = {"feature_names_in_": "Column_{}", "feature_names_": "{}", "feature_name_": "Column_{}"}
@@ -60,7 +62,7 @@ def _own_names(estimator: Any) -> list[str] | None:
 def _fed(estimator: Any) -> list[Any]:
     """The parts that get the estimator's input as it is."""
     if isinstance(estimator, Pipeline):
-        return [step for _, step in estimator.steps if step not in (None, "passthrough")][:1]
+        return steps_of(estimator)[:1]
     if isinstance(estimator, FeatureUnion):
         return [part for _, part in estimator.transformer_list]
     for attribute in _WRAPPED:

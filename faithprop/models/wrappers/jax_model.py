@@ -25,7 +25,7 @@ def wrap(fn: Function, *, logits: bool, feature_names: Sequence[str] | None) -> 
     form = partial(JaxModel, fn, logits=logits, feature_names=feature_names)
     if jax.enable_x64.value:
         return form(x64=True)
-    return WithStandIn(form(x64=False), form(x64=True), guessed=True)
+    return WithStandIn(form(x64=False), form(x64=True))
 
 
 class JaxModel(BlackBox):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Flags, Floats, same
 from faithprop.errors import ModelError, Unsupported, UsageError, described
 from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
@@ -25,7 +25,7 @@ from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
 from faithprop.models.wrappers.scikit_steps import as_frame, dense, steps_of, through
-from faithprop.models.wrappers.stand_in import WithStandIn, agree
+from faithprop.models.wrappers.stand_in import agree
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
 
@@ -34,23 +34,26 @@ class ScikitModel(BlackBox):
     """An estimator or a booster, given its rows in the form that it was fitted on."""
 
     takes_frames = True
+    _has_logits = False
+    _rows: Floats | None = None
+    _read: tuple[object, Ensemble] | None = None
 
     def __init__(
         self,
         estimator: Any,
         schema: Any = None,
         names: Sequence[str] | None = None,
-        *,
-        margins: bool = False,
+        steps: Sequence[Any] = (),
     ) -> None:
-        """With `margins`, its outputs are the estimator's raw scores."""
-        self._estimator, self._schema, steps = estimator, schema, steps_of(estimator)
-        self._library = _tree_library(steps[-1])
-        self._bare = self._library if len(steps) == 1 else None
-        self.has_trees = self._library is not None and self._library.piecewise_constant
+        """`steps` overrule those that the estimator seems to have."""
+        self._estimator, self._schema = estimator, schema
+        self._steps = steps = steps or steps_of(estimator)
+        self._library = library = _tree_library(steps[-1])
+        self._bare = library if len(steps) == 1 else None
+        self.has_trees = library is not None and library.piecewise_constant
         self.is_pipeline = len(steps) > 1
         super().__init__(
-            self._margins if margins else self._predictions,
+            library.predictions if library and steps[-1] is estimator else _predictor(estimator),
             feature_names=names
             or input_names(estimator)
             or (self._bare.feature_names if self._bare else None),
@@ -74,59 +77,66 @@ class ScikitModel(BlackBox):
 
     def _named(self, table: Any) -> Any:
         """A frame under the names that the estimator was fitted with, or with none."""
-        if hasattr(table, "iloc") and (self.feature_names or self.n_features):
+        names = self.feature_names
+        if names and len(names) != table.shape[1]:
+            raise ModelError(f"the model takes {len(names)} features, not {table.shape[1]}")
+        if hasattr(table, "iloc") and self.n_features:
             table = table.copy(deep=False)
-            table.columns = self.feature_names or range(table.shape[1])
-        elif hasattr(table, "columns") and self.feature_names:
-            table = table.rename(dict(zip(table.columns, self.feature_names, strict=True)))
+            table.columns = names or range(table.shape[1])
+        elif hasattr(table, "columns") and names:
+            table = table.rename(dict(zip(table.columns, names, strict=True)))
         return table
 
-    def _predictions(self, table: Any) -> Any:
-        if self._bare:
-            return self._bare.predictions(self._named(table))
-        method = "predict_proba" if hasattr(self._estimator, "predict_proba") else "predict"
-        return getattr(self._estimator, method)(self._named(table))
+    def _called(self, rows: Any) -> Floats:
+        return super()._called(self._named(rows))
 
-    def _margins(self, table: Any) -> Any:
-        table = self._named(table)
-        if not self._library:
-            return self._estimator.decision_function(table)
-        return self._library.margins(through(steps_of(self._estimator)[:-1], table))
+    def _ending_in(self, last: Any) -> Model:
+        """The steps run one by one, with the function `last` for the last."""
+        return self._with(_predict=partial(through, self._steps[:-1], last=last), _has_logits=False)
+
+    @cached_property
+    def raw(self) -> Model:
+        if self._library:
+            return self._ending_in(self._library.margins)
+        if hasattr(self._estimator, "decision_function"):
+            return self._with(_predict=self._estimator.decision_function, _has_logits=False)
+        return super().raw
 
     @cached_property
     def last_step(self) -> Model:
-        return wrap(steps_of(self._estimator)[-1])
+        return wrap(self._steps[-1])
 
     def transformed(self, rows: Floats) -> Any:
-        steps = steps_of(self._estimator)[:-1]
+        if not self.is_pipeline:
+            return super().transformed(rows)
+        steps, table = self._steps[:-1], self._table(self.form or self._forms()[0], rows)
         try:
-            table = through(steps, self._named(self._table(self.form or self._forms()[0], rows)))
+            table = through(steps, self._named(table))
         except Exception as error:
             raise ModelError(f"the pipeline raised {described(error)}") from error
         return as_frame(dense(table, self._library.absent if self._library else 0.0), steps)
 
-    @cached_property
-    def raw(self) -> Model:
-        if self._library or hasattr(self._estimator, "decision_function"):
-            return ScikitModel(self._estimator, self._schema, self.feature_names, margins=True)
-        return super().raw
-
     def confirmed_on(self, rows: Floats) -> Model:
-        """Raw scores whose softmax is the outputs are logits, which never round to certainty."""
-        self._rows = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy()
+        """Its steps count only if they give its outputs, and so do its raw scores as logits."""
+        self._rows, last = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy(), self._steps[-1]
+        outputs = self.outputs(rows)
+        if last is not self._estimator and not _gives(
+            self._ending_in(_predictor(last)), rows, outputs
+        ):
+            whole = ScikitModel(
+                self._estimator, self._schema, self.feature_names, [self._estimator]
+            )
+            return whole.confirmed_on(rows)
         with suppress(Unsupported, ModelError):
-            outputs, scores = self.outputs(rows), padded(self.raw.outputs(rows))
+            scores = padded(self.raw.outputs(rows))
             self._has_logits = outputs.shape[1] > 1 and agree(softmax(scores), outputs)
         return self
 
-    _has_logits = False
-    _rows: Floats | None = None
-    _read: tuple[object, Ensemble] | None = None
-
     def logits(self, rows: ArrayLike) -> Floats:
+        """Raw scores never round to certainty, as probabilities do."""
         return padded(self.raw.outputs(rows)) if self._has_logits else super().logits(rows)
 
-    def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
+    def ensemble(self, levels: Levels) -> Ensemble:
         if not self._bare:
             return super().ensemble(levels)
         if self._read is None or self._read[0] is not levels:
@@ -137,20 +147,19 @@ class ScikitModel(BlackBox):
         return self._bare.as_fitted(dense(table, self._bare.absent)) if self._bare else table
 
     def fed_by(self, schema: Any) -> ScikitModel:
-        return ScikitModel(self._estimator, schema, self.feature_names)
+        return self._with(_schema=schema, form=None)
 
     def with_columns(self, names: Sequence[str]) -> ScikitModel:
         """Behind a step or a wrapper that keeps no names, a part may know these very columns."""
-        if self.feature_names is None:
-            given = sorted(map(loosely, names))
-            for known in names_within(self._estimator):
-                if sorted(map(loosely, known)) == given:
-                    return ScikitModel(self._estimator, self._schema, known)
+        given = sorted(map(loosely, names))
+        for known in names_within(self._estimator) if self.feature_names is None else ():
+            if sorted(map(loosely, known)) == given:
+                return self._with(_feature_names=tuple(known), form=None)
         return self
 
     estimator = forwarded("_estimator")
 
-    @property
+    @cached_property
     def categories(self) -> Levels:
         if self._bare:
             return self._bare.categories
@@ -160,20 +169,27 @@ class ScikitModel(BlackBox):
 
     @cached_property
     def ignored(self) -> Flags | None:
-        """What no tree asks about, once shuffling those columns has left the outputs alone."""
+        """What no tree asks about, once other values in those columns have changed no output."""
+        if (rows := self._rows) is None:
+            return None
         with suppress(Unsupported):
-            if (rows := self._rows) is not None:
-                unused = self.ensemble(self._schema.levels if self._schema else {}).unused()
-                shuffled = np.where(unused, np.roll(rows, 1, axis=0), rows)
-                return unused if agree(self.outputs(shuffled), self.outputs(rows)) else None
+            levels = self._schema.levels if self._schema else {}
+            unused, others = self.ensemble(levels).unused(), np.roll(rows, 1, axis=0)
+            # Shuffling shows nothing of a column that is constant in the data.
+            constant, outputs = same(rows, others).all(axis=0), self.outputs(rows)
+            unused[[at for at, known in levels.items() if len(known) < 2]] = False
+            far = 1 + 2 * np.abs(known := np.nan_to_num(rows, posinf=0, neginf=0))
+            moved = (np.where(constant, known + side * far, others) for side in (1, -1))
+            if all(_gives(self, np.where(unused, each, rows), outputs) for each in moved):
+                return unused
         return None
 
-    @property
+    @cached_property
     def class_names(self) -> tuple[str, ...]:
         own = self._library.classes if self._library else getattr(self._estimator, "classes_", ())
         return () if list(own) == list(range(len(own))) else tuple(map(str, own))
 
-    @property
+    @cached_property
     def n_features(self) -> int | None:
         if self._bare:
             return self._bare.features
@@ -182,6 +198,8 @@ class ScikitModel(BlackBox):
 
 class ScikitNetwork(ScikitModel):
     """An estimator whose parameters were read into a `Network`, which does the computing."""
+
+    takes_frames = takes_text = False
 
     def __init__(self, estimator: Any, network: Network) -> None:
         super().__init__(estimator)
@@ -195,15 +213,25 @@ class ScikitNetwork(ScikitModel):
     n_features = forwarded("_network.n_features")
     ignored = forwarded("_network.ignored")
 
+    def _itself(self) -> ScikitModel:
+        """The estimator as its user calls it, which like the network takes any numbers."""
+        model = ScikitModel(self._estimator, self._schema, self.feature_names)
+        model.takes_frames = model.takes_text = False
+        return model
+
+    def confirmed_on(self, rows: Floats) -> Model:
+        itself = self._itself()
+        return self if _gives(self, rows, itself.outputs(rows)) else itself.confirmed_on(rows)
+
     @property
     def raw(self) -> Model:
         """With several classes the network's logits are shifted, and so not the estimator's."""
         shifted = self._network.n_classes > 2 and not self._network.regression
-        return ScikitModel(self._estimator).raw if shifted else self._network.raw
+        return self._itself().raw if shifted else self._network.raw
 
     @property
     def estimator(self) -> Any:
-        return self._network.estimator if type(self._estimator) is Pipeline else self._estimator
+        return self._network.estimator if isinstance(self._estimator, Pipeline) else self._estimator
 
 
 def wrap(estimator: Any) -> Model:
@@ -222,16 +250,21 @@ def wrap(estimator: Any) -> Model:
             check_is_fitted(estimator)
         except NotFittedError as error:
             raise UsageError(f"{name_of(estimator)} has not been fitted") from error
-    black_box, network = (
-        ScikitModel(estimator),
-        network_of(steps_of(estimator), regression=regression),
-    )
-    if network is None:
-        return black_box
-    model = WithStandIn(black_box, ScikitNetwork(estimator, network))
+    if (network := network_of(steps_of(estimator), regression=regression)) is None:
+        return ScikitModel(estimator)
     # Choosing now gives the model its `fn` before it has seen any data.
-    model.outputs(typical_rows(network))
-    return model
+    return ScikitNetwork(estimator, network).confirmed_on(typical_rows(network))
+
+
+def _predictor(estimator: Any) -> Any:
+    return getattr(estimator, "predict_proba", None) or estimator.predict
+
+
+def _gives(model: Model, rows: Floats, outputs: Floats) -> bool:
+    try:
+        return agree(model.outputs(rows), outputs)
+    except ModelError:
+        return False
 
 
 def _tree_library(model: Any) -> TreeModel | None:

@@ -1,6 +1,6 @@
 """Taking a scikit-learn pipeline apart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,19 +13,24 @@ from faithprop.models.trees.base import made_by
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """A search has no steps of its own: it predicts with the best estimator that it found."""
+    """The steps that a prediction should pass through. A subclass may do otherwise.
+
+    A search predicts with the best estimator that it found, and a sampler acts only in fitting.
+    """
     if made_by(estimator, "sklearn", "BaseSearchCV") and hasattr(estimator, "best_estimator_"):
         return steps_of(estimator.best_estimator_)
-    if type(estimator) is not Pipeline:
+    if not isinstance(estimator, Pipeline):
         return [estimator]
     present = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [inner for step in present for inner in steps_of(step)]
+    return [
+        inner for step in present if not hasattr(step, "fit_resample") for inner in steps_of(step)
+    ]
 
 
-def through(steps: Sequence[Any], table: Any) -> Any:
+def through(steps: Sequence[Any], table: Any, last: Callable[[Any], Any] | None = None) -> Any:
     for step in steps:
         table = step.transform(table)
-    return table
+    return last(table) if last else table
 
 
 def dense(table: Any, absent: float) -> Any:

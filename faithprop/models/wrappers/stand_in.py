@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,21 +17,21 @@ _ROUNDING = 8 * float(np.finfo(np.float32).eps)
 
 
 class WithStandIn(Model):
-    """The model as its user calls it, and a conversion or a 64-bit copy that may replace it.
+    """The model as its user calls it, and a 64-bit copy that may replace it.
 
     A run chooses between them on its data. Used on its own, it chooses on the first rows it gets.
     """
 
-    def __init__(self, original: Model, stand_in: Model, *, guessed: bool = False) -> None:
-        """With `guessed`, the original's precision is a guess, which is wrong if it cannot run."""
-        self._original, self._stand_in, self._guessed = original, stand_in, guessed
+    def __init__(self, original: Model, stand_in: Model) -> None:
+        """The original's precision is a guess, which is wrong if it cannot run."""
+        self._original, self._stand_in = original, stand_in
         self._chosen: Model | None = None
 
     def confirmed_on(self, rows: Floats) -> Model:
         try:
             theirs = self._original.outputs(rows)
         except ModelError as error:
-            if not self._guessed or isinstance(error.__cause__, SystemExit):
+            if isinstance(error.__cause__, SystemExit):
                 raise
             self._stand_in.outputs(rows)  # rows that suit neither form decide nothing
             return self._stand_in
@@ -62,17 +61,10 @@ class WithStandIn(Model):
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         return self._original.describe(label, names)
 
-    def fed_by(self, schema: Any) -> Model:
-        return self._original.fed_by(schema) if schema.levels else self
-
     raw = forwarded("_current.raw")
     fn = forwarded("_current.fn")
-    estimator = forwarded("_current.estimator")
     torch_module = forwarded("_current.torch_module")
-    n_features = forwarded("_current.n_features")
-    ignored = forwarded("_current.ignored")
     feature_names = forwarded("_original.feature_names")
-    class_names = forwarded("_original.class_names")
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:

@@ -28,7 +28,7 @@ def wrap(module: Any, *, logits: bool, feature_names: Sequence[str] | None) -> M
             layer.inplace = False
     form = partial(TorchModel, logits=logits, feature_names=feature_names, name=name_of(module))
     original = form(_copied(module), torch.get_default_dtype())
-    return WithStandIn(original, form(wide, torch.float64), guessed=True)
+    return WithStandIn(original, form(wide, torch.float64))
 
 
 class TorchModel(BlackBox):

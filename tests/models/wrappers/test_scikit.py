@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import GradientBoostingRegressor, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
 import faithprop as fp
@@ -86,6 +86,43 @@ def test_a_conversion_is_compared_on_the_users_rows():
     np.testing.assert_array_equal(
         model.predict_proba(30 * ROWS), estimator.predict_proba(30 * ROWS)
     )
+
+
+class Sampler(BaseEstimator):
+    def fit_resample(self, rows, labels):
+        return rows, labels
+
+
+class Resampling(Pipeline):
+    """Skips its first step once fitted, as a pipeline with a sampler does."""
+
+    offset = 0
+
+    def predict(self, rows):
+        return Pipeline(self.steps[1:]).predict(rows) + self.offset
+
+
+def test_a_subclass_of_pipeline_is_one_if_its_steps_give_its_outputs():
+    fitted = make_pipeline(StandardScaler(), GradientBoostingRegressor(n_estimators=3))
+    estimator = Resampling([("sampler", Sampler()), *fitted.fit(FRAME, ROWS[:, 0]).steps])
+    model = loaded(estimator, FRAME).model
+    assert (model.is_pipeline, model.has_trees) == (True, True)
+    np.testing.assert_array_equal(model.transformed(ROWS), fitted[0].transform(FRAME))
+    estimator.offset = 1
+    model = loaded(estimator, FRAME).model
+    assert (model.is_pipeline, model.has_trees) == (False, False)
+    np.testing.assert_array_equal(model.outputs(ROWS)[:, 0], fitted.predict(FRAME) + 1)
+
+
+def test_a_column_is_not_ignored_for_being_constant_in_the_data():
+    class Shifted(Pipeline):
+        def predict(self, rows):
+            return super().predict(rows) + rows[:, 2]
+
+    trees = GradientBoostingRegressor(n_estimators=3).fit(ROWS * [1, 1, 0], ROWS @ [1, 1, 0])
+    rows = ROWS * [1, 0, 0]
+    assert loaded(trees, rows).model.ignored.tolist() == [False, False, True]
+    assert loaded(Shifted([("trees", trees)]), rows).model.ignored is None
 
 
 def test_an_estimator_that_exits_is_an_error():
