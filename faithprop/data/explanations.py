@@ -30,6 +30,9 @@ def unpacked(explanation: Any, dataset: Dataset, *, own_rows: bool) -> tuple[Any
         order = [named.index(name) for name in classes]
         values, bases = values[..., order], None if bases is None else np.array(bases)[..., order]
     kept = _kept_rows(explanation, dataset) if own_rows else None
+    shape = np.shape(getattr(explanation, "data", None))
+    if own_rows and len(shape) == 2 and shape != values.shape[:2]:
+        raise UsageError(f"the Explanation's data has shape {shape}, its values {values.shape}")
     if kept is not None and (other := _differences(kept, dataset)).any():
         row, column = np.argwhere(other)[0]
         raise UsageError(
@@ -66,7 +69,7 @@ def _order(explanation: Any, dataset: Dataset, width: int) -> Any:
 
 
 def _kept_rows(explanation: Any, dataset: Dataset) -> Any:
-    """Those of its rows that are judged. None if it keeps none, or another shape is refused."""
+    """Those of its rows that are judged. None if it keeps none of the data's shape."""
     kept: Any = getattr(explanation, "data", None)
     kept = np.atleast_2d(kept.toarray() if hasattr(kept, "toarray") else np.asarray(kept))
     if kept.shape != (len(dataset.rows) + len(dataset.missing), len(dataset.domain.names)):

@@ -16,7 +16,7 @@ from faithprop.cases.domain import Domain
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
-from faithprop.errors import FaithpropError, ModelError, UsageError
+from faithprop.errors import FaithpropError, ModelError, UsageError, quoted
 from faithprop.models import FAMILIES, Generated, Model, Tree
 from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
@@ -253,7 +253,8 @@ class StoredCase(Stored):
         except Changed:
             raise
         except (FaithpropError, ArithmeticError, LookupError, TypeError, ValueError) as error:
-            raise UsageError(f"the stored case is damaged: {error}") from error
+            cause = error if isinstance(error, FaithpropError) else quoted(error)
+            raise UsageError(f"the stored case is damaged: {cause}") from error
         return case
 
 

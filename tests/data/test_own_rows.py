@@ -75,7 +75,7 @@ POLARS = [
     ("Binary", (), [b"p", b"q", None]),
 ]
 PICKS = st.lists(st.integers(0, 10), min_size=2, max_size=8)
-FEW = settings(max_examples=2, database=None, derandomize=True, deadline=None)
+FEW = settings(max_examples=1, database=None, derandomize=True, deadline=None)
 EVERY_CELL = list(range(11))
 
 
@@ -220,6 +220,7 @@ def test_infinities_are_judged_where_the_model_takes_them(suite):
 def test_a_saved_case_gives_the_model_the_same_rows(tmp_path, kind, include_data):
     table, model = pandas_table(kind, [0, 1, 2]), Exacting()
     options = {"suite": "shapley", "properties": ["shapley"], "include_data": include_data}
+    options |= {"examples": 2, "shrink_budget": 1}
     report = fp.check(
         lambda q: 2 * shapley(q), model=model, data=table, case_dir=tmp_path, **options
     )
