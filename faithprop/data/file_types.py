@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -77,6 +78,11 @@ def _is_text(model: Model, parsed: Table, written: Table, name: str, declared: b
     return declared
 
 
+def _tidied(cell: object) -> str:
+    """Without padding, and with accents composed, as not every program saves them."""
+    return normalize("NFC", str(cell).strip())
+
+
 def _as_known(column: Any, text: Any, levels: Sequence[Any], is_csv: bool) -> Any:
     """The cells as the levels that equal them, or are written like them."""
     import pandas as pd
@@ -90,13 +96,14 @@ def _as_known(column: Any, text: Any, levels: Sequence[Any], is_csv: bool) -> An
     blank = blanks[0] if blanks else np.nan
     present = [level for level in levels if not pd.isna(level)]
     words = all(isinstance(level, str) for level in present)
-    spelt = {str(level): level for level in present} | {level: level for level in present}
+    spelt = {spell(level): level for spell in (_tidied, str) for level in present}
+    spelt |= {level: level for level in present}
     parsed, (codes, found) = column.astype(object).to_numpy(), text.factorize()
     first, cells = np.unique(codes, return_index=True)[1][int(codes.min() < 0) :], []
     for cell, value in zip(found, parsed[first], strict=True):
         # A spelling such as NA is a missing value, unless it is a level.
         unknown = blank if pd.isna(value) else str(cell).strip() if words and is_csv else value
-        keys = (str(cell), str(cell).strip(), unknown)
+        keys = (str(cell), _tidied(cell) if is_csv else unknown, unknown)
         cells.append(next((spelt[key] for key in keys if key in spelt), unknown))
     strays = [cell for cell in cells if not pd.isna(cell) and cell not in spelt]
     lost = 0 < len(cells) == len(strays)

@@ -164,6 +164,13 @@ def test_a_column_of_a_csv_file_has_the_type_that_the_model_knows(tmp_path, cell
         assert_same_outputs(model, table, tmp_path / "rows.csv")
 
 
+def test_a_level_is_known_again_with_padding_or_decomposed_accents(tmp_path):
+    table = pandas_table((object, ["Köln", "Ely"]), [0, 1])
+    (tmp_path / "rows.csv").write_text("k,n\nKo\u0308ln,0\n Ely ,1\n", encoding="utf-8")
+    levels = loaded(encoding(table), tmp_path / "rows.csv").domain.levels
+    assert list(levels[0]) == ["Ely", "Köln"]
+
+
 def test_a_code_that_may_be_a_number_is_not_guessed(tmp_path):
     table = pandas_table((object, CODES), EVERY_CELL)
     table.to_csv(path := tmp_path / "rows.csv", index=False)

@@ -139,8 +139,9 @@ def test_single_column(read):
     np.testing.assert_array_equal(read("a\n1.5\nNA\n2\n\n\n")["a"], [1.5, np.nan, 2])
 
 
-def test_booleans(read):
-    values = numeric_values(read("a,b\nTRUE,false\nFalse,\n"), "data")
+@pytest.mark.parametrize("comma", [",", " , "])
+def test_booleans(read, comma):
+    values = numeric_values(read("a,b\nTRUE,false\nFalse,\n".replace(",", comma)), "data")
     np.testing.assert_array_equal(values, [[1, 0], [0, np.nan]])
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from faithprop.errors import UsageError, quoted
 
 MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+_TRUTHS = {"True": True, "true": True, "TRUE": True, "False": False, "false": False, "FALSE": False}
 OTHER_MARK = {".": ",", ",": "."}
 _SPACERS = " \u00a0\u202f\u2009'’"
 
@@ -41,6 +42,8 @@ class TextColumns:
                 mark = marks[0] if len(marks) == 1 else self._mark_of_the_file(cells)
                 plain = cells.str.replace(f"[{OTHER_MARK[mark]}{_SPACERS}]", "", regex=True)
                 self._frame[name] = plain.str.replace(",", ".").astype("float64")
+            elif cells.isin(_TRUTHS).all():
+                self._frame[name] = cells.map(_TRUTHS)
         return self._frame
 
     def _mark_of_the_file(self, cells: pd.Series) -> str:
