@@ -30,7 +30,7 @@ def unpacked(explanation: Any, dataset: Dataset, *, own_rows: bool) -> tuple[Any
         order = [named.index(name) for name in classes]
         values, bases = values[..., order], None if bases is None else np.array(bases)[..., order]
     kept = _kept_rows(explanation, dataset) if own_rows else None
-    shape = np.shape(getattr(explanation, "data", None))
+    shape = np.shape(getattr(explanation, "data", ()))
     if own_rows and len(shape) == 2 and shape != values.shape[:2]:
         raise UsageError(f"the Explanation's data has shape {shape}, its values {values.shape}")
     if kept is not None and (other := _differences(kept, dataset)).any():
