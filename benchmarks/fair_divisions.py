@@ -13,10 +13,10 @@ from faithprop.errors import Unsupported
 from faithprop.explainers import integrated_gradients, shapley
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
+from faithprop.properties.axioms import AXIOMS
 from faithprop.search.engine import stream
 from faithprop.settings import Settings
 from faithprop.suites import stated_claim
-from faithprop.suites.contribution import AXIOMS
 
 CLAIM = stated_claim(Settings(suite="contribution"))
 ALWAYS, IN_TURN = AXIOMS[:2], AXIOMS[2:]

@@ -11,7 +11,7 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.search.engine import stream
 from faithprop.search.source import Source
-from faithprop.suites import SUITES, stated_claim
+from faithprop.suites import select, stated_claim
 
 EXPLAINERS = ("gradient", "rounded-to-float32", "central-differences")
 CASES_A_SEED = 500
@@ -20,7 +20,7 @@ CASES_A_SEED = 500
 def tally_seed(seed):
     """As `check` does, but the explainers share each case and its measured slopes."""
     counts = defaultdict(Counter)
-    props = [prop for prop in SUITES["slope"].properties if prop.faithfulness]
+    props = [prop for prop in select(None, stated_claim()) if prop.faithfulness]
     for strategy, group in Source(stated_claim(), seed).groups(props):
         for drawn in islice(stream(strategy, seed), CASES_A_SEED):
             trial = Trial(drawn.case, Runner(CORRECT["gradient"]), stated_claim(), thorough=True)

@@ -14,11 +14,11 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.gate.case_by_case import CaseByCase
-from faithprop.runs.gate.snapshot import Snapshot, draw, observe
+from faithprop.runs.gate.snapshot import Snapshot, draw
 from faithprop.search.source import Source
-from faithprop.suites import SUITES, stated_claim
+from faithprop.suites import select, stated_claim
 
-lime, PROPERTIES = fp.explainers.lime, SUITES["slope"].properties
+lime, PROPERTIES = fp.explainers.lime, select(None, stated_claim())
 CHANGES = {
     "5,000 → 200 samples": (lime, partial(lime, num_samples=200)),
     "discretising on": (lime, partial(lime, discretize_continuous=True)),
@@ -36,13 +36,11 @@ class Measurer:
 
     def __init__(self, seed):
         source, exact = Source(stated_claim(), seed), Runner(fp.explainers.gradient)
-        self.plan = draw(source, PROPERTIES, 100, exact).cases
+        self.plan = draw(source, PROPERTIES, 100, exact)
 
     def run(self, explainer):
         checked = Runner(explainer)
-        trials = [Trial(case, checked, stated_claim()) for case, _ in self.plan]
-        pairs = zip(trials, self.plan, strict=True)
-        return Snapshot(trials, [observe(trial, props) for trial, (_, props) in pairs])
+        return Snapshot.of(self.plan, lambda case: Trial(case, checked, stated_claim()))
 
     @staticmethod
     def directions(before, after):

@@ -133,7 +133,7 @@ BUGS = {
     "clipped-at-0.1": (edited(lambda s, q: np.clip(s, -0.1, 0.1)), None),
     "normalised": (edited(lambda s, q: s / (np.abs(s).sum() or 1)), None),
     "squared": (edited(lambda s, q: s**2), None),
-    "rounded-to-3-decimals": (edited(lambda s, q: s.round(3)), None),
+    "rounded-to-3-decimals": (edited(lambda s, q: s.round(3)), "rounded"),
     "at-the-background-mean": (
         lambda q: gradient(replace(q, x=q.background.mean(axis=0))),
         "non-local",

@@ -24,7 +24,7 @@ from sklearn.linear_model import LogisticRegression
 
 import faithprop as fp
 from faithprop.models.trees import tree_model
-from faithprop.truth.shapley import TreeTruth
+from faithprop.truth.shapley.trees import TreeTruth
 
 TRAINING_ROWS, BACKGROUND_ROWS, WARMING_ROWS = 40_000, 100, 1_100
 MODELS = {

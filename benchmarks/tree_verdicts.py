@@ -18,7 +18,7 @@ from benchmarks.drawn_trees import (
     library_contributions,
 )
 from faithprop.models.trees import tree_model
-from faithprop.truth.shapley import TreeTruth
+from faithprop.truth.shapley.trees import TreeTruth
 
 MOVED = 0.05
 BACKGROUND_ROWS = 5

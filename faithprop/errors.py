@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 _LONGEST_QUOTE = 500  # characters; some libraries put a whole table into a message
 _LONGEST_MESSAGE = 2_000
@@ -12,6 +13,9 @@ _FOREIGN = re.compile(r"“[^”]*”?|(?:(?<=Error: )|(?<=Exception: )|(?<=Exit
 
 class FaithpropError(Exception):
     """A check could not run. The message names the cause."""
+
+    case: Any = None
+    """The case that the explainer was asked about, if this came of that."""
 
     def __str__(self) -> str:
         return shortened(super().__str__())

@@ -3,15 +3,16 @@
 This imports nothing numerical, so that `--help` answers at once.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from inspect import Parameter, signature
+from inspect import Parameter, cleandoc, signature
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypedDict, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from faithprop.errors import UsageError, unknown
+from faithprop.hooks import Progress
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,6 +38,7 @@ def _option(
 
 
 _NAMES, _ALL = list[str], "check audit replay"
+_EVERY = f"{_ALL} gate"
 
 
 class Settings(BaseModel):
@@ -59,7 +61,11 @@ class Settings(BaseModel):
     bounds: Any = _option(None, "Probe only within; one may be empty.", _NAMES, "COLUMN=LOW:HIGH")
     categorical: Any = _option(None, "Hold a column fixed.", _NAMES, "COLUMN")
     drop: Any = _option(None, "Leave a column out.", _NAMES, "COLUMN")
-    include_data: bool = _option(False, "Let files hold your rows.", bool, of=f"{_ALL} gate")
+    include_data: bool = _option(False, "Let files hold your rows.", bool, of=_EVERY)
+    isolate: bool = _option(False, "Call the explainer in its own process.", bool, of=_EVERY)
+    timeout: float | None = _option(
+        None, "For one call; implies --isolate.", float, "SECONDS", _EVERY, gt=0
+    )
     name: str | None = _option(None, "What the report calls the explainer.")
     progress: Any = _option(None, "Told what is being done, and how much of it.")
 
@@ -75,6 +81,10 @@ class Settings(BaseModel):
     min_coverage: float = _option(
         0.8, "The share of rows that a pass must rest on.", float, "SHARE", "audit", ge=0, le=1
     )
+
+    @property
+    def isolated(self) -> bool:
+        return self.isolate or self.timeout is not None
 
     @classmethod
     def options(cls, command: str | None = None) -> dict[str, Option]:
@@ -97,18 +107,57 @@ class Settings(BaseModel):
             raise UsageError(f"{where}{problem}. {options[name].meaning}") from error
 
 
-def takes_settings(command: str) -> Callable[[F], F]:
-    """Spell a function's `**options` out in its signature, for `help` and for editors."""
+class ClaimOptions(TypedDict, total=False):
+    """With the next three, the options' types for editors. `Settings` has the rest."""
 
-    def spelt_out(function: F) -> F:
-        own = signature(function)
-        *named, _ = own.parameters.values()
-        named += [
-            Parameter(name, Parameter.KEYWORD_ONLY, default=Settings.model_fields[name].default)
-            for name in Settings.options(command)
-            if name not in own.parameters
-        ]
-        vars(function)["__signature__"] = own.replace(parameters=named)
-        return function
+    suite: str | Any
+    tolerance: float
+    radius: float | None
+    game: Literal["background", "tree-paths"] | None
+    top_k: int | None
 
-    return spelt_out
+
+class _RunOptions(ClaimOptions, total=False):
+    properties: str | Callable[..., Any] | Iterable[Any] | None
+    seed: int
+    output: Literal["probability", "logit", "margin", "prediction"] | None
+    background: Any
+    label: int | str | None
+    bounds: Mapping[Any, tuple[float, float]] | Sequence[Any] | None
+    categorical: str | int | Sequence[str | int] | None
+    drop: str | Sequence[str] | None
+    include_data: bool
+    isolate: bool
+    timeout: float | None
+    name: str | None
+    progress: Progress | None
+
+
+class CheckOptions(_RunOptions, total=False):
+    model: Any
+    data: Any
+    examples: int
+    cases: Any
+    shrink_budget: int
+    case_dir: str | Path | None
+
+
+class AuditOptions(_RunOptions, total=False):
+    jobs: int
+    max_violations: float
+    min_coverage: float
+
+
+def takes_settings(function: F) -> F:
+    """Spell a function's `**options` out in its signature and its docstring, for `help`."""
+    own, fields = signature(function), Settings.model_fields
+    *named, options = own.parameters.values()
+    types = get_args(options.annotation)[0].__annotations__
+    named += [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=fields[name].default, annotation=kind)
+        for name, kind in types.items()
+    ]
+    vars(function)["__signature__"] = own.replace(parameters=named)
+    meanings = (f"{name}: {Settings.options()[name].meaning}" for name in types)
+    function.__doc__ = "\n".join([cleandoc(function.__doc__ or ""), "", *meanings])
+    return function

@@ -25,7 +25,7 @@ from .generated_cases import (
     tied_cases,
 )
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
-from .real_rows import cases_near
+from .real_rows import cases_near, unusual_rows
 from .traits import Trait, trait_names, traits
 
 NAMED = {
@@ -72,5 +72,6 @@ __all__ = [
     "tied_cases",
     "trait_names",
     "traits",
+    "unusual_rows",
     "without",
 ]

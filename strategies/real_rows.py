@@ -1,5 +1,6 @@
 """Cases on the user's own model, at and around the user's own rows."""
 
+from itertools import zip_longest
 from math import ceil, log
 
 import numpy as np
@@ -9,6 +10,9 @@ from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 
 _MOVES = (0.5, -0.5, 1, -1, 0.1, -0.1, 2, -2)
+_RARE = 0.05  # A hundred drawn rows miss a commoner value less than once in a hundred.
+_LEVELS = 8  # A column with no more distinct values is a flag or a code, whatever its type.
+_OF_EACH_KIND, _MOST_UNUSUAL = 3, 300  # The model may not ask about the value in any one row.
 _BASE = 64  # under 100, where Hypothesis mixes in no constants
 
 
@@ -22,6 +26,22 @@ def cases_near(dataset: Dataset) -> st.SearchStrategy[Case]:
 
     move = st.tuples(_indices(max(len(free), 1)), st.sampled_from(_MOVES))
     return st.tuples(_indices(len(rows)), st.lists(move, max_size=min(len(free), 3))).map(build)
+
+
+def unusual_rows(dataset: Dataset) -> list[int]:
+    """Rows for each rare kind of value in a column: missing, infinite, or one of a few levels."""
+    kinds = []
+    for feature, column in enumerate(dataset.rows.T):
+        coded = (
+            dataset.domain.fixed[feature] or len(np.unique(dataset.sample[:, feature])) <= _LEVELS
+        )
+        values = column if coded else np.where(np.isfinite(column), 0, column)
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        for kind in np.argsort(counts, kind="stable")[:_MOST_UNUSUAL]:
+            if counts[kind] < _RARE * len(column):
+                kinds.append(np.flatnonzero(places == kind)[:_OF_EACH_KIND].tolist())
+    in_rounds = (row for rows in zip_longest(*kinds) for row in rows if row is not None)
+    return list(dict.fromkeys(in_rounds))[:_MOST_UNUSUAL]
 
 
 def _indices(count: int) -> st.SearchStrategy[int]:

@@ -6,6 +6,7 @@ that matches no script is listed and not counted.
 
 import argparse
 import os
+import time
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from statistics import median
@@ -15,7 +16,6 @@ LIBRARIES = {"shap", "shapiq", "captum", "lime", "scikit-learn", "xgboost", "lig
 
 def main():
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    from benchmarks.hunt.isolation import isolated
     from benchmarks.hunt.searches import SEARCHES
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -32,16 +32,20 @@ def main():
         if absent := [name for name in search.needs if not find_spec(name)]:
             print(f"\n{search.name}: not run without {', '.join(absent)}")
             continue
-        catch = isolated(search, arguments.seed)
-        outcome = f"{catch.judged} cases judged in {catch.seconds:.0f} s"
-        print(f"\n{search.name}: {'the process died' if catch.crashed else outcome}", flush=True)
-        for find in catch.finds:
-            print(f"  {find.fault or 'not counted'}: {find.told}")
-        finds, seconds = finds + catch.finds, seconds + catch.seconds
+        start = time.monotonic()
+        report, examples = search.counterexamples(arguments.seed, isolate=True)
+        judged, spent = max(r.held + r.violated for r in report.results), time.monotonic() - start
+        print(f"\n{search.name}: {judged} cases judged in {spent:.0f} s", flush=True)
+        for example in examples:
+            fault, triggers = search.fault_behind(example), "; ".join(example.triggers)
+            told = f"{example.case.description[0]}: {example.reason} [{triggers or 'no trigger'}]"
+            print(f"  {fault or 'not counted'}: {told}")
+            finds.append((fault, example.case))
+        seconds += spent
 
-    faults = sorted({find.fault for find in finds if find.fault})
-    print(f"\n{len(faults)} faults in {seconds:.0f} CPU-seconds: {', '.join(faults)}")
-    if sizes := [find.size for find in finds if find.size]:
+    faults = sorted({fault for fault, _ in finds if fault})
+    print(f"\n{len(faults)} faults in {seconds:.0f} seconds: {', '.join(faults)}")
+    if sizes := [(case.recipe.trees, case.n_features) for _, case in finds if case.recipe]:
         trees, features = map(median, zip(*sizes, strict=True))
         print(f"Median of {len(sizes)} fitted cases: trees {trees:g}, features {features:g}")
 

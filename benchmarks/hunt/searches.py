@@ -26,9 +26,10 @@ class Search:
     options: Mapping = field(default_factory=dict)
     needs: tuple[str, ...] = ()
 
-    def counterexamples(self, seed, case_dir=None):
+    def counterexamples(self, seed, case_dir=None, isolate=False):
         defaults = {"suite": "shapley", "properties": ["shapley", "completeness"]}
         defaults |= {"examples": EXAMPLES, "shrink_budget": SHRINK_BUDGET, "case_dir": case_dir}
+        defaults |= {"isolate": isolate}
         report = fp.check(self.explainer, cases=self.cases, seed=seed, **defaults | self.options)
         found = (
             example

@@ -1,5 +1,6 @@
 """`faithprop check`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,6 @@ from faithprop.cli import options as o
 from faithprop.cli.outputs import CASE_DIR, Outputs
 from faithprop.cli.shell import progress_display
 from faithprop.errors import UsageError
-from faithprop.settings import Settings
 
 _TARGET = (
     "A built-in explainer, file.py:function, package.module:function, or a name in the config."
@@ -42,9 +42,7 @@ def check(
     outputs = Outputs(files, config, flags, [*words, config_file])
     outputs.prepare()
     names = [name for name, _, _ in jobs]
-    pairs = [
-        (name, flags.get(name)) for name in Settings.options("replay") if name != "include_data"
-    ]
+    pairs = [(name, flags.get(name)) for name in ("model", "data", "background", "timeout")]
     pairs += [("config", config_file), *(("option", each) for each in keywords or ())]
     given = [str(word) for name, value in pairs if value for word in (f"--{name}", value)]
     if allow_pickle:
@@ -62,5 +60,12 @@ def check(
             )
             options["name"] = word if names.count(name) > 1 else name
             options["case_dir"] = None if no_save else folder
-            reports.append(checking.check(explainer, progress=progress, **options))
+            try:
+                reports.append(checking.check(explainer, progress=progress, **options))
+            except KeyboardInterrupt:  # before this search began; the earlier ones are kept
+                if not reports:
+                    raise
+                reports[-1] = replace(reports[-1], partial=True)
+            if reports[-1].partial:
+                break
     return outputs.deliver(Report.merged(*reports))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from faithprop.cli import options as o
 from faithprop.cli.shell import show
+from faithprop.settings import Settings
 
 
 @o.gathering(flags=o.flags_of("replay"))
@@ -50,11 +51,11 @@ def replay(
         print(replaying.as_pytest(SavedCase.read(files[0]), named), end="")
         return 0
     statuses, keywords = [], o.keywords_from(options)
+    config, settings = Config.find(config_file), Settings.parse(flags, "replay")
     for file in files:
         record = SavedCase.read(file)
-        target, root = replaying.target_for(record, explainer, keywords, Config.find(config_file))
-        given = {"allow_pickle": allow_pickle, "config": config_file, **flags}
-        session = replaying.Session.of(record, target.load(root), **given)
+        target, root = replaying.target_for(record, explainer, keywords, config)
+        session = replaying.Session.of(record, target.load(root), settings, config, allow_pickle)
         if script:
             # What the explainer prints is no part of the program.
             with redirect_stdout(sys.stderr):

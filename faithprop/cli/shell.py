@@ -6,6 +6,7 @@ import atexit
 import gc
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from faithprop.results.result import Result
 
 _ALLOCATIONS_PER_COLLECTION = 100_000  # a few megabytes of garbage at most
+_ECHO = 0.5  # seconds within which the Ctrl-C that the parent passes on is the same Ctrl-C
 _SO_FAR = "Found so far, while the search goes on:"
 
 
@@ -32,7 +34,7 @@ def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            with _terminating_as_ctrl_c(), _collecting_seldom():
+            with _stopping_once(), _collecting_seldom():
                 raise typer.Exit(command(**arguments))
         except typer.Exit:
             raise
@@ -48,13 +50,22 @@ def with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
 
 
 @contextmanager
-def _terminating_as_ctrl_c() -> Iterator[None]:
+def _stopping_once() -> Iterator[None]:
     """A scheduler or a CI runner stops a job with SIGTERM, and should get its finished rows."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    last = -_ECHO
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _ECHO:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    previous = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

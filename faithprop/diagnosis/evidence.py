@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.errors import FaithpropError
+from faithprop.judging.compare import absolute_tolerance
 from faithprop.judging.outcome import Cause
+from faithprop.judging.tolerance import margins
 from faithprop.judging.trial import Trial
 
+FAR_BETTER = 0.1
+"""A cause leaves at most this share of the squared errors that the true values leave."""
 _EXACT, _ROUGH = 1e-3, 2e-2  # the default tolerance, and what a sampler of thousands reaches
 _CASES, _SHOWING = 16, 5  # A rival that fits half of all cases survives once in 2¹⁶.
 _FEWEST_CASES = 3
@@ -22,78 +26,120 @@ _FEWEST_CASES = 3
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """One case's scores beside their true values, in units that all features share."""
+
     trial: Trial
     got: Floats
-    """What the explainer gave."""
-    truth_on: Callable[[Trial], Floats]
-    """What a correct explainer would give, in the same terms."""
+    truth: Floats
+    blur: Floats
+    """A truth that is measured or sampled is known only within this."""
     rounding: float
     precision: float = _EXACT
+
+    @classmethod
+    def of(cls, trial: Trial, precision: float = _EXACT) -> "Evidence | None":
+        """None where the case could show nothing."""
+        truth, blur = (part * trial.unit for part in trial.reference().rough_estimate(trial.case.x))
+        # A feature that has no true value, such as a category's slope, is left out.
+        got, truth, blur = np.where(np.isfinite(blur), [trial.scores * trial.unit, truth, blur], 0)
+        rounding = absolute_tolerance(trial)
+        if trial.claim.suite.per_unit:  # A slope's error bars are rounding, and no sample's.
+            rounding, blur = blur.max(), 0 * blur
+        if not np.abs([got, truth]).max() > rounding:
+            return None
+        return cls(trial, got, truth, blur, rounding, precision)
 
     @property
     def case(self) -> Case:
         return self.trial.case
 
-    @cached_property
-    def truth(self) -> Floats:
-        return self.truth_on(self.trial)
-
-    def truth_with(self, **changes: object) -> Floats:
+    def truth_with(self, **changes: Any) -> Floats:
         """The truth for a case that differs in the given fields."""
-        return self.truth_on(self.trial.on(replace(self.case, **changes)))  # type: ignore[arg-type]
+        return self._truth_of(replace(self.trial, case=replace(self.case, **changes)))
+
+    def truth_as(self, **changes: Any) -> Floats:
+        """The truth under a claim that differs in the given parts."""
+        return self._truth_of(replace(self.trial, claim=replace(self.trial.claim, **changes)))
+
+    def _truth_of(self, trial: Trial) -> Floats:
+        return trial.reference().rough_estimate(trial.case.x)[0] * self.trial.unit
 
     @cached_property
     def miss(self) -> float:
         return float(np.abs(self.got - self.truth).max())
 
-    @property
+    @cached_property
     def off(self) -> bool:
-        return bool(self.miss > self.rounding + self.precision * np.abs(self.truth).max())
+        room = margins(self.precision, np.abs(self.truth).max(), self.got, self.trial.claim.sizes)
+        # A feature that the model ignores is zero in every sample, so no blur excuses a zero.
+        neglected = (self.got == 0) & (np.abs(self.truth) > self.rounding + room)
+        return bool(neglected.any()) or not self.within(self.truth, room)
+
+    @cached_property
+    def adds_up(self) -> bool:
+        """Whether the scores sum to the output's change from the baseline."""
+        scores, change = self.trial.scores, self.case.value - self.trial.base
+        room = absolute_tolerance(self.trial) + self.precision * np.abs(scores).max()
+        return bool(abs(scores.sum() - change) <= room)
 
     def fits(self, predicted: Floats) -> bool:
         """Whether the prediction is as good as exact, or accounts for nine tenths of the miss."""
         size = np.abs(predicted).max()
-        if not np.isfinite(size):
-            return False
         slack = max(2 * self.precision * size, min(_ROUGH * size, self.miss / 10))
-        return bool(np.abs(self.got - predicted).max() <= self.rounding + slack)
+        return bool(np.isfinite(size)) and self.within(predicted, slack)
+
+    def within(self, predicted: Floats, slack: Floats | float) -> bool:
+        return bool((np.abs(self.got - predicted) <= self.rounding + slack + self.blur).all())
 
 
-Kind = TypeVar("Kind", bound=Evidence)
 Hypothesis = Callable[[Sequence[Evidence]], Cause | None]
+Prediction = Callable[[Evidence], Floats]
 
 
-def usable(
-    evidence_of: Callable[[Trial], Evidence | None],
-    trials: Iterable[Trial],
-    shows: Callable[[Evidence], bool] = lambda each: each.off,
+def gathered(
+    trials: Iterable[Trial], most: int = _CASES, precision: float = _EXACT
 ) -> list[Evidence]:
     """Evidence from distinct cases. For a bug that is rare, it goes on until several show it."""
-    evidence: list[Evidence] = []
-    seen, showing = set(), list[bool]()
+    evidence, seen = list[Evidence](), set()
     for trial in trials:
         with suppress(FaithpropError):
-            if trial.case.key not in seen and (each := evidence_of(trial)):
-                showing.append(shows(each))
+            if trial.case.key not in seen and (each := Evidence.of(trial, precision)):
                 evidence.append(each)
         seen.add(trial.case.key)
-        if len(evidence) >= _CASES and (not showing[0] or sum(showing) >= _SHOWING):
+        showing = [each.off for each in evidence]
+        if showing[:1] != [True] or (len(evidence) >= most and sum(showing) >= _SHOWING):
             break
     return evidence
 
 
-def all_fit(evidence: Sequence[Evidence], *predictions: Callable[[Evidence], Floats]) -> bool:
-    """Whether any one of the predictions fits every case."""
-    return any(all(each.fits(predict(each)) for each in evidence) for predict in predictions)
+def predicts(evidence: Sequence[Evidence], prediction: Prediction, share: float = 1.0) -> bool:
+    """Whether it fits this share of the cases, and does far better there than the truth."""
+    left = before = 0.0
+    misfits = 0
+    with suppress(FaithpropError), np.errstate(all="ignore"):
+        for each in evidence:
+            if each.fits(predicted := prediction(each)):
+                # Each case counts on its own scale, and none for what is only rounding.
+                size = np.abs([each.got, each.truth]).max()
+                left += np.sum(
+                    (np.fmax(np.abs(each.got - predicted) - each.rounding, 0) / size) ** 2
+                )
+                before += np.sum(
+                    (np.fmax(np.abs(each.got - each.truth) - each.rounding, 0) / size) ** 2
+                )
+            elif (misfits := misfits + 1) > (1 - share) * len(evidence):
+                return False
+        return left < FAR_BETTER * before
+    return False
 
 
-def the_one(
-    evidence: Sequence[Kind], *tiers: Sequence[Callable[[Sequence[Kind]], Cause | None]]
-) -> Cause | None:
+def the_one(evidence: Sequence[Evidence], *tiers: Sequence[Hypothesis]) -> Cause | None:
     """The cause from the first tier in which any fits. A later tier holds the vaguer hypotheses."""
-    if len(evidence) < _FEWEST_CASES:
-        return None
-    for tier in tiers:
-        if causes := [cause for hypothesis in tier if (cause := hypothesis(evidence))]:
+    for tier in tiers if len(evidence) >= _FEWEST_CASES else ():
+        causes = list[Cause]()
+        for hypothesis in tier:
+            with suppress(FaithpropError):
+                causes += filter(None, [hypothesis(evidence)])
+        if causes:
             return causes[0] if len(causes) == 1 else None
     return None

@@ -1,41 +1,43 @@
 """Hypotheses about many rows of one model: fitted on some of the rows, and tried on the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtrc
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis.of_shares import FAR_BETTER, Split, predicts
+from faithprop.diagnosis.evidence import FAR_BETTER, Evidence, predicts
 from faithprop.judging.outcome import Cause
-from faithprop.truth.shapley.divisions import OfTrees
+from faithprop.truth.shapley.references import OfTrees
 
 ROWS = 64
-"""For a statistic of each feature, where their true shares are cheap."""
+"""For a statistic of each feature, where their true values are cheap."""
 _FEWEST_ROWS, _HELD_OUT = 8, 4  # to fit on some, and to test on the rest
 _EQUATIONS = 800  # enough to pick a hundred rows out of the most that are mixed
 _PARTNERS = 4  # rows whose output is the one that a row's scores add up to
-_MOST_MIXED = 2_000  # rows that a background is looked for among; each costs a row's true shares
-_RELATED = 0.5  # the correlation of two models' shares, which were fitted to the same thing
+_MOST_MIXED = 2_000  # rows that a background is looked for among; each costs a row's true values
+_RELATED = 0.5  # the correlation of two models' values, which were fitted to the same thing
 _CHANCE = 0.01
 
 
-def misaligned(evidence: Sequence[Split]) -> Cause | None:
+def misaligned(evidence: Sequence[Evidence]) -> Cause | None:
     """A wrong row's sum says which rows its scores could be of, and the features confirm one."""
     trial, wrong = evidence[0].trial, [each for each in evidence if each.off]
-    if (rows := trial.peers) is None or len(wrong) < 2:
+    if trial.dataset is None or len(wrong) < 2:
         return None
+    rows = trial.dataset.rows
     outputs: dict[int, Floats] = {}
 
-    def of_a_partner(each: Split) -> Floats:
+    def of_a_partner(each: Evidence) -> Floats:
         case = each.case
         if case.label not in outputs:
             outputs[case.label] = case.values(rows)
         misses = np.abs(outputs[case.label] - each.trial.base - each.got.sum())
         nearest = np.argsort(misses, kind="stable")[:_PARTNERS]
         near = nearest[misses[nearest] <= each.rounding + each.precision * np.abs(each.got).max()]
-        shares = [each.truth, *(each.truth_with(x=rows[row]) for row in near)]
-        return min(shares, key=lambda theirs: np.abs(theirs - each.got).max())
+        values = [each.truth, *(each.truth_with(x=rows[row]) for row in near)]
+        return min(values, key=lambda theirs: np.abs(theirs - each.got).max())
 
     # Among a million rows, another may by chance have the sum more exactly than the partner.
     if not predicts(wrong[:_FEWEST_ROWS], of_a_partner, share=3 / 4):
@@ -47,11 +49,11 @@ def misaligned(evidence: Sequence[Split]) -> Cause | None:
     )
 
 
-def fewer_trees(evidence: Sequence[Split]) -> Cause | None:
+def fewer_trees(evidence: Sequence[Evidence]) -> Cause | None:
     first = evidence[0]
-    if not isinstance(division := first.trial.division(), OfTrees):
+    if not isinstance(reference := first.trial.reference(), OfTrees):
         return None
-    trees = division.trees
+    trees = reference.trees
     # The sums grow tree by tree, but their base does too, which the difference of two rows hides.
     few = _of_one_class(evidence)[:_FEWEST_ROWS]
     rows, counts = (
@@ -62,7 +64,7 @@ def fewer_trees(evidence: Sequence[Split]) -> Cause | None:
         [trees.part(slice(at, at + 1)).ensemble(rows)[:, 0] for at in range(counts)], 0
     )
     count = int(np.ptp(sums - [each.got.sum() for each in few], axis=1).argmin()) + 1
-    shorter = division.changed(trees=trees.part(slice(count)))
+    shorter = replace(reference, trees=trees.part(slice(count)))
     if len(few) < 3 or not predicts(few, lambda each: shorter.rough_estimate(each.case.x)[0]):
         return None
     return Cause(
@@ -72,15 +74,15 @@ def fewer_trees(evidence: Sequence[Split]) -> Cause | None:
     )
 
 
-def other_background(evidence: Sequence[Split]) -> Cause | None:
+def other_background(evidence: Sequence[Evidence]) -> Cause | None:
     """All sums are off by one constant, and one background predicts every score."""
     alike = _of_one_class(evidence)
     offsets = _implied_bases(alike)
     slack = 2 * max(each.rounding + each.precision * np.abs(each.got).max() for each in alike)
     if len(alike) < _FEWEST_ROWS or np.ptp(offsets) > slack:
         return None
-    division = alike[0].trial.division()
-    if not (_mixed(alike, division) if isinstance(division, OfTrees) else _shifted(alike)):
+    reference = alike[0].trial.reference()
+    if not (_mixed(alike, reference) if isinstance(reference, OfTrees) else _shifted(alike)):
         return None
     return Cause(
         "other-background",
@@ -89,7 +91,7 @@ def other_background(evidence: Sequence[Split]) -> Cause | None:
     )
 
 
-def _mixed(evidence: Sequence[Split], division: OfTrees) -> bool:
+def _mixed(evidence: Sequence[Evidence], reference: OfTrees) -> bool:
     """Whether weights for the known rows, fitted on most cases, give the others' scores exactly.
 
     Nothing less will do, since so many weights come near to any shift of the features.
@@ -98,14 +100,14 @@ def _mixed(evidence: Sequence[Split], division: OfTrees) -> bool:
 
     trial = evidence[0].trial
     pool = trial.case.background[:_MOST_MIXED]
-    if trial.peers is not None and (room := _MOST_MIXED - len(pool)):
-        pool = np.vstack([pool, trial.peers[:: -(-len(trial.peers) // room)]])
+    if trial.dataset and (room := _MOST_MIXED - len(pool)):
+        pool = np.vstack([pool, trial.dataset.rows[:: -(-len(trial.dataset.rows) // room)]])
     pool = np.vstack([pool, np.zeros(trial.case.n_features)])
     fitted = evidence[_HELD_OUT:][: _EQUATIONS // trial.case.n_features + 1]
 
-    def against_each(each: Split) -> Floats:
-        """The shares of x against b are minus those of b against x, so one pass serves all."""
-        return -division.changed(background=each.case.x[None]).values(pool).T
+    def against_each(each: Evidence) -> Floats:
+        """The values of x against b are minus those of b against x, so one pass serves all."""
+        return -reference.against(each.case.x[None]).values(pool).T
 
     got = np.concatenate([each.got for each in fitted])
     scale = np.abs(got).max()
@@ -120,8 +122,8 @@ def _mixed(evidence: Sequence[Split], division: OfTrees) -> bool:
     )
 
 
-def _shifted(evidence: Sequence[Split]) -> bool:
-    """Sampled shares are too dear to mix, but on a smooth model a background shifts each feature.
+def _shifted(evidence: Sequence[Evidence]) -> bool:
+    """Sampled values are too dear to mix, but on a smooth model a background shifts each feature.
 
     A shift of one feature alone, or the same of all, is likelier a misplaced base value.
     """
@@ -131,13 +133,13 @@ def _shifted(evidence: Sequence[Split]) -> bool:
     return bool(uneven) and predicts(evidence[:_HELD_OUT], lambda each: each.truth + shift)
 
 
-def other_model(evidence: Sequence[Split]) -> Cause | None:
-    """A base value of their own, sums that follow another output, and each feature its own shares.
+def other_model(evidence: Sequence[Evidence]) -> Cause | None:
+    """A base value of their own, sums that follow another output, and each feature its own values.
 
     Whatever spoils scores after they were computed leaves the base value as it was.
     """
     alike = _of_one_class(evidence)
-    bases = np.array([each.trial.explainer.base(each.case) for each in alike])
+    bases = np.array([each.trial.given_base for each in alike])
     rounding = evidence[0].rounding
     own_base = np.ptp(bases) <= rounding < abs(bases[0] - evidence[0].trial.base)
     if len(alike) < 2 * _FEWEST_ROWS or not own_base:
@@ -157,8 +159,8 @@ def other_model(evidence: Sequence[Split]) -> Cause | None:
     )
 
 
-def sampling_noise(evidence: Sequence[Split]) -> Cause | None:
-    """Errors on most features of every row, which neither the row nor its true shares predict.
+def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
+    """Errors on most features of every row, which neither the row nor its true values predict.
 
     Another way of dividing has the right sums too, but its errors are a function of the row.
     """
@@ -200,10 +202,10 @@ def _of_the_next(signs: Floats, keys: Floats) -> Floats:
     return found
 
 
-def _of_one_class(evidence: Sequence[Split]) -> list[Split]:
+def _of_one_class(evidence: Sequence[Evidence]) -> list[Evidence]:
     return [each for each in evidence if each.case.label == evidence[0].case.label]
 
 
-def _implied_bases(evidence: Sequence[Split]) -> Floats:
+def _implied_bases(evidence: Sequence[Evidence]) -> Floats:
     rows, got = np.array([(each.case.x, each.got) for each in evidence]).swapaxes(0, 1)
     return np.asarray(evidence[0].case.values(rows) - got.sum(axis=1))

@@ -5,24 +5,24 @@ left of its largest miss after rounding and error bars, as a share of the row's 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
 from faithprop.errors import FaithpropError
-from faithprop.judging import beside_truth
-from faithprop.judging.beside_truth import Beside
+from faithprop.judging.agreement import equality
+from faithprop.judging.compare import Batch, compare
+from faithprop.judging.comparison import SKIPPED
+from faithprop.judging.equations import Statement
 from faithprop.judging.metrics import CASES
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Trial
 
 Truth = Literal["slope", "share", "sum"]
-Compare = Callable[[Sequence[Trial]], Beside]
 
 # Each sampled score costs what judging a doubtful one does, and right ones have little to show.
 _WRONG_SCORES, _RIGHT_SCORES = 2**12, 2**8
@@ -54,6 +54,16 @@ class Accuracy:
         """Without the single scores, from which the user's rows might be worked out."""
         figures = {"truth": self.truth, "sampled": len(self.errors), **self.quantiles}
         return figures | {"by_feature": self.by_feature}
+
+
+class _Row(NamedTuple):
+    scores: Floats
+    truths: Floats
+    """NaN where a feature has none."""
+    excess: Floats
+    """Each miss beyond rounding and the error bar."""
+    size: float
+    resolution: float
 
 
 def sample_size(rows: int, features: int, *, wrong: bool) -> int:
@@ -100,16 +110,16 @@ def accuracy_of(props: Sequence[Property], sample: dict[Trial, float]) -> Accura
     )
 
 
-def _truth_for(props: Sequence[Property]) -> tuple[Truth, Compare] | None:
-    for prop in props:
-        if prop.about == "shares":
-            return "share", partial(beside_truth.shares, any_kind=prop.any_division)
+def _truth_for(props: Sequence[Property]) -> tuple[Truth, Statement] | None:
+    stated = {prop.about: prop.statement for prop in props if prop.statement}
+    if "shares" in stated:
+        return "share", stated["shares"]
     if any(Need.SLOPES in prop.needs for prop in props):
-        return "slope", beside_truth.slopes
-    return ("sum", beside_truth.sums) if any(prop.about == "sum" for prop in props) else None
+        return "slope", equality
+    return ("sum", stated["sum"]) if "sum" in stated else None
 
 
-def _compared(sample: dict[Trial, float], compare: Compare) -> Iterator[tuple[Trial, Beside]]:
+def _compared(sample: dict[Trial, float], state: Statement) -> Iterator[tuple[Trial, _Row]]:
     """The trials that show anything, each with its own row."""
     groups = defaultdict[object, list[Trial]](list)
     for trial in sample:
@@ -117,11 +127,18 @@ def _compared(sample: dict[Trial, float], compare: Compare) -> Iterator[tuple[Tr
         groups[case.model, case.domain, case.label, id(case.background)].append(trial)
     for trials in groups.values():
         # A figure decides nothing, so a model that fails on the way costs no verdict.
-        with suppress(FaithpropError):
-            rows = map(Beside._make, zip(*compare(trials), strict=True))
-            yield from (
-                (t, row) for t, row in zip(trials, rows, strict=True) if np.isfinite(row.size)
-            )
+        with suppress(FaithpropError), np.errstate(invalid="ignore"):
+            equation = state(batch := Batch.of(*trials))
+            compared, unit = compare(batch, equation), trials[0].unit[: equation.got.shape[1]]
+            known = np.broadcast_to(np.isfinite(equation.slack), equation.got.shape)
+            scores, truths = equation.got * unit, np.where(known, equation.expected * unit, np.nan)
+            excess = np.fmax(compared.misses - compared.forgiven, 0)
+            # A slope's tolerance is a share of the steepest, whatever the scores are.
+            per_unit = trials[0].claim.suite.per_unit
+            sizes = np.fmax.reduce(np.abs(truths), axis=1) if per_unit else compared.size
+            resolutions = np.broadcast_to(equation.resolution, len(trials))
+            for i in np.flatnonzero((compared.status != SKIPPED) & known.any(axis=1)):
+                yield trials[i], _Row(scores[i], truths[i], excess[i], sizes[i], resolutions[i])
 
 
 def _typical(resolutions: Floats) -> float:
@@ -131,12 +148,12 @@ def _typical(resolutions: Floats) -> float:
 
 
 @np.errstate(divide="ignore", over="ignore")
-def _error(row: Beside) -> float:
+def _error(row: _Row) -> float:
     return float(np.fmin(row.excess.max() / row.size, GROSS)) if row.excess.any() else 0.0
 
 
 @np.errstate(all="ignore")  # scores can be near overflow
-def _mean_misses(rows: list[Beside], weights: Floats) -> Floats:
+def _mean_misses(rows: list[_Row], weights: Floats) -> Floats:
     """Summed before they are divided, so that a saturated row counts as little as it moves."""
     sizes = [np.nanmax(np.abs([row.scores, row.truths])) for row in rows]
     means = weights @ [row.excess for row in rows] / (weights @ sizes)

@@ -34,9 +34,8 @@ class BySlopes:
     """The features that fail a further premise, and how."""
 
     def __call__(self, trial: Trial) -> Outcome:
-        case, scores = trial.case, trial.scores
-        tolerance = trial.claim.tolerance
-        measured = Comparison.of(scores, trial.truth, case.quantity, case.domain, tolerance)
+        case, limits = trial.case, (trial.claim.tolerance, trial.claim.sizes)
+        measured = Comparison.of(trial.scores, trial.truth, case.quantity, case.domain, *limits)
         rule = self.rule if self.premise is None else _under(self.rule, *self.premise(trial))
         comparison, proved = measured, dict[int, ProvedSlope]()
         while True:

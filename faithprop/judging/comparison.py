@@ -16,6 +16,7 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.judging.outcome import FAINT, STATUSES
+from faithprop.judging.tolerance import FeatureSizes
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.proofs import ProvedSlope
 from faithprop.truth.slopes.tolerance import slope_tolerance
@@ -77,10 +78,17 @@ class Comparison:
     tolerance: float
     visible: Floats
     """A change in the output that a reader would notice."""
+    sizes: FeatureSizes | None = None
 
     @classmethod
     def of(
-        cls, scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain, tolerance: float
+        cls,
+        scores: Floats,
+        truth: Slopes,
+        quantity: Quantity,
+        domain: Domain,
+        tolerance: float,
+        sizes: FeatureSizes | None = None,
     ) -> Self:
         atol = slope_tolerance(scores, truth, quantity, domain)
         # A categorical feature has no slope, so its score claims nothing here.
@@ -88,7 +96,7 @@ class Comparison:
             scores * domain.scale * ~domain.fixed,
             quantity.visible_change(truth.value[..., :1]),
         )
-        return cls(claimed, truth, ~domain.fixed, atol, tolerance, visible)
+        return cls(claimed, truth, ~domain.fixed, atol, tolerance, visible, sizes)
 
     @cached_property
     def excess(self) -> Floats:

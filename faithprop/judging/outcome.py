@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from faithprop.cases import Case
+
 Status = Literal["held", "violated", "undecided", "skipped"]
 STATUSES: tuple[Status, ...] = ("held", "violated", "undecided", "skipped")
 
@@ -24,6 +26,8 @@ class Outcome:
     evidence: Literal["measured", "proved"] = "measured"
     unproved: str = ""
     """Why the prover could not confirm or settle this, if it was asked."""
+    malformed: Case | None = None
+    """The case whose scores were not finite numbers, if this was skipped for that."""
 
     @classmethod
     def held(cls) -> Self:

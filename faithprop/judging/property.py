@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
 from inspect import isroutine
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from hypothesis.strategies import SearchStrategy
@@ -13,10 +13,13 @@ from hypothesis.strategies import SearchStrategy
 from faithprop.cases import Case
 from faithprop.cases.domain import Domain
 from faithprop.errors import Unsupported, UsageError
+from faithprop.judging.answers import MalformedScores
 from faithprop.judging.by_slopes import Rule
+from faithprop.judging.claim import Claim
+from faithprop.judging.compare import Batch
+from faithprop.judging.equations import ByEquation, Statement
 from faithprop.judging.outcome import Outcome
-from faithprop.judging.runner import MalformedScores
-from faithprop.judging.trial import Claim, Trial
+from faithprop.judging.trial import Trial
 from faithprop.models import Generated, Model
 
 Judge = Callable[[Trial], Outcome | bool | None]
@@ -57,7 +60,7 @@ class Property:
     title: str = ""
     cases: Callable[[], SearchStrategy[Case]] | None = None
     """Where its premise needs other cases than the suite's default."""
-    prepare: Callable[[Case], Case] | None = None
+    prepare: Callable[[Trial], Case] | None = None
     """Changes a drawn case so that it meets the premise, or raises `Unsupported`."""
     faithfulness: bool = True
     """False if holding says nothing about the model, so that it cannot make a check pass."""
@@ -70,17 +73,23 @@ class Property:
     """What it compares with the truth, and so what a report should show."""
     rule: Rule | None = None
     """Judges many rows at once, as `judge` would one by one."""
-    any_division: bool = False
-    """For one about shares: whether Integrated Gradients will do as well as Shapley values."""
+    statement: Statement | None = None
+    """The same, for a property that is an equation."""
     meaning: str = ""
     """A sentence for the reader of a report. By default, how the docstring of `judge` begins."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "meaning", self.meaning or summary_of(self.judge))
 
+    @classmethod
+    def of_batches(cls, name: str, statement: Statement, **declared: Any) -> "Property":
+        declared.setdefault("meaning", summary_of(statement))
+        judge = ByEquation(lambda trial: statement(Batch.of(trial)))
+        return cls(name, judge, across_seeds=True, statement=statement, **declared)
+
     def lacks(self, model: Model, domain: Domain, claim: Claim) -> str:
         """Why the property cannot apply to this model or claim, if it cannot."""
-        if Need.BACKGROUND in self.needs and claim.game != "background":
+        if Need.BACKGROUND in self.needs and claim.suite.games and claim.known_game != "background":
             return "it needs a known background"
         if Need.ALL_SCORES in self.needs and claim.top_k:
             return "it needs every score, and only the largest are given"
@@ -98,8 +107,10 @@ class Property:
             answer = self.judge(trial)
         except Unsupported as reason:
             return Outcome.skipped(str(reason) or "the explainer does not support the case")
-        except MalformedScores:
-            return Outcome.skipped("the scores are malformed; see `finite`")
+        except MalformedScores as error:
+            return Outcome(
+                "skipped", "the scores are malformed; see `finite`", malformed=error.case
+            )
         except AssertionError as failure:
             return Outcome.violated(str(failure) or "an assertion failed")
         if isinstance(answer, Outcome):
@@ -109,17 +120,17 @@ class Property:
             raise UsageError(f"property {self.name!r} returned {kind}, not an Outcome or a bool")
         if answer is None or answer:
             return Outcome.held()
-        return Outcome.violated("the property returned False")
+        return Outcome.violated(f"this does not hold: {self.meaning or self.name}")
 
     def prepared(self, trial: Trial) -> Trial:
         """The trial with the premise built in. Where it cannot be, judging will skip the case."""
         try:
-            return trial.on(self.prepare(trial.case)) if self.prepare else trial
-        except Unsupported:
+            return trial.on(self.prepare(trial)) if self.prepare else trial
+        except (Unsupported, MalformedScores):
             return trial
 
 
 def evidential(props: Iterable[Property]) -> list[Property]:
-    """What a pass can rest on. A right sum is no evidence, if single shares were asked about."""
+    """What a pass can rest on. A right sum is no evidence, if single scores were asked about."""
     faithful = [prop for prop in props if prop.faithfulness]
     return [prop for prop in faithful if prop.about == "shares"] or faithful

@@ -1,111 +1,89 @@
 """The explainer under test. Every call to it goes through here, and is made once."""
 
-import traceback
-from dataclasses import replace
+from copy import copy
 from functools import partial
-from pathlib import Path
-from threading import RLock
-from typing import Any
+from typing import Self
 from zlib import crc32
 
 import numpy as np
 
-from faithprop.arrays import Floats, frozen
+from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.cases.query import Explainer, Query
-from faithprop.errors import ExplainerError, FaithpropError, ModelError, Unsupported, UsageError
+from faithprop.cases.query import Explainer
+from faithprop.errors import ExplainerError, FaithpropError, Unsupported
+from faithprop.judging.answers import Answer, MalformedScores, asked, largest_only
+from faithprop.judging.isolation import Crash, OwnProcess
 from faithprop.models.wrappers import black_box
-from faithprop.randomness import global_generators_seeded
+from faithprop.settings import Settings
 
 _INFINITY_PROBES = 4096  # as many as the coalitions of the widest generated model
-_SAME_OUTPUT = 1e-4  # of its size; a float32 base value and sum are surer than that
-_GLOBAL_GENERATORS = RLock()  # A cluster's threads would otherwise draw each other's numbers.
-
-
-class MalformedScores(FaithpropError):
-    """The explainer returned something other than `k` finite numbers."""
 
 
 class Runner:
-    """Calls the explainer, checks what comes back, and remembers it."""
+    """Calls the explainer, here or in a process of its own, and remembers what comes back."""
 
-    def __init__(self, explainer: Explainer | None, *, varies: bool = True) -> None:
+    def __init__(self, explainer: Explainer | None, settings: Settings | None = None) -> None:
         """None stands for scores that were given, and are only remembered."""
-        if explainer is not None and not callable(explainer):
-            kind = type(explainer).__name__
-            raise UsageError(f"an explainer is a function from a Query to scores, not a {kind}")
-        self._explainer = explainer
-        self._answers: dict[object, Floats | FaithpropError] = {}
-        self.varies = varies and explainer is not None
+        self.function, settings = explainer, settings or Settings()
+        self.process: OwnProcess | None = None
+        if explainer is not None and settings.isolated:
+            self.process = OwnProcess(explainer, settings.timeout)
+        self.top_k = settings.top_k
+        self.varies = explainer is not None
         """Whether other seeds could give other scores."""
-        self._bases: dict[object, float] = {}
         self.read: set[str] = set()
         """The fields of its queries that the explainer has looked at. They decide no verdict."""
-        self.malformed: list[Case] = []
-        """The cases whose scores were not `k` finite numbers."""
-        self.raised_on: dict[FaithpropError, Case] = {}
+        self._answers: dict[object, Answer | FaithpropError] = {}
 
-    def explain(self, case: Case) -> Floats:
-        """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
+    def answer(self, case: Case) -> Answer | FaithpropError:
         if case.key not in self._answers:
-            try:
-                self._answers[case.key] = self.explain_afresh(case)
-            except FaithpropError as error:
-                self._answers[case.key], self.raised_on[error] = error, case
-        answer = self._answers[case.key]
-        if isinstance(answer, MalformedScores):
-            self.malformed.append(case)
-        if isinstance(answer, FaithpropError):
-            raise answer.with_traceback(None)
-        return answer
+            self._answers[case.key] = self.answer_afresh(case)
+        return self._answers[case.key]
 
-    def remember(self, case: Case, answer: Floats | FaithpropError, base: float) -> None:
-        """Take an answer that was obtained elsewhere."""
-        self._answers[case.key], self._bases[case.key] = answer, base
-
-    def base(self, case: Case) -> float:
-        """The base value that came with the scores, or NaN."""
-        return self._bases.get(case.key, np.nan)
-
-    def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
+    def answer_afresh(self, case: Case, attempt: int = 0) -> Answer | FaithpropError:
         """The global generators depend on the input, the seed and `attempt` alone.
 
         Not on the background, so that a sampler which ignores it can be seen to.
         """
+        if self.function is None:
+            return Unsupported("it needs the explainer, and only its scores are at hand")
         seed = crc32(case.x.tobytes() + f"{case.seed} {attempt}".encode())
-        try:
-            with _GLOBAL_GENERATORS, global_generators_seeded(seed):
-                return self._call(case)
-        except (ExplainerError, MalformedScores) as error:
-            if _meets_infinity(case):
-                raise Unsupported(f"{case.title} is infinite at or around the input") from error
-            raise
+        answer, read = (self.process or partial(asked, self.function))(case, seed)
+        self.read |= {"x", *read}
+        if isinstance(answer, Answer):
+            return answer._replace(scores=largest_only(answer.scores, self.top_k))
+        blamed = isinstance(answer, ExplainerError | MalformedScores)
+        if blamed and not isinstance(answer, Crash) and _meets_infinity(case):
+            return Unsupported(f"{case.title} is infinite at or around the input")
+        answer.case = case
+        return answer
 
-    def _call(self, case: Case) -> Floats:
-        import jax
+    def explain(self, case: Case) -> Floats:
+        """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
+        return _scores(self.answer(case))
 
-        if self._explainer is None:
-            raise Unsupported("it needs the explainer, and only its scores were given")
-        query = Query.of(case)
-        fields = dict(vars(query))
-        try:
-            with jax.enable_x64(True):
-                returned = self._explainer(query)
-        except (Unsupported, ModelError):
-            raise
-        except (Exception, SystemExit) as error:
-            raise ExplainerError(_describe(error)) from error
-        finally:
-            self.read |= {"x", *fields["_read"]}
-        for name in ("x", "background"):
-            if not np.array_equal(fields[name], getattr(case, name), equal_nan=True):
-                raise ExplainerError(
-                    f"the explainer changed q.{name} in place, which would corrupt its caller's "
-                    f"data. Work on q.{name}.copy()."
-                )
-        if hasattr(returned, "base_values"):
-            returned, self._bases[case.key] = _of_an_explanation(returned, case)
-        return _as_scores(returned, case)
+    def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
+        return _scores(self.answer_afresh(case, attempt))
+
+    def remember(self, case: Case, answer: Answer | FaithpropError) -> None:
+        """Take an answer that was obtained elsewhere."""
+        self._answers[case.key] = answer
+
+    def fresh(self) -> Self:
+        """The same explainer, in the same process, with nothing remembered."""
+        twin = copy(self)
+        twin._answers, twin.read = {}, set()
+        return twin
+
+    def stop(self) -> None:
+        """After Ctrl-C nobody wants to wait for the explainer again."""
+        self.function, self.varies = None, False
+
+
+def _scores(answer: Answer | FaithpropError) -> Floats:
+    if isinstance(answer, FaithpropError):
+        raise answer.with_traceback(None)
+    return answer.scores
 
 
 def _meets_infinity(case: Case) -> bool:
@@ -116,60 +94,6 @@ def _meets_infinity(case: Case) -> bool:
     rows = case.background[random.integers(len(case.background), size=_INFINITY_PROBES)]
     mixtures = np.where(random.random(rows.shape) < random.random((len(rows), 1)), case.x, rows)
     return bool(np.isinf(case.values(np.vstack([case.x, case.background, mixtures]))).any())
-
-
-def _describe(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"in {frame.name}, {Path(frame.filename).name} line {frame.lineno}"
-    return f"the explainer raised {type(error).__name__}: {error} ({where})"
-
-
-def _of_an_explanation(explanation: Any, case: Case) -> tuple[Any, float]:
-    """The scores and the base value of one row, for the case's class."""
-    values, bases = np.asarray(explanation.values), np.asarray(explanation.base_values, dtype=float)
-    if values.size % case.n_features or bases.size != values.size // case.n_features:
-        return values, np.nan
-    values, column = values.reshape(case.n_features, -1), min(case.label, bases.size - 1)
-    scores, base = values[:, column], float(bases.ravel()[column])
-    lone = bases.size == 1 and case.label == 0 and case.quantity.classes
-    return (-scores, np.nan) if lone and _is_of_class_1(scores, base, case) else (scores, base)
-
-
-def _is_of_class_1(scores: Floats, base: float, case: Case) -> bool:
-    """A binary model's one column is class 1's, but that of `q.predict` is the asked class's."""
-    if case.model.outputs(case.x[None]).shape[1] > 2:
-        return False
-    other, rounding = replace(case, label=1), _SAME_OUTPUT * case.output_size
-    for stated, own, others in (
-        (base + scores.sum(), case.value, other.value),
-        (base, case.background_values.mean(), other.background_values.mean()),
-    ):
-        if not abs(own - others) <= rounding:
-            return not abs(stated - own) < abs(stated - others) / 2
-    raise Unsupported("its one column of scores could be that of either class")
-
-
-def _as_scores(returned: Any, case: Case) -> Floats:
-    names, wanted = list(case.domain.names), f"({case.n_features},)"
-    if hasattr(returned, "detach"):
-        returned = returned.detach()
-    elif hasattr(returned, "loc") and set(returned.index) == set(names):
-        returned = returned.loc[names]
-    try:
-        scores = np.asarray(returned)
-    except (TypeError, ValueError) as error:
-        raise MalformedScores(f"the explainer's result is not an array: {error}") from error
-    if not np.can_cast(scores.dtype, np.float64):
-        kind = type(returned).__name__
-        raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
-    if scores.shape != case.x.shape:
-        raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
-    # A gradient has nothing to say of a gap.
-    scores = np.where(np.isnan(scores) & np.isnan(case.x), 0, scores)
-    if not np.isfinite(scores).all():
-        first = int(np.argmin(np.isfinite(scores)))
-        raise MalformedScores(f"the score of {names[first]} is {scores[first]}, not finite")
-    return frozen(np.array(scores))
 
 
 def name_of(explainer: Explainer, called: str | None = None) -> str:

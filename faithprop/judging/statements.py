@@ -10,6 +10,7 @@ import numpy as np
 
 from faithprop.judging.comparison import Comparison, FeatureVerdicts
 from faithprop.judging.pairs import Outscored, taken
+from faithprop.judging.tolerance import margins
 from faithprop.truth.slopes.tolerance import CLEARANCE
 
 
@@ -37,9 +38,8 @@ def slope_is_the_score(c: Comparison) -> FeatureVerdicts:
     unsure = c.truth.error > margin + c.resolution
     hidden = CLEARANCE * (c.atol + np.where(unsure, 0, c.truth.error)) > c.largest
     reason = "rounding could hide an error of a tenth in these scores"
-    return FeatureVerdicts(
-        c.excess > margin, unsure, np.abs(c.scores - c.truth.slope), hidden, reason
-    )
+    wrong = c.excess > margins(c.tolerance, c.steepest, c.scores, c.sizes)
+    return FeatureVerdicts(wrong, unsure, np.abs(c.scores - c.truth.slope), hidden, reason)
 
 
 @np.errstate(invalid="ignore")  # error bars can be infinite

@@ -1,93 +1,25 @@
 """One explainer on one case: what a property is given to judge."""
 
-from __future__ import annotations
-
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from hypothesis.strategies import SearchStrategy
 
-from faithprop.arrays import Floats, same
+from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.errors import ExplainerError, Unsupported
-from faithprop.judging.outcome import Cause
-from faithprop.judging.runner import MalformedScores, Runner
-from faithprop.judging.shares import largest_only
-from faithprop.truth.shapley.divisions import Division, Divisions
+from faithprop.data import digests
+from faithprop.data.dataset import Dataset
+from faithprop.errors import Unsupported
+from faithprop.judging.answers import Answer
+from faithprop.judging.claim import Claim, Suite
+from faithprop.judging.runner import Runner
+from faithprop.truth.references import Reference, References
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.proofs import Proofs
 
 SEED_STRIDE = 1_000_003  # a prime, so that no two cases' seeds meet when reseeded
-
-
-class Reference(NamedTuple):
-    """The truth that a gate measures scores against. NaN stands for what is not known."""
-
-    unit: Floats
-    owed: Floats
-    """What must be met: a value for each feature, or only their sum."""
-    scores: Floats
-    rounding: float
-
-
-class Suite(ABC):
-    """What scores claim to be: the properties that follow, their truth and their diagnoses."""
-
-    name: str
-    properties: Sequence[Any]
-    cases: Callable[..., SearchStrategy[Case]]
-    diagnose: Callable[[Trial, Iterable[Trial]], Cause | None]
-    against_background = False
-    only_shapley = False
-    """Whether no other fair division will do."""
-
-    @abstractmethod
-    def unit(self, trial: Trial) -> Floats:
-        """Multiplied by this, scores can be compared across features."""
-
-    @abstractmethod
-    def contributions(self, trial: Trial) -> Floats:
-        """Each feature's share of the prediction, according to the scores."""
-
-    @abstractmethod
-    def linear_model(self, trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
-        """The real and the claimed output, at points made from uniform `draws` `(n, k)`."""
-
-    @abstractmethod
-    def reference(self, trial: Trial) -> Reference | None: ...
-
-
-@dataclass(frozen=True)
-class Claim:
-    """What the explainer claims, and how closely it is held to that."""
-
-    suite: Suite
-    output: str
-    tolerance: float
-    radius: float | None
-    game: str | None = "background"
-    """What an absent feature means. None if the scores fit no baseline that is known."""
-    top_k: int | None = None
-    along_paths: bool = False
-    """Whether the scores were found to be Integrated Gradients."""
-    variant: tuple[str, ...] = ()
-    """Which of the accepted readings of the trees the scores were found to follow."""
-    doubt: str = ""
-    """Why there is no truth to hold single scores to, if there is none."""
-    other_outputs: tuple[str, ...] = ()
-    """For drawn models that lack `output`, in the order in which they take its place."""
-
-    @property
-    def stated(self) -> dict[str, Any]:
-        """The settings that give this standard again."""
-        game = self.game if self.suite.against_background else None
-        limits = {"tolerance": self.tolerance, "radius": self.radius, "top_k": self.top_k}
-        return {"suite": self.suite.name, "output": self.output, "game": game, **limits}
 
 
 @dataclass(eq=False)
@@ -98,23 +30,32 @@ class Trial:
     explainer: Runner
     claim: Claim
     proofs: Proofs = field(default_factory=Proofs)
+    references: References = field(default_factory=References)
+    dataset: Dataset | None = None
+    """The user's data, if the case is one of its rows."""
     thorough: bool = False
     """Whether a violation must be confirmed, by the prover or by many seeds, before it counts."""
-    divisions: Divisions = field(default_factory=Divisions)
-    peers: Floats | None = None
-    """In an audit, all rows of the data. A diagnosis may look among them."""
 
     @property
     def scores(self) -> Floats:
-        return largest_only(self.explainer.explain(self.case), self.claim.top_k)
+        return self.explainer.explain(self.case)
 
-    def division(self, *, any_kind: bool = False) -> Division:
-        """Shapley's in the standard's game, or with `any_kind`, the one that the scores claim."""
-        claim = self.claim
-        if claim.game is None or (any_kind and claim.doubt):
-            raise Unsupported(claim.doubt)
-        paths = any_kind and claim.along_paths
-        return self.divisions.of(self.case, claim.game, along_paths=paths, variant=claim.variant)
+    @property
+    def given_base(self) -> float:
+        """The base value that came with the scores, or NaN."""
+        answer = self.explainer.answer(self.case)
+        return answer.base if isinstance(answer, Answer) else np.nan
+
+    def reference(self, method: Suite | None = None) -> Reference:
+        """That of `method`, or else the claim's. Raises `Unsupported` if the model has none."""
+        case, claim, method = self.case, self.claim, method or self.claim.definition
+        build = method.reference
+        assert build is not None
+        if method.games and claim.game not in method.games:
+            raise Unsupported(f"{method.noun}s are not defined in this game")
+        rows = digests.of_numbers(case.background) if claim.game == "background" else None
+        key = method, case.model, case.output, case.label, rows, claim.variant
+        return self.references.remembered(key, lambda: build(self))
 
     @property
     def base(self) -> float:
@@ -123,17 +64,8 @@ class Trial:
             with np.errstate(invalid="ignore"):  # log-odds can be infinite
                 return float(self.case.background_values.mean())
         with suppress(Unsupported):
-            return self.division().base
+            return self.reference().base
         return np.nan
-
-    @property
-    def has_own_background(self) -> bool:
-        """Whether the scores stay the same on another background."""
-        case, rows = self.case, self.case.background
-        other = np.broadcast_to(case.x if same(rows, rows[0]).all() else rows[0], rows.shape)
-        with suppress(ExplainerError, MalformedScores):
-            return np.array_equal(self.scores, self.on(replace(case, background=other)).scores)
-        return False
 
     @cached_property
     def truth(self) -> Slopes:
@@ -148,10 +80,13 @@ class Trial:
 
     @property
     def unit(self) -> Floats:
-        return self.claim.suite.unit(self)
+        """Multiplied by this, scores can be compared across features."""
+        return (
+            self.case.domain.scale if self.claim.suite.per_unit else np.ones(self.case.n_features)
+        )
 
     def on(self, case: Case) -> Self:
-        """The same explainer and standard on another case."""
+        """The same explainer and claim on another case."""
         return self if case is self.case else replace(self, case=case)
 
     def reseeded(self, attempt: int) -> Self:

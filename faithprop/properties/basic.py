@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from faithprop.judging.answers import MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import Need, Property
-from faithprop.judging.runner import MalformedScores
 from faithprop.judging.trial import Trial
 from faithprop.truth.slopes.tolerance import FLOOR
 

@@ -1,47 +1,34 @@
-"""What Shapley values and Integrated Gradients promise: a score is a share of the output's change.
+"""What Shapley values and Integrated Gradients promise: the scores divide the output's change.
 
-Each function states its claim, or raises `Unsupported` where the case does not meet its premise.
+Each function states an equation, or raises `Unsupported` where the case does not meet its premise.
 `premises.py` builds cases that do.
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from faithprop.arrays import same
 from faithprop.errors import ExplainerError, Unsupported
+from faithprop.judging.compare import Equation, absolute_tolerance
 from faithprop.judging.comparison import NOT_FINITE
-from faithprop.judging.equations import Equation, absolute_tolerance
-from faithprop.judging.shares import COARSE, Owed
 from faithprop.judging.trial import Trial
 from faithprop.models import Mixture, Network
 from faithprop.properties import premises
 from faithprop.truth.shapley.coalitions import coalition_values, marginals
 
-NO_BASELINE = "the scores' baseline is not known"
-
-
-def completeness(trial: Trial) -> Equation:
-    """The scores sum to the output's change from the baseline, and from their own base value."""
-    total, case = trial.scores.sum(), trial.case
-    baseline = "background mean" if trial.claim.game == "background" else "training mean"
-    bases = {"the given base value": trial.explainer.base(case), f"its {baseline}": trial.base}
-    changes = {name: case.value - base for name, base in bases.items() if not np.isnan(base)}
-    if not changes:
-        raise Unsupported(NO_BASELINE)
-    name = max(changes, key=lambda each: abs(total - changes[each]))
-    wording = f"the scores sum to {{got:+.6g}}, but the output is {{expected:+.6g}} from {name}"
-    return Equation(np.array([total]), np.array([changes[name]]), wording)
-
 
 def dummy(trial: Trial) -> Equation:
     """A feature that the model ignores scores zero."""
+    if trial.case.model.ignored is None and trial.claim.known_game != "background":
+        raise Unsupported("it needs a known background")
     ignored, doubt = premises.ignored_features(trial.case)
     if not ignored.any():
         raise Unsupported("the model ignores no feature")
     wording = "the model ignores {name}, which scores {got:+.6g}"
-    return Equation(trial.scores * ignored, np.zeros(len(ignored)), wording, slack=doubt)
+    return Equation(
+        trial.scores * ignored, np.zeros(len(ignored)), wording, slack=doubt, rests_on=()
+    )
 
 
 def missingness(trial: Trial) -> Equation:
@@ -49,7 +36,6 @@ def missingness(trial: Trial) -> Equation:
     absent = np.asarray(same(trial.case.background, trial.case.x).all(axis=0))
     if not absent.any():
         raise Unsupported("every feature differs from the background")
-    _require_our_background(trial)
     wording = "{name} is the same in the input and in every background row, yet scores {got:+.6g}"
     return Equation(trial.scores * absent, np.zeros(len(absent)), wording)
 
@@ -60,7 +46,6 @@ def sensitivity(trial: Trial) -> Equation:
     change = trial.case.change_from_background
     if differs.sum() != 1 or not premises.is_material(change, trial.case):
         raise Unsupported("no single feature accounts for a material change of the output")
-    _require_our_background(trial)
     return Equation(
         trial.scores * differs,
         np.where(differs, change, 0.0),
@@ -74,7 +59,6 @@ def sensitivity(trial: Trial) -> Equation:
 def symmetry(trial: Trial) -> Equation:
     """Two features score the same if swapping them changes neither model, input nor background."""
     if not premises.is_symmetric(trial.case):
-        premises.generated(trial.case)
         raise Unsupported("the case is not symmetric in its first two features")
     wording = "{name} scores {got:+.6g}, and the feature interchangeable with it {expected:+.6g}"
     return Equation(trial.scores, trial.scores[premises.swap(trial.case)], wording)
@@ -112,34 +96,6 @@ def unit_invariance(trial: Trial) -> Equation:
     )
     wording = "{name} scores {got:+.6g}, but {expected:+.6g} in other units with no offsets"
     return Equation(trial.scores, trial.on(converted).scores, wording)
-
-
-def shapley(trial: Trial) -> Equation:
-    """Each score is its feature's Shapley value."""
-    return _equal_shares(trial, any_kind=False)
-
-
-def known_division(trial: Trial) -> Equation:
-    """The scores are Shapley values, of either game, or Integrated Gradients."""
-    return _equal_shares(trial, any_kind=True)
-
-
-def _equal_shares(trial: Trial, *, any_kind: bool) -> Equation:
-    x, scores, claim = trial.case.x, trial.scores, trial.claim
-    try:
-        division = trial.division(any_kind=any_kind)
-        limits = claim.top_k, claim.tolerance, absolute_tolerance(trial)
-        owed = Owed.of(division, x[None], scores[None], *limits)
-    except Unsupported as reason:
-        # Skipping would let the scores pass on their sum alone.
-        if trial.case.synthetic:
-            raise
-        return Equation(scores, scores, "", doubt=str(reason))
-    kind = "integrated gradient" if any_kind and claim.along_paths else "Shapley value"
-    about = " about" * bool(owed.errors.any())
-    wording = f"{{name}} scores {{got:+.6g}}, but its {kind} is{about} {{expected:+.6g}}"
-    doubt, exact = COARSE * bool(owed.coarse[0]), partial(division.exact, x)
-    return Equation(scores, owed.values[0], wording, slack=owed.errors[0], doubt=doubt, exact=exact)
 
 
 def consistency(trial: Trial) -> Equation:
@@ -201,8 +157,3 @@ def _mixture(trial: Trial) -> Mixture:
             trial.explainer.explain(replace(trial.case, model=part))
         raise Unsupported(f"it needs a mean of models, on which {error}") from error
     return model
-
-
-def _require_our_background(trial: Trial) -> None:
-    if not trial.case.synthetic and trial.has_own_background:
-        raise Unsupported("it needs a changed background, and the explainer has its own")

@@ -8,8 +8,8 @@ from math import ceil
 
 import numpy as np
 
+from faithprop.judging.compare import absolute_tolerance
 from faithprop.judging.comparison import NOT_FINITE
-from faithprop.judging.equations import absolute_tolerance
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.trial import Trial
 from faithprop.properties.premises import is_material
@@ -37,7 +37,9 @@ def _against_random_ranking(trial: Trial, *, keep: bool) -> Outcome:
     change = case.change_from_background
     if count < 2 or not is_material(change, case):
         return Outcome.skipped("there is no prediction to share among several features")
-    support = np.sign(change) * trial.claim.suite.contributions(trial)
+    support = np.sign(change) * trial.scores
+    if trial.claim.suite.per_unit:
+        support = support * np.nan_to_num(case.x - case.background.mean(axis=0))
     if np.ptp(support) == 0:
         return Outcome.undecided("the scores all tie, so they rank nothing")
     top = ceil(_TOP_SHARE * count)

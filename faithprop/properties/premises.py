@@ -12,7 +12,7 @@ import numpy as np
 from faithprop.arrays import Flags, Floats, Ints, same
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
-from faithprop.judging.trial import SEED_STRIDE
+from faithprop.judging.trial import SEED_STRIDE, Trial
 from faithprop.models import Generated, Mixture, Network
 from faithprop.truth.slopes.ladder import along_axes
 
@@ -65,7 +65,8 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
     sides = np.stack(np.broadcast_arrays(case.x, rows[first]), axis=-1)
     labels = np.full(_FIRST_PROBES, case.label)
     outputs = along_axes(case.model, points[first], labels, case.quantity, sides)
-    ignored = (outputs[..., 0] == outputs[..., 1]).all(axis=0)
+    # A feature that never differs from the input shows nothing of what the model does with it.
+    ignored = (outputs[..., 0] == outputs[..., 1]).all(axis=0) & ~same(rows, case.x).all(axis=0)
     unchanged = case.values(points) if ignored.any() else None
     for feature in np.flatnonzero(ignored):
         own = points[:, feature].copy()
@@ -76,17 +77,27 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
     return ignored, 16 / _PROBES * float(np.ptp(case.values(np.vstack([rows, case.x]))))
 
 
-def with_absent_feature(case: Case) -> Case:
+def has_own_background(trial: Trial) -> bool:
+    """Whether the scores stay the same on another background, as all zeros do."""
+    case, rows = trial.case, trial.case.background
+    other = np.broadcast_to(case.x if same(rows, rows[0]).all() else rows[0], rows.shape)
+    return np.array_equal(trial.scores, trial.on(replace(case, background=other)).scores)
+
+
+def with_absent_feature(trial: Trial) -> Case:
+    case = trial.case
     if same(case.background, case.x).all(axis=0).any():
         return case
     absent = np.arange(case.n_features) == chosen_features(case)[0]
     return replace(case, background=np.where(absent, case.x, case.background))
 
 
-def with_one_difference(case: Case) -> Case:
+def with_one_difference(trial: Trial) -> Case:
+    """Features that score zero go first, since no other axiom would see them neglected."""
+    case = trial.case
     if (~same(case.background, case.x)).any(axis=0).sum() == 1:
         return case
-    for feature in chosen_features(case):
+    for feature in sorted(chosen_features(case), key=lambda each: trial.scores[each] != 0):
         differs = np.arange(case.n_features) == feature
         narrowed = replace(case, background=np.where(differs, case.background, case.x))
         if is_material(narrowed.change_from_background, narrowed):
@@ -111,15 +122,14 @@ def _model_is_symmetric(case: Case) -> bool:
     random = np.random.default_rng(0)
     rows = case.background[random.integers(len(case.background), size=256)]
     points = np.where(random.random(rows.shape) < 0.5, case.x, rows)
-    if case.generated:
-        points += case.domain.scale * random.standard_normal(rows.shape)
+    points += case.domain.scale * random.standard_normal(rows.shape)
     return np.allclose(
         case.values(points), case.values(points[:, swap(case)]), rtol=0, atol=exact_within(case)
     )
 
 
-def symmetrised(case: Case) -> Case:
-    model = generated(case)
+def symmetrised(trial: Trial) -> Case:
+    case, model = trial.case, generated(trial.case)
     if case.n_features < 2:
         return case
     order, twin = swap(case), np.array([0, 0, *range(2, case.n_features)])
@@ -137,18 +147,18 @@ def symmetrised(case: Case) -> Case:
     return replace(twinned, model=Mixture.of(model, model.permuted(order)))
 
 
-def mixed_with_rotation(case: Case) -> Case:
+def mixed_with_rotation(trial: Trial) -> Case:
     """The partner has the same weights on other features, so it has the same form."""
-    model = generated(case)
+    case, model = trial.case, generated(trial.case)
     if isinstance(model, Mixture) or case.n_features < 2:
         return case
     rotated = model.permuted(np.roll(np.arange(case.n_features), 1))
     return replace(case, model=Mixture.of(model, rotated))
 
 
-def mixed_with_one_feature(case: Case) -> Case:
+def mixed_with_one_feature(trial: Trial) -> Case:
     """The partner depends on one feature, and so adds the same to each of its coalitions."""
-    model = generated(case)
+    case, model = trial.case, generated(trial.case)
     weights = np.zeros((case.n_features, max(model.n_classes - 1, 1)))
     weights[chosen_features(case)[0], 0] = 1
     return replace(case, model=Mixture.of(model, _like(model, weights)))

@@ -36,6 +36,8 @@ class PropertyCheck:
     def __call__(self) -> Result:
         __tracebackhide__ = True
         whole = self._report(**hooks.overrides)
+        if whole.partial:
+            raise KeyboardInterrupt(f"\n{whole}")
         result = whole[self.property]
         # `finite` joins a report unasked when scores are malformed, and has no test of its own.
         unasked = whole.results[self._selected :]

@@ -32,6 +32,8 @@ class Account:
         result = self.result
         if self.example.traceback:
             return f"{result.explainer} ends in an exception"
+        if self.example.crash:
+            return f"{result.explainer} crashes or hangs"
         if result.failed:
             return f"{result.explainer} could not be checked"
         return f"{result.explainer} violates {result.prop.title or result.property}"

@@ -75,11 +75,11 @@ def _typical_resolution(overview: Overview) -> float:
 
 
 def _resolution(overview: Overview) -> str:
-    if overview.claim.along_paths or not (typical := _typical_resolution(overview)):
+    if (typical := _typical_resolution(overview)) <= overview.claim.tolerance:
         return ""
     coarsest = overview.metrics.get("coarsest_resolution")
     every = f", and from {percent(coarsest)} in any" if coarsest else ""
     return (
-        f"The true values were sampled: errors from {percent(typical)} of the largest would show "
+        f"The true values were estimated: errors from {percent(typical)} of the largest would show "
         f"in a typical {overview.coverage.unit[:-1]}{every}."
     )

@@ -36,6 +36,7 @@ class Counterexample:
     """The objects in which the explainer took a generated model, by the query's name for each."""
     traceback: str = ""
     """For an error, the frames from the explainer's or the model's own code on."""
+    crash: bool = False
     shares: Floats | None = None
     """The true attributions, where the scores were held to them."""
     severity: float = 1.0

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from faithprop.errors import unknown
 from faithprop.judging.accuracy import Accuracy
-from faithprop.judging.trial import Claim
+from faithprop.judging.claim import Claim
 from faithprop.results.provenance import Run, Subject
 from faithprop.results.redaction import abridged, redacted
 from faithprop.results.result import Result

@@ -34,6 +34,8 @@ class Result:
     allowed_share: float = 0.0
     further: tuple[Counterexample, ...] = ()
     """Of other faults: other exceptions, or in a long run, violations with other triggers."""
+    unsettled: bool = False
+    """Whether some scores miss a claim that was only a guess. They neither fail nor pass."""
 
     held, violated = _count("held"), _count("violated")
     undecided, skipped = _count("undecided"), _count("skipped")
@@ -49,7 +51,7 @@ class Result:
             return "error"
         if self.violated:
             return "violated"
-        if self.undecided > self.held:
+        if self.undecided > self.held or self.unsettled:
             return "undecided"
         return "held" if self.held else "skipped"
 

@@ -20,6 +20,7 @@ from faithprop.results.result import Result
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Report
 from faithprop.search import chance
+from faithprop.search.coverage import never_drawn
 from faithprop.search.engine import Drawn, stream
 from faithprop.search.faults import FAULTS, Faults
 from faithprop.search.findings import Finding, confirm
@@ -45,6 +46,7 @@ class CheckRun:
     settings: Settings
     folder: CaseFolder | None
     explained: list[Trial] = field(default_factory=list)
+    tallies: list[Tally] = field(default_factory=list)
     shown: list[Finding] = field(default_factory=list)
     examples_told: list[Result] = field(default_factory=list)
     faults: Faults = field(default_factory=Faults)
@@ -63,20 +65,22 @@ class CheckRun:
             self.settings.progress(f"{self.evaluator.name}: {doing}", done, total)
 
     def report(self, chosen: list[Property]) -> Report:
-        replayed, examples = self.replay_saved(chosen), self.settings.examples
-        results: dict[str, Result] = {}
-        for strategy, props in self.source.groups(chosen):
-            cases, cases_again = tee(stream(strategy, self.source.seed))
-            tallies = self.search(props, cases, examples)
-            shrinker = Shrinker(self.source, cases_again, self.settings.shrink_budget)
-            self.shrink_faults(shrinker)
-            for tally in tallies:
-                name = tally.prop.name
-                if (saved := replayed.get(name)) and not tally.best:
-                    tally.best = saved.best
-                    tally.counts["violated"] += saved.counts["violated"]
-                if not (name in results and results[name].violated):
-                    results[name] = self.result(tally, shrinker)
+        results, replayed, partial = dict[str, Result](), dict[str, Tally](), False
+        try:
+            replayed = self.replay_saved(chosen)
+            self.search_all(chosen, replayed, results)
+        except KeyboardInterrupt:
+            # What was found is told as it is, unshrunk.
+            partial = True
+            self.evaluator.explainer.stop()
+            for kind, sighting in islice(self.faults.by_kind.items(), _MOST_FAULTS):
+                if kind not in self.raised:
+                    self.raised[kind] = self.told(Tally(sighting.fault.prop, fault=sighting.fault))
+            for tally in (*self.tallies, *map(Tally, chosen)):
+                if tally.prop.name not in results and (tally.prop in chosen or tally.best):
+                    told = self.told(tally) if tally.best else self.evaluator.result(tally, ())
+                    results[tally.prop.name] = told
+        examples = self.settings.examples
         if self.unseeded and not any(r.violated for r in results.values() if r.prop == REPEATABLE):
             results[REPEATABLE.name] = self.told(self.unseeded)
         if errors := self.errors(replayed.values()):
@@ -94,21 +98,45 @@ class CheckRun:
                 first_of(self.explained, wrong=any(result.violated for result in ordered)),
             ),
         )
-        return Report(ordered, {self.evaluator.name: overview}, self.notes(ordered))
+        report = Report(ordered, {self.evaluator.name: overview}, self.notes(ordered), partial)
+        if report.ok and not self.source.dataset:
+            report = replace(
+                report, notes=(*report.notes, *never_drawn(t.case for t in self.explained))
+            )
+        return report
 
-    def search(self, props: list[Property], cases: Iterable[Drawn], examples: int) -> list[Tally]:
+    def search_all(
+        self, chosen: list[Property], replayed: dict[str, Tally], results: dict[str, Result]
+    ) -> None:
+        for strategy, props in self.source.groups(chosen):
+            cases, cases_again = tee(self.source.stream(strategy))
+            tallies = self.search(props, cases)
+            shrinker = Shrinker(self.source, cases_again, self.settings.shrink_budget)
+            self.shrink_faults(shrinker)
+            for tally in tallies:
+                name = tally.prop.name
+                if (saved := replayed.get(name)) and not tally.best:
+                    tally.best = saved.best
+                    tally.counts["violated"] += saved.counts["violated"]
+                if not (name in results and results[name].violated):
+                    results[name] = self.result(tally, shrinker)
+
+    def search(self, props: list[Property], cases: Iterable[Drawn]) -> list[Tally]:
         # Scanning `finite` too, asked or not, finds malformed scores on a case that can be shrunk.
         tallies, done = [Tally(prop) for prop in dict.fromkeys([*props, FINITE])], count(1)
-        self.explained += scan(
+        self.tallies += tallies
+        examples = self.settings.examples + len(self.source.unusual_rows)
+        scan(
             tallies,
             cases,
             self.evaluator.trial,
             examples,
             lambda: self.tell(f"searching {props[0].name}", next(done), examples),
             self.faults,
+            self.explained,
             to_the_end=self.long,
         )
-        return self.evaluator.reportable([t for t in tallies if t.prop in props or t.best])
+        return [t for t in self.evaluator.reportable(tallies) if t.prop in props or t.best]
 
     def replay_saved(self, chosen: list[Property]) -> dict[str, Tally]:
         """Kept out of the search's counts, so that a seed's report is the same in every folder."""

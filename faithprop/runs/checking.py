@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from faithprop import hooks
 from faithprop.cases import Case
 from faithprop.cases.query import Explainer
-from faithprop.errors import unknown
+from faithprop.errors import UsageError, unknown
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.runner import Runner, name_of
 from faithprop.judging.trial import Trial
@@ -15,65 +15,64 @@ from faithprop.runs.check_run import CheckRun
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.provenance import attested, python_call, subject_of
 from faithprop.runs.reports import Report
-from faithprop.runs.terms import Terms, with_what_it_says
+from faithprop.runs.rivals import settled
+from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
-from faithprop.settings import Settings, takes_settings
+from faithprop.settings import CheckOptions, ClaimOptions, Settings, takes_settings
 from faithprop.storage.case_folder import CaseFolder
 from faithprop.storage.targets import Target, load_object
 from faithprop.suites import Choice, select, stated_claim
-from faithprop.truth.shapley.divisions import Divisions
-
-_OF_ONE_CASE = ("suite", "tolerance", "radius", "game", "top_k")
 
 
-@takes_settings("check")
-def check(explainer: Explainer, **options: Any) -> Report:
+@takes_settings
+def check(explainer: Explainer, **options: Unpack[CheckOptions]) -> Report:
     """Search for a case on which `explainer` does not tell the truth about the model.
 
     Cases are generated, or drawn from `cases`, or with `model` and `data`, taken at and around
-    real rows. Shrinking a counterexample tries up to `shrink_budget` cases. With
-    `case_dir`, counterexamples are saved there, and replayed before the next search.
-    docs/reference/api.md describes every argument.
+    real rows. With `case_dir`, counterexamples are saved there, and replayed before the next
+    search. After Ctrl-C, the report is `partial` and holds what was found.
     """
     call = python_call("check", explainer, options)
-    if isinstance(options.get("cases"), str) and ":" in options["cases"]:
-        options["cases"] = load_object(options["cases"])
-    explainer, settings = with_what_it_says(explainer, Settings.parse(options, "check"))
-    claim = stated_claim(settings)
-    chosen, checked = select(settings.properties, claim), Runner(explainer)
-    source, folder = Source.of(claim, settings), settings.case_dir
-    divisions, notes, terms = Divisions(), [], None
-    if source.dataset:
-        terms = Terms.of(source.dataset, claim, settings, checked)
-        claim, divisions, notes = terms.claim, terms.divisions, terms.notes(settings)
-        chosen, source = terms.properties(settings), Source.near(terms.dataset, claim)
-    if folder is not None and not isinstance(folder, CaseFolder):
+    if not callable(explainer):
+        kind = type(explainer).__name__
+        raise UsageError(f"an explainer is a function from a Query to scores, not a {kind}")
+    if isinstance(cases := options.get("cases"), str) and ":" in cases:
+        options["cases"] = load_object(cases)
+    terms = settled([Terms.of(explainer, Settings.parse(options, "check"))])
+    settings, runner, chosen = terms.settings, terms.runner, terms.properties
+    source = Source.of(terms.claim, settings, terms.dataset).suited_to(runner)
+    if (folder := settings.case_dir) is not None and not isinstance(folder, CaseFolder):
         folder = CaseFolder.for_api(Path(folder), Target.of(explainer), source.dataset)
     name = settings.name or name_of(explainer)
-    source = source.suited_to(checked)
-    evaluator = Evaluator(name, checked, source.claim, settings.include_data, divisions=divisions)
+    evaluator = Evaluator(
+        name, runner, source.claim, settings.include_data, terms.dataset, terms.references
+    )
     report = CheckRun(evaluator, source, settings, folder).report(chosen)
-    report = replace(report, notes=(*report.notes, *notes))
-    return attested(report, subject_of(source.claim, terms, settings), call)
+    report = replace(report, notes=(*report.notes, *terms.all_notes))
+    return attested(report, subject_of(replace(terms, claim=source.claim)), call)
 
 
-def assert_faithful(explainer: Explainer, **options: Any) -> Report:
+@takes_settings
+def assert_faithful(explainer: Explainer, **options: Unpack[CheckOptions]) -> Report:
     """As `check`, but raises an `AssertionError` that shows the report unless it is `ok`."""
     __tracebackhide__ = True
-    report = check(explainer, **(options | hooks.overrides))
+    report = check(explainer, **{**options, **hooks.overrides})
     hooks.announce(report)
+    if report.partial:
+        raise KeyboardInterrupt(f"\n{report}")
     if not report.ok:
         raise AssertionError(f"\n{report}")
     return report
 
 
-def check_case(explainer: Explainer, case: Case, prop: Choice, **options: Any) -> Outcome:
-    """Judge one property on one case as it is, with no search: for use inside `@given`.
-
-    The options are `suite`, `tolerance`, `radius`, `game` and `top_k`.
-    """
-    for name in options.keys() - _OF_ONE_CASE:
-        raise unknown("argument", name, _OF_ONE_CASE)
-    claim = stated_claim(Settings.parse(options | {"output": case.output}))
+@takes_settings
+def check_case(
+    explainer: Explainer, case: Case, prop: Choice, **options: Unpack[ClaimOptions]
+) -> Outcome:
+    """Judge one property on one case as it is, with no search: for use inside `@given`."""
+    for name in options.keys() - ClaimOptions.__annotations__.keys():
+        raise unknown("argument", name, ClaimOptions.__annotations__)
+    settings = Settings.parse({**options, "output": case.output})
+    claim = stated_claim(settings)
     (chosen,) = select([prop], claim)
-    return chosen(Trial(case, Runner(explainer), claim, thorough=True))
+    return chosen(Trial(case, Runner(explainer, settings), claim, thorough=True))

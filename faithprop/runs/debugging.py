@@ -12,9 +12,13 @@ import numpy as np
 from faithprop.cases import Case
 from faithprop.cases.query import Explainer, Query
 from faithprop.errors import FaithpropError, UsageError
+from faithprop.judging.agreement import equality
+from faithprop.judging.answers import Answer
+from faithprop.judging.claim import Claim
+from faithprop.judging.compare import Batch, compare
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
-from faithprop.judging.trial import Claim, Trial
+from faithprop.judging.trial import Trial
 from faithprop.properties.basic import REPEATABLE
 from faithprop.properties.history import STATELESS
 from faithprop.render.scripts import Call, program
@@ -30,14 +34,10 @@ class _Recorder(Runner):
     def __init__(self, explainer: Explainer) -> None:
         super().__init__(explainer)
         self.calls: list[tuple[Case, int, Any]] = []
-        """Each case and attempt, with the scores or the error."""
+        """Each case and attempt, with the answer or the error."""
 
-    def explain_afresh(self, case: Case, attempt: int = 0) -> Any:
-        try:
-            answer: Any = super().explain_afresh(case, attempt)
-        except FaithpropError as error:
-            self.calls.append((case, attempt, error))
-            raise
+    def answer_afresh(self, case: Case, attempt: int = 0) -> Answer | FaithpropError:
+        answer = super().answer_afresh(case, attempt)
         self.calls.append((case, attempt, answer))
         return answer
 
@@ -55,6 +55,7 @@ class Debugger:
 
     def __post_init__(self) -> None:
         recorder = _Recorder(self.explainer)
+        recorder.top_k = self.claim.top_k
         self.trial = self.prop.prepared(Trial(self.case, recorder, self.claim))
         self.calls = recorder.calls
         with suppress(FaithpropError):
@@ -67,14 +68,16 @@ class Debugger:
         for call in self.calls:
             if isinstance(call[2], FaithpropError):
                 return call
-        first, *others = (self._error(case, scores) for case, _, scores in self.calls)
+        first, *others = (self._error(case, answer) for case, _, answer in self.calls)
         return self.calls[int(np.argmax([_CLEARLY_WORSE * first, *others]))]
 
-    def _error(self, case: Case, scores: Any) -> float:
+    def _error(self, case: Case, answer: Answer) -> float:
         with suppress(FaithpropError):
-            if reference := self.claim.suite.reference(self.trial.on(case)):
-                misses = np.abs(scores * reference.unit - reference.scores) - reference.rounding
-                return float(np.nan_to_num(misses).max(initial=0))
+            batch = Batch(
+                self.trial.on(case), case.x[None], answer.scores[None], np.full(1, np.nan)
+            )
+            compared = compare(batch, equality(batch))
+            return float(np.nan_to_num(compared.misses - compared.forgiven).max(initial=0))
         return 0.0
 
     def debug(self) -> None:

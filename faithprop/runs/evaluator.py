@@ -6,20 +6,25 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from faithprop.cases import Case
+from faithprop.data.dataset import Dataset
+from faithprop.diagnosis.causes import diagnose
 from faithprop.errors import FaithpropError, Unsupported
-from faithprop.judging import beside_truth
+from faithprop.judging.agreement import equality
+from faithprop.judging.claim import Claim
+from faithprop.judging.compare import Batch
 from faithprop.judging.outcome import FAINT, Cause
 from faithprop.judging.property import Need, Property
 from faithprop.judging.runner import Runner
-from faithprop.judging.trial import Claim, Trial
+from faithprop.judging.trial import Trial
+from faithprop.properties.axioms import COMPLETENESS
 from faithprop.properties.basic import FINITE
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.result import Result
 from faithprop.search import triggers
 from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally
-from faithprop.suites.contribution import COMPLETENESS
-from faithprop.truth.shapley.divisions import Divisions
+from faithprop.suites import SUITES
+from faithprop.truth.references import References
 from faithprop.truth.slopes.proofs import Proofs
 from faithprop.truth.slopes.witness import Witness, find_witness
 
@@ -29,26 +34,27 @@ _FELLOW_VIOLATIONS = 5
 
 @dataclass
 class Evaluator:
-    """One explainer, held to one standard."""
+    """One explainer, held to one claim."""
 
     name: str
     explainer: Runner
     claim: Claim
     include_data: bool = False
+    dataset: Dataset | None = None
+    references: References = field(default_factory=References)
     proofs: Proofs = field(default_factory=Proofs)
-    divisions: Divisions = field(default_factory=Divisions)
     _witnesses: dict[object, Witness | None] = field(default_factory=dict, init=False)
     _causes: dict[object, Cause | None] = field(default_factory=dict, init=False)
 
     def trial(self, case: Case) -> Trial:
-        return Trial(case, self.explainer, self.claim, self.proofs, divisions=self.divisions)
+        return Trial(case, self.explainer, self.claim, self.proofs, self.references, self.dataset)
 
     def reportable(self, tallies: Sequence[Tally]) -> list[Tally]:
         """The tallies, with malformed scores as a violation of `finite` wherever they turned up.
 
         The other properties skip such scores, so `finite` joins them even if nobody asked for it.
         """
-        malformed, self.explainer.malformed = self.explainer.malformed, []
+        malformed = [tally.malformed for tally in tallies if tally.malformed]
         finite = next((tally for tally in tallies if tally.prop == FINITE), Tally(FINITE))
         if malformed and not finite.best:
             finite.judge(self.trial(malformed[0]))
@@ -65,10 +71,15 @@ class Evaluator:
                 forms=self._forms(fault.case),
                 triggers=triggers.of_error(prop, self.trial(fault.case)) if fault.kind else (),
                 traceback=fault.traceback,
+                crash=fault.crash,
             )
             return Result(self.name, prop, counts, fault.message, True, example)
         others = chain(tally.violating[:_FELLOW_VIOLATIONS], fresh)
         found = self._counterexample(prop, tally.best, others) if tally.best else None
+        if tally.reasons["undecided", self.claim.doubt]:
+            return Result(
+                self.name, prop, counts, self.claim.doubt, counterexample=found, unsettled=True
+            )
         return Result(self.name, prop, counts, tally.reason, counterexample=found)
 
     def _counterexample(
@@ -79,10 +90,10 @@ class Evaluator:
         # The verdict stands without these, so it must outlive a model that fails on the way.
         with suppress(FaithpropError):
             scores = trial.scores
-            if Need.SLOPES in prop.needs or not trial.claim.suite.against_background:
+            if Need.SLOPES in prop.needs or trial.claim.suite.per_unit:
                 slopes = None if case.domain.piecewise_constant else trial.slopes
             if prop.about == "shares":
-                shares = beside_truth.shares([trial], any_kind=prop.any_division).truths[0]
+                shares = (prop.statement or equality)(Batch.of(trial)).expected[0]
             if prop.about == "signs":
                 feature = outcome.features[0]
                 key = case.key, feature, float(scores[feature])
@@ -91,7 +102,7 @@ class Evaluator:
                 witness = self._witnesses[key]
         with suppress(FaithpropError):
             if prop.faithfulness and case.key not in self._causes:
-                self._causes[case.key] = trial.claim.suite.diagnose(trial, others)
+                self._causes[case.key] = diagnose(trial, others, [*SUITES.values()])
             cause = self._causes[case.key] if prop.faithfulness else None
         caveats = {
             f"Not proved: {outcome.unproved}.": outcome.unproved,
@@ -113,7 +124,7 @@ class Evaluator:
             shares=shares,
             severity=outcome.severity,
             diagnosis=cause,
-            game=self.claim.game,
+            game=self.claim.known_game if self.claim.suite.games else "background",
             private=self._private(case),
             forms=self._forms(case),
             # Any change may mend by chance what depends on the seed.
@@ -132,8 +143,7 @@ class Evaluator:
         if (
             read
             and not adds_up
-            and self.claim.suite.against_background
-            and self.claim.game == "background"
+            and self.claim.known_game == "background"
             and "background" not in read
         ):
             return [

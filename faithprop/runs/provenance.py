@@ -12,15 +12,12 @@ from pathlib import PurePath
 from typing import Any, TypeVar
 
 from faithprop import explainers, hooks
-from faithprop.cases.quantities import QUANTITIES
 from faithprop.data import digests
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError
-from faithprop.judging.trial import Claim
 from faithprop.results.provenance import Input, Run, Subject
 from faithprop.results.report import ReportRecord
 from faithprop.runs.terms import Terms
-from faithprop.settings import Settings
 
 R = TypeVar("R", bound=ReportRecord)
 
@@ -82,30 +79,19 @@ def _source(value: Any, name: str) -> str:
     return repr(value) if words or type(value) in (str, int, float, bool, type(None)) else name
 
 
-def subject_of(claim: Claim, terms: Terms | None, settings: Settings) -> Subject:
-    """With what was inferred, and the scores if they were given."""
-    if terms is None:
-        return subject_on(None, claim)
-    subject = subject_on(terms.dataset, claim, each_class=len(terms.reading) > 1)
-    inputs = dict(subject.inputs)
+def subject_of(terms: Terms) -> Subject:
+    """Without a dataset, the cases come from a strategy."""
+    claim, dataset = terms.claim, terms.dataset
+    inputs = {"model": Input("one for each case, drawn with its input and background")}
+    if dataset:
+        inputs = _inputs(dataset)
+        if claim.game == "tree-paths":
+            inputs["background"] = Input("the trees' own training weights")
     if layers := [digests.of_numbers(layer.scores) for layer in terms.reading]:
         given = _counted(len(terms.reading[0].scores), "row")
         inputs["scores"] = _digested(given, digests.of_numbers((), layers))
-    return Subject(subject.claim, bool(terms.notes(settings)), inputs, settings.include_data)
-
-
-def subject_on(dataset: Dataset | None, claim: Claim, *, each_class: bool = False) -> Subject:
-    """Without a dataset, the cases come from a strategy."""
-    if dataset is None:
-        title = QUANTITIES[claim.output]().title("the explained class")
-        drawn = {"model": Input("one for each case, drawn with its input and background")}
-        return Subject(_claim(claim, title, "each case's background"), False, drawn)
-    label = "the predicted class" if dataset.label is None else dataset.label
-    title = dataset.quantity.title("each class" if each_class else label)
-    inputs, rows = _inputs(dataset), _counted(len(dataset.background), "background row")
-    if claim.game == "tree-paths":
-        inputs["background"] = Input("the trees' own training weights")
-    return Subject(_claim(claim, title, rows), False, inputs)
+    words = claim.in_words(dataset, each_class=len(layers) > 1)
+    return Subject(words, claim.inferred, inputs, terms.settings.include_data)
 
 
 def _inputs(dataset: Dataset) -> dict[str, Input]:
@@ -115,7 +101,9 @@ def _inputs(dataset: Dataset) -> dict[str, Input]:
         known = f"{model.description}, by its outputs on {_counted(len(dataset.sample), 'row')}"
         model = _digested(known, digests.of_model(dataset.model, dataset.sample))
     shape = f"{_counted(len(dataset.rows), 'row')} of {_counted(len(schema.names), 'feature')}"
-    rows = _counted(len(background), "row") + " of the data" * (dataset.background_rows is not None)
+    rows = _counted(len(background), "row")
+    if dataset.background_rows is not None:
+        rows += " of the data"
     return {
         "model": model,
         "data": _digested(shape, digests.of_rows(dataset.rows, schema)),
@@ -127,20 +115,5 @@ def _digested(description: str, digest: str) -> Input:
     return Input(description, f"xxh128:{digest}")
 
 
-def _claim(claim: Claim, title: str, background: str) -> str:
-    if not claim.suite.against_background:
-        return (
-            f"slopes of {title}"
-            if claim.radius is None
-            else f"effects on {title} within radius {claim.radius:g}"
-        )
-    kind = "Shapley values" if claim.suite.only_shapley else "shares"
-    kind = "Integrated Gradients" if claim.along_paths else kind
-    largest = f"the {claim.top_k} largest " if claim.top_k else ""
-    games = {"background": f"against {background}", "tree-paths": "in the tree-paths game"}
-    game = games.get(claim.game or "", "against a baseline that is not known")
-    return ", ".join([f"{largest}{kind} of {title}", game, *claim.variant])
-
-
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -15,18 +15,20 @@ from faithprop.cases.query import Explainer
 from faithprop.data.columns import Table
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import UsageError
+from faithprop.judging.claim import Claim
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
-from faithprop.judging.trial import Claim
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.results.result import Result
 from faithprop.runs.debugging import Debugger
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Replay
+from faithprop.runs.terms import unwrapped
 from faithprop.search.engine import stream
 from faithprop.search.faults import Fault
 from faithprop.search.source import Source
 from faithprop.search.tally import Tally
+from faithprop.settings import Settings
 from faithprop.storage.config import Config
 from faithprop.storage.saved_cases import SavedCase
 from faithprop.storage.targets import Target, load_model
@@ -44,6 +46,8 @@ def replay(
     prop: Choice | None = None,
     allow_pickle: bool = False,
     include_data: bool = False,
+    isolate: bool = False,
+    timeout: float | None = None,
     config: str | PathLike[str] | None = None,
 ) -> Replay:
     """Run a saved case again, from its file or from the file's content.
@@ -51,9 +55,12 @@ def replay(
     An explainer that is not built in, a model and data come from these arguments, as objects or
     as targets, or else from the project's config. A model or rows that have changed are refused.
     """
-    given = {"model": model, "data": data, "background": background, "prop": prop}
-    given |= {"allow_pickle": allow_pickle, "include_data": include_data, "config": config}
-    return Session.of(SavedCase.read(saved), explainer, **given).replayed()
+    given = {"model": model, "data": data, "background": background, "include_data": include_data}
+    settings = Settings.parse(given | {"isolate": isolate, "timeout": timeout})
+    project = Config.find(Path(config) if config else None)
+    return Session.of(
+        SavedCase.read(saved), explainer, settings, project, allow_pickle, prop
+    ).replayed()
 
 
 @dataclass(frozen=True)
@@ -64,34 +71,40 @@ class Session:
     explainer: Explainer
     case: Case
     prop: Property
-    include_data: bool
+    settings: Settings
 
     @classmethod
     def of(
         cls,
         record: SavedCase,
         explainer: Explainer | str | None,
-        *,
-        model: Any = None,
-        data: Table | None = None,
-        background: Table | None = None,
+        settings: Settings,
+        project: Config,
+        allow_pickle: bool,
         prop: Choice | None = None,
-        allow_pickle: bool = False,
-        include_data: bool = False,
-        config: str | PathLike[str] | None = None,
     ) -> Self:
-        project = Config.find(Path(config) if config else None)
         configured = project.given_for(_entry_for(record, explainer, project))
         if not callable(explainer):
             target, root = target_for(record, explainer, {}, project)
             explainer = target.load(root)
-        case = _restored(record, configured, project.root, model, data, background, allow_pickle)
+        if record.case.users_model:
+            settings = _with_its_inputs(record, settings, configured, project.root, allow_pickle)
+        explainer, settings, _ = unwrapped(
+            explainer, settings.model_copy(update={"top_k": record.top_k})
+        )
+        if record.case.users_model and settings.model is not None:
+            model = as_model(settings.model)
+            case = record.case.restored(
+                model, record.case.dataset(model, settings.data, settings.background)
+            )
+        else:
+            case = record.case.restored()
         (chosen,) = select([prop or record.property_name], record.claim)
-        return cls(record, explainer, case, chosen, include_data)
+        return cls(record, explainer, case, chosen, settings)
 
     def replayed(self) -> Replay:
-        checked, record = Runner(self.explainer), self.record
-        evaluator = Evaluator(record.explainer, checked, record.claim, self.include_data)
+        runner, record = Runner(self.explainer, self.settings), self.record
+        evaluator = Evaluator(record.explainer, runner, record.claim, self.settings.include_data)
         return Replay(_judged(evaluator, self.prop, self.case))
 
     def debugger(self) -> Debugger:
@@ -126,32 +139,24 @@ def target_for(
     return target, Path()
 
 
-def _restored(
+def _with_its_inputs(
     record: SavedCase,
+    given: Settings,
     configured: Mapping[str, Any],
     root: Path,
-    model: Any,
-    data: Table | None,
-    background: Table | None,
     allow_pickle: bool,
-) -> Case:
-    stored = record.case
-    if stored.users_model is None:
-        return stored.restored()
+) -> Settings:
+    """The model, the data and the background: as given, or else from the config."""
+    model = given.model
     if isinstance(model, str):
         model = load_model(model, allow_pickle=allow_pickle)
     elif model is None and "model" in configured:
         model = load_model(configured["model"], root, allow_pickle=allow_pickle)
     elif model is None and record.model_target:
         raise _named_only_by_the_file("--model", record.model_target)
-    if model is None:
-        return stored.restored()
-    data, background = (
-        root / configured[key] if table is None and key in configured else table
-        for key, table in (("data", data), ("background", background))
-    )
-    model = as_model(model)
-    return stored.restored(model, stored.dataset(model, data, background))
+    absent = [key for key in ("data", "background") if getattr(given, key) is None]
+    tables = {key: root / configured[key] for key in absent if key in configured}
+    return given.model_copy(update={"model": model, **tables})
 
 
 def _named_only_by_the_file(flag: str, target: str) -> UsageError:
@@ -197,9 +202,11 @@ def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
     needed |= {"background": None} if rows and rows.background_rows is None else {}
     targets = {key: given.get(key) or stored for key, stored in needed.items()}
     arguments = ", ".join(f"{key}={repr(each) if each else key}" for key, each in targets.items())
-    reminder = "    # The case cannot name all of these: import them.\n"
+    reminder = ""
+    if None in targets.values():
+        reminder = "    # The case cannot name all of these: import them.\n"
     return (
-        f"import faithprop as fp\n\n\ndef test_{name}():\n{reminder * (None in targets.values())}"
+        f"import faithprop as fp\n\n\ndef test_{name}():\n{reminder}"
         f"    replayed = fp.replay(CASE, {arguments})\n"
         f'    assert replayed.status == "fixed", str(replayed)\n\n\nCASE = {content}\n'
     )

@@ -1,144 +1,221 @@
-"""From what the user gave to what it will be held to, for a run on the user's own model."""
+"""From what the user gave to what is judged: the explainer, the model, the rows and the scores.
+
+All four commands start here, so that they take the same things and agree about them.
+"""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from faithprop.data import columns, given_scores
 from faithprop.data.dataset import Dataset, spaced_indices
-from faithprop.data.score_layouts import Layer, Reading
+from faithprop.data.reason_codes import spread_out
+from faithprop.data.score_layouts import Reading
 from faithprop.errors import FaithpropError, UsageError
 from faithprop.explainers.shap_objects import ShapObject, is_explanation, is_shap_explainer
+from faithprop.judging.answers import largest_only
+from faithprop.judging.claim import Claim
 from faithprop.judging.property import Need, Property
 from faithprop.judging.runner import Runner
-from faithprop.judging.shares import largest_only
-from faithprop.judging.trial import Claim, Trial
-from faithprop.runs.candidates import Candidate
-from faithprop.runs.inference import inferred, output_explained
+from faithprop.judging.trial import Trial
+from faithprop.models.wrappers.constructors import as_model
+from faithprop.properties.axioms import COMPLETENESS, KNOWN_DIVISION
+from faithprop.randomness import global_generators_seeded
 from faithprop.settings import Settings
-from faithprop.suites import select
-from faithprop.suites.contribution import COMPLETENESS, KNOWN_DIVISION
-from faithprop.truth.shapley.divisions import Divisions
+from faithprop.suites import select, stated_claim
+from faithprop.truth.references import References
 
-_EXPLAINED_ROWS = 12  # that an explainer is asked about, to learn what it claims
 _RESEEDED_ROWS, _RESEEDINGS = 4, 3  # One that tosses a coin repeats itself so often once in 4,096.
-
-
-def with_what_it_says(thing: Any, settings: Settings) -> tuple[Any, Settings]:
-    """shap's own objects say what they are. Their explainers become functions of a query."""
-    if is_shap_explainer(thing):
-        thing = ShapObject(thing)
-    elif not is_explanation(thing):
-        return thing, settings
-    said = {"suite": settings.suite or "shapley"}
-    if isinstance(thing, ShapObject) and settings.background is None:
-        said["background"] = thing.background
-    return thing, settings.model_copy(update=said)
+_LISTED_COLUMNS = 8
 
 
 @dataclass(frozen=True)
 class Terms:
-    dataset: Dataset
+    runner: Runner
+    settings: Settings
+    """With what a shap object says of itself."""
     claim: Claim
-    reading: Reading
+    dataset: Dataset | None = None
+    references: References = field(default_factory=References)
+    reading: Reading = field(default_factory=list)
     """The scores, if they were given."""
-    bound: bool
-    """Whether the scores are fixed, so that no premise can be built for them."""
-    divisions: Divisions
-    confirmed: bool = False
-    """Whether some rows' scores were found to be the true values."""
+    bound: bool = False
+    """Whether the scores take no notice of a query's background, so no premise can be built."""
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        dataset: Dataset,
-        claim: Claim,
-        settings: Settings,
-        explainer: Runner,
-        readings: list[Reading] | None = None,
-    ) -> "Terms":
-        claim = replace(claim, output=dataset.output)
-        divisions = Divisions(dataset.sample, len(dataset.rows))
-        if not claim.suite.against_background:
-            return cls(dataset, claim, readings[0] if readings else [], False, divisions)
-        if readings:
-            readings = [_as_stated(reading, dataset, settings) for reading in readings]
-        given = readings or _of_a_bound_explainer(dataset, claim, explainer)
-        if not given and claim.suite.only_shapley and settings.output is None:
-            dataset = output_explained(dataset, claim, explainer)
-            claim = replace(claim, output=dataset.output)
-        if not given or not np.isfinite(given[0][-1].scores).all(axis=1).any():
-            return cls(dataset, claim, readings[0] if readings else [], bool(given), divisions)
-        found = inferred(Candidate(dataset, claim, given[0]), given[1:], settings, divisions)
-        reading = found.reading if readings else []
-        return cls(found.dataset, found.claim, reading, True, divisions, found.confirmed)
+    def of(cls, given: Any, settings: Settings) -> "Terms":
+        """As stated, with nothing inferred. Without a model and its rows, there is no dataset."""
+        given, settings, notes = unwrapped(given, settings)
+        claim, runner = stated_claim(settings), Runner(given if callable(given) else None, settings)
+        data = settings.background if settings.data is None else settings.data
+        if settings.model is None or data is None:
+            return cls(runner, settings, claim)
+        dataset = Dataset.load(settings.model_copy(update={"data": data}))
+        claim = replace(claim, output=dataset.output, label=dataset.label)
+        references = References(dataset.sample, len(dataset.rows))
+        bound = not callable(given) or isinstance(given, ShapObject)
+        return cls(runner, settings, claim, dataset, references, [], bound, notes)
 
-    def properties(self, settings: Settings) -> list[Property]:
-        chosen = select(settings.properties, self.claim)
-        if not self.bound:
+    def claiming(self, claim: Claim) -> "Terms":
+        return replace(self, claim=claim, dataset=self.dataset and claim.on(self.dataset))
+
+    def trial(self, row: int, label: int | None = None) -> Trial:
+        assert self.dataset
+        case = self.dataset.case_at(row, label=label)
+        return Trial(
+            case, self.runner, self.claim, references=self.references, dataset=self.dataset
+        )
+
+    @property
+    def properties(self) -> list[Property]:
+        chosen, suite = select(self.settings.properties, self.claim), self.claim.suite
+        if not (self.bound and suite.games):
             return chosen
-        if settings.properties is None:
-            # Equal to the Shapley values, scores meet every axiom.
-            implied = self.claim.suite.only_shapley
-            chosen = [p for p in chosen if not implied or p.about or not p.faithfulness]
+        if self.settings.properties is None:
+            # Equal to their definition, scores meet every axiom.
+            chosen = [p for p in chosen if not suite.reference or p.about or not p.faithfulness]
             chosen = [prop for prop in chosen if Need.EXPLAINER not in prop.needs]
-        informative = [prop for prop in chosen if prop.faithfulness]
-        if (
-            COMPLETENESS in informative
-            and len(informative) > 1
-            and all(p.about != "shares" for p in informative)
-        ):
-            chosen.insert(len(informative), KNOWN_DIVISION)
+        of_faithfulness = [prop for prop in chosen if prop.faithfulness]
+        on_the_sum_alone = all(prop.about != "shares" for prop in of_faithfulness)
+        if COMPLETENESS in of_faithfulness and len(of_faithfulness) > 1 and on_the_sum_alone:
+            chosen.insert(len(of_faithfulness), KNOWN_DIVISION)
         return chosen
 
-    def notes(self, settings: Settings) -> list[str]:
-        """What was inferred."""
-        dataset, claim = self.dataset, self.claim
-        if not (self.bound or claim.suite.only_shapley) or claim.game is None:
+    @property
+    def all_notes(self) -> list[str]:
+        if (dataset := self.dataset) is None:
             return []
-        stated = settings.background is not None or settings.game is not None
-        named = settings.output and (settings.label is not None or dataset.n_outputs <= 2)
-        if (stated or not self.bound) and named and not claim.variant:
-            return []
-        label = "the predicted class" if dataset.label is None else dataset.label
-        title = dataset.quantity.title("each class" if len(self.reading) > 1 else label)
-        game = "in the tree-paths game"
-        if claim.game == "background":
-            rows = f"{len(dataset.background):,} background rows"
-            itself = dataset.background is dataset.rows
-            game = f"against {'the data itself' if itself else rows}"
-        kind = "Integrated Gradients" if claim.along_paths else "shares"
-        return [f"Inferred: the scores are {kind} of {', '.join([title, game, *claim.variant])}."]
+        notes = [*dataset.notes, *self.notes]
+        if self.claim.inferred and not self.claim.open - {"method", "approximation"}:
+            words = self.claim.in_words(dataset, each_class=len(self.reading) > 1)
+            notes.append(f"Inferred: the scores are {words}.")
+        slopeless = dataset.slopeless_note if self.claim.suite.per_unit else []
+        return [*notes, *slopeless, *dataset.missing_note]
+
+    def varies(self) -> bool:
+        """Whether other seeds give other scores. If they never do, no row is run again."""
+        assert self.dataset
+        for row in spaced_indices(len(self.dataset.rows), _RESEEDED_ROWS).tolist():
+            trial = self.trial(row)
+            with suppress(FaithpropError):
+                for attempt in range(1, _RESEEDINGS + 1):
+                    if (trial.reseeded(attempt).scores != trial.scores).any():
+                        return True
+        return False
 
 
-def varies(dataset: Dataset, claim: Claim, explainer: Runner) -> bool:
-    """Whether other seeds give other scores. If they never do, no row needs to be run again."""
-    for row in spaced_indices(len(dataset.rows), _RESEEDED_ROWS):
-        trial = Trial(dataset.case_at(int(row)), explainer, claim)
+def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, tuple[str, ...]]:
+    """shap's own objects say what they are, and its explainers become functions of a query."""
+    if is_explanation(given):
+        return given, settings.model_copy(update={"suite": settings.suite or "shapley"}), ()
+    if not (is_shap_explainer(given) or isinstance(given, ShapObject)):
+        return given, settings, ()
+    given = given if isinstance(given, ShapObject) else ShapObject(given)
+    said = given.settings()
+    if settings.background is not None or settings.game is not None:
+        said.pop("game", None)
+    unstated = {key: value for key, value in said.items() if getattr(settings, key) is None}
+    settings = settings.model_copy(update=unstated)
+    if given.reads_the_model and settings.data is not None and settings.model is not None:
+        model = as_model(settings.model)
+        settings = settings.model_copy(update={"model": model})
+        if model.is_pipeline:
+            return given, *_inside(settings, made_already="background" in unstated)
+    return given, settings, ()
+
+
+def _inside(settings: Settings, *, made_already: bool = False) -> tuple[Settings, tuple[str, ...]]:
+    """For a pipeline's last step, on the columns that the other steps make."""
+    outer, background = (
+        Dataset.load(settings.model_copy(update={"background": None})),
+        settings.background,
+    )
+    if background is not None and not made_already:
+        # A background that the pipeline does not take is one that it has already transformed.
         with suppress(FaithpropError):
-            for attempt in range(1, _RESEEDINGS + 1):
-                if (trial.reseeded(attempt).scores != trial.scores).any():
-                    return True
-    return False
+            outer = Dataset.load(settings)
+            background = outer.model.transformed(outer.background)
+    table = outer.model.transformed(outer.rows)
+    names = [*map(str, table.columns)]
+    listed = ", ".join(names[:_LISTED_COLUMNS] + ["…"][: len(names) > _LISTED_COLUMNS])
+    note = f"The scores are of the {len(names)} columns that the pipeline makes: {listed}."
+    changes = {"model": outer.model.last_step, "data": table, "background": background}
+    changes |= {"drop": None, "categorical": None, "bounds": None}
+    return settings.model_copy(update=changes), (note,)
 
 
-def _as_stated(reading: Reading, dataset: Dataset, settings: Settings) -> Reading:
-    if settings.label is not None and len(reading) > 1:
-        reading = [layer for layer in reading if layer.label == dataset.label]
-    if settings.top_k and settings.top_k >= len(dataset.domain.names):
-        raise UsageError(f"top_k = {settings.top_k} is all of the features; leave it out")
-    return [replace(layer, scores=largest_only(layer.scores, settings.top_k)) for layer in reading]
+def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
+    """Every way to line the scores up with the model.
+
+    A pipeline's may be of its input columns or of those that its last step gets, and the axes of
+    an array cannot always be told apart.
+    """
+    if callable(given):
+        return _explained_at_once(Terms.of(given, settings))
+    own = columns.header(given) or getattr(given, "feature_names", None) or ()
+    named = columns.matches([str(name) for name in own], columns.header(settings.data) or ())
+    # Scores under the data's own names claim to be of those columns, whatever else they fit.
+    if not settings.model.is_pipeline or 0 < len(own) == len(named):
+        return _readings(given, settings, ())
+    try:
+        outside = _readings(given, settings, ())
+    except UsageError as error:
+        try:
+            return _readings(given, *_inside(settings))
+        except FaithpropError as inner:
+            if str(inner) == str(error):
+                raise
+            second = f"Nor are they of the columns that the pipeline makes: {inner}"
+            raise UsageError(f"{error}\n{second}") from None
+    with suppress(FaithpropError):
+        dataset = outside[0].dataset
+        assert dataset
+        as_wide = dataset.model.transformed(dataset.rows[:1]).shape[1] == dataset.rows.shape[1]
+        if as_wide and outside[0].claim.suite.games:
+            return outside + _readings(given, *_inside(settings))
+    return outside
 
 
-def _of_a_bound_explainer(dataset: Dataset, claim: Claim, explainer: Runner) -> list[Reading]:
-    """Some rows' scores, with NaN for the rest, if the explainer has a background of its own."""
-    scores = np.full(dataset.rows.shape, np.nan)
-    bases, bound = np.full(len(scores), np.nan), None
-    for row in spaced_indices(len(scores), _EXPLAINED_ROWS):
-        trial = Trial(dataset.case_at(int(row)), explainer, claim)
-        with suppress(FaithpropError):
-            if bound is None and trial.scores.any() and not (bound := trial.has_own_background):
-                return []
-            scores[row], bases[row] = trial.scores, explainer.base(trial.case)
-    return [[Layer(scores, bases if np.isfinite(bases).any() else None)]] if bound else []
+def _readings(scores: Any, settings: Settings, notes: tuple[str, ...]) -> list[Terms]:
+    table = settings.data
+    data, left_out = given_scores.without_unscored_columns(
+        table, scores, settings.model, settings.drop
+    )
+    terms = Terms.of(scores, settings.model_copy(update={"data": data}))
+    dataset, claim, notes = terms.dataset, terms.claim, (*notes, *left_out)
+    assert dataset
+    if claim.suite.games and (codes := spread_out(scores, dataset.domain.names)):
+        scores, count = codes
+        if claim.top_k is None and count < len(dataset.domain.names):
+            claim = replace(claim, top_k=count, inferred=True)
+    readings = given_scores.read_scores(scores, table, dataset, shares=bool(claim.suite.games))
+    notes = *notes, *given_scores.other_rows_note(scores, dataset)
+    return [_with(reading, replace(terms, claim=claim, notes=notes)) for reading in readings]
+
+
+def _explained_at_once(terms: Terms) -> list[Terms]:
+    """A shap explainer is far quicker on a whole table. If it raises there, rows go one by one."""
+    explainer, dataset = terms.runner.function, terms.dataset
+    assert dataset
+    if not isinstance(explainer, ShapObject) or terms.settings.isolated:
+        return [terms]
+    try:
+        with global_generators_seeded(dataset.seed):
+            explanation = explainer.explain_all(dataset.domain.table(dataset.rows.copy()))
+    except Exception:
+        return [terms]
+    readings = given_scores.read_scores(explanation, None, dataset.answered, shares=True)
+    return [_with(reading, terms) for reading in readings]
+
+
+def _with(reading: Reading, terms: Terms) -> Terms:
+    top_k = terms.claim.top_k
+    if terms.settings.label is not None and len(reading) > 1:
+        reading = [layer for layer in reading if layer.label == terms.claim.label]
+    if top_k and top_k >= np.shape(reading[0].scores)[1]:
+        raise UsageError(f"top_k = {top_k} is all of the features; leave it out")
+    layers = [replace(layer, scores=largest_only(layer.scores, top_k)) for layer in reading]
+    return replace(terms, reading=layers)

@@ -8,12 +8,12 @@ import numpy as np
 from faithprop.cases import Case
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.errors import Unsupported
-from faithprop.judging.trial import Claim
+from faithprop.judging.claim import Claim
 from faithprop.strategies import Example
 
 
 def explaining(claim: Claim, case: Case) -> Case | None:
-    """The case on the first of the standard's outputs that its model has, if any."""
+    """The case on the first of the claim's outputs that its model has, if any."""
     if claim.output == "probability" and not case.recipe:
         return case
     for output in (claim.output, *claim.other_outputs):

@@ -5,9 +5,9 @@ from itertools import islice
 
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
+from faithprop.judging.answers import MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import evidential
-from faithprop.judging.runner import MalformedScores
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.search.engine import Drawn
@@ -22,6 +22,8 @@ _FEWEST_DRAWS = 200
 """Enough to meet a form of model that only one family in twenty has."""
 _FEWEST_EXAMPLES = 12
 """Judged even if everything is violated at once, so that the other verdicts rest on something."""
+_MOST_CRASHES = 8
+"""Each costs a new process, and further ones would add nothing to the finding."""
 _RAISED = Outcome.skipped("the case ended in an exception; see `no-exception`")
 
 
@@ -32,16 +34,16 @@ def scan(
     examples: int,
     advance: Callable[[], None],
     faults: Faults,
+    explained: list[Trial],
     *,
     to_the_end: bool,
-) -> list[Trial]:
-    """Fill in the tallies and `faults`, and return the trials that gave well-formed scores.
+) -> None:
+    """Fill in the tallies and `faults`, and add the trials with valid scores to `explained`.
 
     A property is judged until it is clearly violated, or `to_the_end`.
     """
     decisive = [tally for tally in tallies if tally.prop.faithfulness] or tallies
-    explained: list[Trial] = []
-    supported = 0
+    supported = crashes = 0
     for drawn in islice(cases, examples + max(_REPLACEMENTS * examples, _FEWEST_DRAWS)):
         active = [tally for tally in tallies if to_the_end or not tally.settled]
         trial = trial_on(drawn.case)
@@ -55,7 +57,8 @@ def scan(
         except MalformedScores:
             pass  # Each property meets it again, and knows what to make of it.
         except FAULTS as error:
-            faults.add(Fault.of(error, FINITE, trial), FINITE, drawn)
+            faults.add(fault := Fault.of(error, FINITE, trial), FINITE, drawn)
+            crashes += fault.crash
             for tally in active:
                 tally.count(_RAISED)
             active = []
@@ -68,11 +71,10 @@ def scan(
         supported += 1
         advance()
         settled = supported >= _FEWEST_EXAMPLES and all(tally.settled for tally in decisive)
-        if settled and not to_the_end:
+        if (settled and not to_the_end) or crashes == _MOST_CRASHES:
             break
         if supported >= examples and not _needs_more(decisive, examples):
             break
-    return explained
 
 
 def _needs_more(tallies: Sequence[Tally], examples: int) -> bool:

@@ -32,6 +32,7 @@ _NARROW_SHARES = {1: 0.2, 2: 0.3}
 _SHORT_FORMULA = 40  # characters, which few candidates undercut
 _CONFIRMATIONS = 8  # steps back along the way, in case the prover refutes the last
 _LONGER_FORMULA = 12  # characters that a step may add, on its way to something simpler
+_CRASH_COST = 8  # attempts, for one that may cost a new process
 _VAIN_LEAPS = 20  # failed attempts to drop several features at once
 
 
@@ -124,7 +125,9 @@ class Shrinker:
                 faults[case.key] = again
             return case.key in faults
 
-        steps, _ = self._steps(drawn, fails, self.budget)
+        steps, _ = self._steps(
+            drawn, fails, self.budget // _CRASH_COST if fault.crash else self.budget
+        )
         return faults.get(steps[-1].key, fault)
 
     def _steps(

@@ -15,12 +15,12 @@ from faithprop import strategies
 from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, Unsupported, UsageError, unknown
+from faithprop.judging.claim import Claim
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
-from faithprop.judging.trial import Claim
 from faithprop.models import Generated
-from faithprop.search import tree_claims
-from faithprop.search.engine import stream
+from faithprop.search import tree_explainers
+from faithprop.search.engine import Drawn, stream
 from faithprop.search.outputs import explaining
 from faithprop.settings import Settings
 
@@ -45,7 +45,6 @@ class Source:
     given: SearchStrategy[Case] | None = None
     """One strategy for all properties, in place of their own."""
     dataset: Dataset | None = None
-    label: int | None = None
     for_float32: bool = False
     """Whether generated features lose the offsets that float32 cannot resolve."""
     unstated: tuple[str, ...] = ()
@@ -54,17 +53,14 @@ class Source:
     """Fitted cases, in place of the properties' own, for an explainer that takes only trees."""
     learnt: tuple[str, ...] = ()
     """What was found out about the explainer, as notes."""
-    has_inferred_claim: bool = False
 
     @classmethod
-    def of(cls, claim: Claim, settings: Settings) -> Self:
-        model, cases, label, seed = settings.model, settings.cases, settings.label, settings.seed
+    def of(cls, claim: Claim, settings: Settings, dataset: Dataset | None) -> Self:
+        model, cases, label = settings.model, settings.cases, settings.label
         if model is not None and cases is not None:
             raise UsageError("give either cases= or model=, not both")
-        data = settings.background if settings.data is None else settings.data
-        if model is not None and data is not None:
-            dataset = Dataset.load(settings.model_copy(update={"data": data}))
-            return cls.near(dataset, replace(claim, output=dataset.output))
+        if dataset:
+            return cls(claim, dataset.seed, strategies.cases_near(dataset), dataset)
         if isinstance(model, Generated):
             cases = strategies.cases(st.just(model))
         elif model is not None:
@@ -76,53 +72,51 @@ class Source:
             raise UsageError(f"label must be the index of a class, not {label!r}")
         unstated = tuple(name for name in ("output", "game") if getattr(settings, name) is None)
         given = None if cases is None else _strategy(cases)
-        return cls(claim, seed, given, label=label, unstated=unstated)
+        return cls(replace(claim, label=label), settings.seed, given, unstated=unstated)
 
-    @classmethod
-    def near(cls, dataset: Dataset, claim: Claim) -> Self:
-        return cls(claim, dataset.seed, strategies.cases_near(dataset), dataset)
+    def stream(self, strategy: SearchStrategy[Case]) -> Iterator[Drawn]:
+        """The rows that drawing would miss come first."""
+        for row in self.unusual_rows:
+            assert self.dataset
+            yield Drawn(case := self.dataset.case_at(row), st.just(case), self.seed)
+        yield from stream(strategy, self.seed)
 
-    def suited_to(self, explainer: Runner) -> Self:
+    @cached_property
+    def unusual_rows(self) -> list[int]:
+        return strategies.unusual_rows(self.dataset) if self.dataset else []
+
+    def suited_to(self, runner: Runner) -> Self:
         """This source, with cases that the explainer can take, and the claim that it makes."""
         if self.dataset or self.learnt:
             return self
         if self.given is not None:
             first = next(stream(self.given, self.seed), None)
-            return (
-                self._with_its_claim(explainer, self.given) if first and first.case.recipe else self
-            )
-        generated, claim = self._drawn(self.default), self._for_any_task
-        estimators = tree_claims.estimators_needed(explainer, claim, generated, self.seed)
+            return self._with_its_claim(runner, self.given) if first and first.case.recipe else self
+        generated, claim = self._drawn(self.default), self.for_any_task
+        estimators, note = tree_explainers.estimators_needed(runner, claim, generated, self.seed)
         if not estimators:
-            return self._resolvable_by(explainer)
-        cases, note = (
-            strategies.fitted_cases(estimators=estimators),
-            tree_claims.note_on(estimators),
-        )
-        return replace(self, tree_cases=cases, learnt=(note,))._with_its_claim(explainer, cases)
-
-    def held_to(self, output: str, game: str | None, variant: tuple[str, ...]) -> Self:
-        """On fitted cases, with a claim that was inferred earlier."""
-        claim = replace(self._for_any_task, output=output, game=game, variant=variant)
-        return replace(self, claim=claim, unstated=(), has_inferred_claim=True)
+            return self._resolvable_by(runner)
+        cases = strategies.fitted_cases(estimators=estimators)
+        return replace(self, tree_cases=cases, learnt=(note,))._with_its_claim(runner, cases)
 
     def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
         return (drawn.case for drawn in stream(cases, self.seed))
 
     @property
-    def _for_any_task(self) -> Claim:
+    def for_any_task(self) -> Claim:
         """Fitted cases mix classifiers and regressors, unless the user named an output."""
         if "output" not in self.unstated:
             return self.claim
         return replace(self.claim, other_outputs=("probability", "prediction"))
 
-    def _with_its_claim(self, explainer: Runner, cases: SearchStrategy[Case]) -> Self:
-        claim = self._for_any_task
-        if not (self.unstated and claim.suite.against_background):
-            return replace(self, claim=claim)
-        claim = tree_claims.inferred(explainer, claim, self.unstated, self._drawn(cases))
-        learnt = *self.learnt, tree_claims.told(claim)
-        return replace(self, claim=claim, learnt=learnt, has_inferred_claim=True)
+    def _with_its_claim(self, runner: Runner, cases: SearchStrategy[Case]) -> Self:
+        if self.claim.inferred or not (self.unstated and self.claim.suite.games):
+            return replace(self, claim=self.for_any_task)
+        claim = tree_explainers.inferred(
+            runner, self.for_any_task, self.unstated, self._drawn(cases)
+        )
+        note = f"Inferred: the scores are {claim.in_words()}."
+        return replace(self, claim=claim, learnt=(*self.learnt, note))
 
     def _resolvable_by(self, explainer: Runner) -> Self:
         """For scores that arrive as float32, the cases lose what that cannot resolve."""
@@ -147,10 +141,7 @@ class Source:
 
     @property
     def notes(self) -> list[str]:
-        if self.dataset:
-            slopeless = [] if self.claim.suite.against_background else self.dataset.slopeless_note
-            return [*self.dataset.notes, *slopeless, *self.dataset.missing_note]
-        return [*self.learnt, *[_FLOAT32_NOTE] * self.for_float32]
+        return [*self.learnt, _FLOAT32_NOTE] if self.for_float32 else [*self.learnt]
 
     def groups(
         self, props: Sequence[Property]
@@ -158,10 +149,10 @@ class Source:
         """The properties, gathered by the strategy that they share."""
         if self.given is not None:
             return [(self.default, list(props))]
-        fitted = next(self._drawn(self.default), None) if self.tree_cases is not None else None
+        fitted = self.tree_cases is not None
         shared: dict[Callable[[], SearchStrategy[Case]] | None, list[Property]] = defaultdict(list)
         for prop in props:
-            on_trees = fitted and tree_claims.applies(prop, fitted, self.claim.suite)
+            on_trees = fitted and tree_explainers.applies(prop, self.claim)
             own = prop.cases or self.claim.suite.cases
             forests = fitted and own is self.claim.suite.cases
             shared[None if on_trees else strategies.forest_cases if forests else own].append(prop)
@@ -173,7 +164,11 @@ class Source:
     def narrowed(self, prop: Property, features: int) -> SearchStrategy[Case] | None:
         """The property's cases with at most so many features, if its strategy can be told that."""
         build: Callable[..., SearchStrategy[Case]] = prop.cases or self.claim.suite.cases
-        if self.given is not None or self.tree_cases is not None or build not in _OF_ANY_WIDTH:
+        if (
+            self.given is not None
+            or self.tree_cases is not None
+            or getattr(build, "func", build) not in _OF_ANY_WIDTH
+        ):
             return None
         return self._adjusted(build(max_features=features))
 
@@ -183,7 +178,7 @@ class Source:
         return self._adjusted(self.claim.suite.cases() if given is None else given)
 
     def _adjusted(self, cases: SearchStrategy[Case]) -> SearchStrategy[Case]:
-        label = self.label
+        label = None if self.dataset else self.claim.label
         if label is not None:
             cases = cases.filter(lambda case: label < case.model.outputs(case.x).shape[1])
             cases = cases.map(lambda case: replace(case, label=label))

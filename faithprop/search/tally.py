@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from faithprop.cases import Case
 from faithprop.judging.outcome import MATERIAL, Outcome, Status
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
@@ -22,9 +23,12 @@ class Tally:
     clear: list[Drawn] = field(default_factory=list)
     """The draws whose violation is material, though not confirmed."""
     fault: Fault | None = None
+    malformed: Case | None = None
+    """The first case that was skipped because its scores were not finite numbers."""
 
     def count(self, outcome: Outcome) -> None:
         self.counts[outcome.status] += 1
+        self.malformed = self.malformed or outcome.malformed
         if outcome.status in ("skipped", "undecided"):
             unproved = f", and {outcome.unproved}" if outcome.unproved else ""
             self.reasons[outcome.status, outcome.reason + unproved] += 1

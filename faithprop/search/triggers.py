@@ -2,33 +2,34 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 
 from faithprop.cases import Case
 from faithprop.errors import FaithpropError
+from faithprop.judging.answers import Answer
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.search.faults import fault_on
 from faithprop.strategies import trait_names, traits, without
 
+_REPEATS = 6  # A coin fails so often in a row once in 64 times, and then mends as seldom.
+
 
 def of_violation(prop: Property, trial: Trial) -> tuple[str, ...]:
-    def mended(case: Case) -> bool | None:
+    def mended(other: Trial) -> bool | None:
         with suppress(FaithpropError):
-            return {"held": True, "violated": False}.get(prop(prop.prepared(trial.on(case))).status)
+            return {"held": True, "violated": False}.get(prop(prop.prepared(other)).status)
         return None
 
     return _triggers(trial, mended)
 
 
 def of_error(prop: Property, trial: Trial) -> tuple[str, ...]:
-    def mended(case: Case) -> bool | None:
-        if fault_on(prop, trial.on(case)):
+    def mended(other: Trial) -> bool | None:
+        if fault_on(prop, other):
             return False
-        with suppress(FaithpropError):
-            trial.explainer.explain(case)
-            return True
-        return None
+        return isinstance(other.explainer.answer(other.case), Answer) or None
 
     return _triggers(trial, mended)
 
@@ -50,14 +51,20 @@ def set_apart(case: Case, known: Sequence[Sequence[str]]) -> Case | None:
     return case if rule_out(case, known) else None
 
 
-def _triggers(trial: Trial, mended: Callable[[Case], bool | None]) -> tuple[str, ...]:
+def _triggers(trial: Trial, mended: Callable[[Trial], bool | None]) -> tuple[str, ...]:
     """`mended` gives None for a case that comes to no verdict, and so shows nothing."""
-    found, malformed = [], list(trial.explainer.malformed)
+
+    def every_time(case: Case, outcome: bool) -> bool:
+        """Under other seeds, and with nothing remembered, since chance has no trigger."""
+        runs = (replace(trial.on(case), explainer=trial.explainer.fresh()) for _ in range(_REPEATS))
+        return all(mended(run.reseeded(at)) is outcome for at, run in enumerate(runs))
+
+    found = {}
     for name, removals in groupby(traits(trial.case), key=lambda trait: trait.name):
-        answers = (mended(trait.without) for trait in removals)
-        informative = (answer for answer in answers if answer is not None)
-        if next(informative, False) and all(informative):
-            found.append(name)
-    # What a removal does to the explainer is no finding of the run.
-    trial.explainer.malformed = malformed
-    return tuple(found)
+        answers = ((mended(trial.on(trait.without)), trait.without) for trait in removals)
+        informative = (answer for answer in answers if answer[0] is not None)
+        if (first := next(informative, None)) and first[0] and all(each for each, _ in informative):
+            found[name] = first[1]
+    if not (found and every_time(trial.case, False)):
+        return ()
+    return tuple(name for name, without in found.items() if every_time(without, True))

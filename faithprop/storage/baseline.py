@@ -20,6 +20,7 @@ from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
 from faithprop.models import Model
 from faithprop.results.gate import Observation, State
+from faithprop.storage.claims import StoredClaim
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.contents import Digests, Fingerprint
 from faithprop.storage.files import Stored, read_versioned, write_atomically
@@ -28,19 +29,6 @@ FORMAT: Final = 2
 UPDATE = "Run `faithprop gate --update` and commit the result."
 _RESTORE = "Restore it from version control, or run `faithprop gate --update`."
 _ARRAYS = "arrays-*.json.xz"
-
-
-class StoredClaim(Stored):
-    """What scores on the user's own model or on fitted cases were held to, stated or inferred."""
-
-    output: str
-    label: int | None
-    game: str | None
-    against_all_rows: bool
-    """Whether the background is the data itself."""
-    along_paths: bool
-    variant: tuple[str, ...] = ()
-    on_fitted_cases: bool = False
 
 
 class Summary(Stored):
@@ -138,8 +126,11 @@ class Baseline:
         if content is None or sha256(content).hexdigest() != summary.sha256:
             problem = "missing" if content is None else "damaged"
             raise UsageError(f"the baseline's {path} is {problem}. {_RESTORE}")
-        stored = json.loads(lzma.decompress(content))
-        return Arrays.model_validate({"cases": stored} if isinstance(stored, list) else stored)
+        try:
+            stored = json.loads(lzma.decompress(content))
+            return Arrays.model_validate({"cases": stored} if isinstance(stored, list) else stored)
+        except (RecursionError, ValueError, lzma.LZMAError) as error:
+            raise UsageError(f"the baseline's {path} is damaged. {_RESTORE}") from error
 
     def write(self, recorded: Mapping[str, tuple[Summary, bytes]], *, keep_others: bool) -> None:
         """The others are read only now, under a lock, so that no update loses another's work."""

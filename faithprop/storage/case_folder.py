@@ -9,8 +9,9 @@ from typing import Self
 from faithprop.cases import Case
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
-from faithprop.judging.trial import Claim
+from faithprop.judging.claim import Claim
 from faithprop.results.result import Result
+from faithprop.storage.claims import follows_paths
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.row_references import Changed
 from faithprop.storage.saved_cases import FORMAT, SavedCase, saved_for
@@ -36,7 +37,8 @@ class CaseFolder:
         )
         if dataset:
             flags += ["--model", "MODEL", "--data", "FILE"]
-            flags += ["--background", "FILE"] * (dataset.background_rows is None)
+            if dataset.background_rows is None:
+                flags += ["--background", "FILE"]
         return cls(folder, target, None, flags)
 
     def cases(
@@ -74,7 +76,7 @@ class CaseFolder:
             model_target=self.model_target,
             property_name=result.property,
             **{key: value for key, value in claim.stated.items() if key != "output"},
-            along_paths=claim.along_paths,
+            along_paths=follows_paths(claim),
             variant=claim.variant,
             # A reason may quote the row.
             reason="" if case.rows else example.reason,

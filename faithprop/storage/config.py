@@ -26,10 +26,13 @@ class Config:
     own: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Each explainer's settings."""
     baseline: str = "faithprop-baseline"
+    flags: tuple[str, ...] = ()
+    """What another command has to be told to find it."""
 
     @classmethod
     def find(cls, path: Path | None = None) -> Self:
         """The config in `path`, or in the nearest pyproject.toml."""
+        flags = ("--config", str(path)) if path else ()
         above = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
         if not (path := path or next((file for file in above if file.is_file()), None)):
             return cls()
@@ -48,7 +51,7 @@ class Config:
             own[name] = _settings_in({"target": None} | entry, _ENTRY, f"{where}.explainers.{name}")
             explainers[name] = Target(entry["target"], entry.get("options", {}))
         baseline = table.get("baseline", cls.baseline)
-        return cls(Path(relpath(path.parent)), shared, explainers, own, baseline)
+        return cls(Path(relpath(path.parent)), shared, explainers, own, baseline, flags)
 
     def load(self, word: str, keywords: Mapping[str, Any]) -> tuple[str, Target, Explainer]:
         """The name, target and function of an explainer in the config, or else of a target."""

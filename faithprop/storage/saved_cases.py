@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
-from faithprop.judging.trial import Claim
+from faithprop.judging.claim import Claim
 from faithprop.settings import Settings
+from faithprop.storage.claims import as_stored
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.files import Stored, read_versioned, write_atomically
 from faithprop.suites import stated_claim
@@ -53,7 +53,9 @@ class SavedCase(Stored):
                 | {"output": self.case.output}
             )
         )
-        return replace(claim, along_paths=self.along_paths, variant=self.variant)
+        # Format 1 knew only the background, and later a case without a game has an unknown one.
+        game = self.game if self.format > 1 else claim.game
+        return as_stored(claim, game, along_paths=self.along_paths, variant=self.variant)
 
     def to_json(self) -> str:
         """Indented, but with each row of numbers on one line."""

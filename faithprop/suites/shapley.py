@@ -1,10 +1,77 @@
-"""The shapley suite: the contribution suite, and each score equals its Shapley value."""
+"""Shapley values: a feature's marginal contribution, averaged over all orders of the features."""
 
-from faithprop.properties.basic import FINITE, REPEATABLE
-from faithprop.properties.history import STATELESS
-from faithprop.suites.contribution import AXIOMS, SHAPLEY, Contribution
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.diagnosis.evidence import Evidence, predicts
+from faithprop.errors import Unsupported
+from faithprop.judging.claim import GAMES, Suite
+from faithprop.judging.outcome import Cause
+from faithprop.judging.trial import Trial
+from faithprop.properties.axioms import AXIOMS
+from faithprop.properties.premises import recast
+from faithprop.truth.references import Reference
+from faithprop.truth.shapley.coalitions import mean_values
+from faithprop.truth.shapley.references import OfOutputs, OfTrees
+
+_REORDERED_CASES = 3  # The first may depend on the order by coincidence.
 
 
-class Shapley(Contribution):
-    name, only_shapley = "shapley", True
-    properties = (SHAPLEY, *AXIOMS, FINITE, REPEATABLE, STATELESS)
+def of_the_game(trial: Trial) -> Reference:
+    """From the trees where they can be read. A generated model is small enough to enumerate."""
+    case, claim, of_outputs = trial.case, trial.claim, None
+    if claim.game == "background" and not claim.variant:
+        of_outputs = OfOutputs(case, trial.references.rows_in_run)
+    if of_outputs and case.generated:
+        return of_outputs
+    try:
+        return OfTrees(case, trial.references.trees(case), claim.game, claim.variant, of_outputs)
+    except Unsupported:
+        if of_outputs is None:
+            raise
+        return of_outputs
+
+
+def feature_order(evidence: Sequence[Evidence]) -> Cause | None:
+    if evidence[0].trial.claim.game != "background":
+        return None
+    for direction, words in ((1, "first to last"), (-1, "last to first")):
+        if predicts(evidence, partial(_one_at_a_time, direction)):
+            advice = f"features are added in one order, {words}. Average over all orders."
+            return Cause("feature-order", advice)
+    if not (evidence[0].case.generated and all(each.adds_up for each in evidence)):
+        return None
+    moved = [_moves_with_the_order(each) for each in evidence]
+    if not moved[0] or sum(moved) < _REORDERED_CASES:
+        return None
+    advice = (
+        "the sum is right, but the scores change with the order of the columns. Look for a "
+        "fixed ordering or sample, or a remainder that goes to one feature."
+    )
+    return Cause("feature-order", advice)
+
+
+def _one_at_a_time(direction: int, each: Evidence) -> Floats:
+    case = each.case
+    added = np.tri(case.n_features + 1, case.n_features, -1, dtype=bool)[:, ::direction]
+    return np.diff(mean_values(case.values, case.x, case.background, added))[::direction]
+
+
+def _moves_with_the_order(each: Evidence) -> bool:
+    """Whether it does so under any seed, and by about as much as the scores miss."""
+    case, trial = each.case, each.trial
+    if not (case.generated and each.off and np.array_equal(trial.reseeded(1).scores, each.got)):
+        return False
+    order = np.arange(case.n_features)[::-1]
+    mirrored = recast(
+        case, case.generated.permuted(order), case.x[order], case.background[:, order]
+    )
+    return bool(np.abs(trial.on(mirrored).scores[order] - each.got).max() > each.miss / 2)
+
+
+SHAPLEY = Suite(
+    "shapley", "Shapley value", of_the_game, AXIOMS, games=tuple(GAMES), causes=[feature_order]
+)

@@ -18,7 +18,7 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.properties import slope
 from faithprop.settings import Settings
-from faithprop.suites import SUITES, select, stated_claim
+from faithprop.suites import select, stated_claim
 from faithprop.truth.slopes.ladder import Slopes
 from tests.helpers import ROWS, drawn, verdicts, violated, words
 
@@ -122,7 +122,7 @@ def test_a_gradient_computed_in_float32_holds_in_mild_units(run_seed):
     cases = drawn(fp.strategies.cases(fp.strategies.mlp_models(units="mild")), 15, run_seed)
     cases += drawn(fp.strategies.monotonic_cases(units="mild"), 15, run_seed)
     trials = [Trial(case, Runner(narrow), stated_claim()) for case in cases]
-    for prop in SUITES["slope"].properties:
+    for prop in select(None, stated_claim()):
         statuses = [prop(trial).status for trial in trials]
         assert "violated" not in statuses
         assert statuses.count("held") >= 5

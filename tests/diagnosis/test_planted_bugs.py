@@ -6,7 +6,7 @@ import pytest
 import faithprop as fp
 from benchmarks.planted import BUGS, CORRECT
 from faithprop.diagnosis import FRESH_CASES
-from faithprop.diagnosis.of_slopes import diagnose
+from faithprop.diagnosis.causes import diagnose
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models import Network
@@ -112,5 +112,5 @@ def test_a_rare_bug_is_not_named_after_a_coincidence():
     others = [
         Trial(each, explainer, stated_claim()) for each in drawn(fp.strategies.cases(), FRESH_CASES)
     ]
-    assert diagnose(Trial(case, explainer, stated_claim()), others) is None
-    assert diagnose(Trial(case, explainer, stated_claim()), []) is None
+    assert diagnose(Trial(case, explainer, stated_claim()), others, []) is None
+    assert diagnose(Trial(case, explainer, stated_claim()), [], []) is None

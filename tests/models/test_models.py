@@ -154,7 +154,7 @@ def test_what_is_not_a_model_is_refused(model, message):
     [
         (lambda x: x, "not probabilities.*logits=True"),
         (lambda x: jnp.sqrt(x) * jnp.nan, "must be finite"),
-        (lambda x: x @ jnp.ones((7, 2)), "raised TypeError on rows of 3 features"),
+        (lambda x: x @ jnp.ones((7, 2)), "on rows of 3 features the model raised TypeError"),
     ],
 )
 def test_outputs_that_are_not_probabilities_are_refused(fn, message):

@@ -23,7 +23,7 @@ def test_an_exception_is_an_error_with_a_shrunk_case():
     report = fp.check(fragile)
     assert report.exit_code == 2
     assert (report["qualitative"].verdict, report["no-exception"].verdict) == ("held", "error")
-    assert "raised KeyError: 'too many columns' (in fragile" in words(report)
+    assert "raised KeyError: “'too many columns'” (in fragile" in words(report)
     assert len(report["no-exception"].counterexample.x) == 3
     json.dumps(report.to_dict(), allow_nan=False)
 

@@ -33,7 +33,7 @@ def explanation(background=None):
 def test_an_explanation_says_its_output_and_game():
     report = fp.audit(explanation(), boosted(), FRAME)
     assert (report.ok, report["shapley"].held) == (True, 120)
-    assert "the margin of class 1, in the tree-paths game" in words(report)
+    assert "the margin of class 1, in the path-dependent game" in words(report)
     assert (report.to_dict()["output"], report.to_dict()["game"]) == ("margin", "tree-paths")
 
 
@@ -45,10 +45,11 @@ def test_one_wrong_row_is_listed_and_proved():
     assert report["shapley"].counterexample.evidence == "proved"
 
 
-def test_a_base_value_that_misses_is_a_finding_without_any_background():
+def test_a_base_value_that_misses_is_a_finding_once_the_output_is_stated():
     wrong = explanation(OTHERS)
     wrong.base_values = wrong.base_values + 0.3
-    assert fp.audit(wrong, boosted(), FRAME)["completeness"].violated == 120
+    assert fp.audit(wrong, boosted(), FRAME)["completeness"].verdict == "undecided"
+    assert fp.audit(wrong, boosted(), FRAME, output="margin")["completeness"].violated == 120
 
 
 @pytest.mark.parametrize("with_bases", [True, False])
@@ -57,7 +58,9 @@ def test_an_unknown_background_is_asked_for_and_a_wrong_one_is_a_finding(with_ba
     unknown = fp.audit(scores, boosted(), FRAME, suite="shapley")
     assert (unknown.exit_code, "Pass its rows as background=" in words(unknown)) == (2, True)
     assert fp.audit(scores, boosted(), FRAME, suite="shapley", background=OTHERS).ok
-    assert fp.audit(scores, boosted(), FRAME, suite="shapley", background=FRAME[:9]).exit_code == 1
+    wrong = {"suite": "shapley", "background": FRAME[:9]}
+    assert fp.audit(scores, boosted(), FRAME, **wrong).exit_code == 2
+    assert fp.audit(scores, boosted(), FRAME, output="margin", **wrong).exit_code == 1
 
 
 def test_what_is_stated_is_never_overridden():
@@ -66,7 +69,7 @@ def test_what_is_stated_is_never_overridden():
 
 
 def test_scores_that_fit_nothing_neither_pass_nor_are_accused():
-    report = fp.audit(explanation().values[::-1], boosted(), FRAME, suite="shapley")
+    report = fp.audit(explanation().values ** 3, boosted(), FRAME, suite="shapley")
     assert (report.exit_code, "none of the model's outputs" in words(report)) == (2, True)
 
 
@@ -132,9 +135,10 @@ def test_given_contributions_need_a_known_division(black_box):
     queries = [fp.Query.of(fp.Case(network, x, 1, background)) for x in rows]
     options = {"suite": "contribution", "background": background}
     paths, shares = (np.array([*map(each, queries)]) for each in (integrated_gradients, shapley))
-    assert "Integrated Gradients" in words(report := fp.audit(paths, model, rows, **options))
+    assert "integrated gradients of" in words(report := fp.audit(paths, model, rows, **options))
     assert (report.ok, fp.audit(shares, model, rows, **options).ok) == (True, True)
-    assert fp.audit(paths, model, rows, suite="shapley", background=background).exit_code == 1
+    stated = {"suite": "shapley", "background": background, "output": "probability"}
+    assert fp.audit(paths, model, rows, **stated).exit_code == 1
 
     even = np.tile(shares.mean(axis=1, keepdims=True), 3)
     report = fp.audit(even, model, rows, **options)
@@ -164,14 +168,11 @@ def test_a_bound_explainer_does_not_pass_on_its_sum():
     assert fp.check(reversed_shares, suite="shapley", **options).exit_code == 1
 
 
-def test_base_values_tell_the_first_class_from_lost_signs():
+def test_the_first_class_passes_only_if_it_is_stated():
     first = explanation()
     first.values, first.base_values = -first.values, -first.base_values
-    assert "the margin of class 0" in words(report := fp.audit(first, boosted(), FRAME))
-    assert (report.ok, fp.audit(first.values, boosted(), FRAME, suite="shapley").ok) == (
-        True,
-        False,
-    )
+    assert "pass label=0" in words(report := fp.audit(first, boosted(), FRAME))
+    assert (report.exit_code, fp.audit(first, boosted(), FRAME, label=0).exit_code) == (2, 0)
 
 
 def test_a_function_that_keeps_to_the_margin_is_held_to_that_unless_told_otherwise():
@@ -179,7 +180,7 @@ def test_a_function_that_keeps_to_the_margin_is_held_to_that_unless_told_otherwi
         return fp.explainers.shap(q, algorithm="tree")
 
     options = {"suite": "shapley", "properties": ["shapley"], "background": OTHERS}
-    assert "shares of the margin" in words(
+    assert "Shapley values of the margin" in words(
         report := fp.audit(tree_shap, boosted(), FRAME[:4], **options)
     )
     assert (

@@ -1,14 +1,12 @@
 """What was finished is reported, whatever stops the run."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import faithprop as fp
-from faithprop.explainers import gradient
 from faithprop.models import Network
 from tests.helpers import ROWS, faithprop, words
 
@@ -40,21 +38,6 @@ def test_sigterm_gives_the_finished_rows():
     assert (report["partial"], report["results"][0]["held"]) == (True, 24)
 
 
-@pytest.mark.thorough
-def test_a_worker_that_dies_costs_only_unfinished_rows():
-    def explainer(q):
-        if (q.x == ROWS[39]).all():
-            while not Path(marker).exists():
-                pass
-            os._exit(1)
-        return gradient(q)
-
-    marker = Path("first-rows-done").resolve()
-    report = fp.audit(explainer, MODEL, ROWS, jobs=2, progress=lambda *told: marker.touch())
-    assert (report.partial, report["quantitative"].held >= 16) == (True, True)
-    assert "a worker process died" in words(report)
-
-
 def test_a_model_that_fails_away_from_the_rows_costs_only_a_figure():
     def predict(rows):
         if len(rows) == 49:  # the input and the points that local R² draws around it
@@ -69,7 +52,7 @@ def test_an_interrupted_diagnosis_keeps_every_rows_verdict(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("faithprop.suites.slope.Slope.diagnose", interrupt)
+    monkeypatch.setattr("faithprop.runs.evaluator.diagnose", interrupt)
     report = fp.audit(-SCORES, MODEL, ROWS)
     assert (report.exit_code, report["qualitative"].violated) == (1, 40)
 

@@ -11,8 +11,9 @@ import faithprop as fp
 from faithprop.errors import UsageError
 from faithprop.models.trees import tree_model
 from faithprop.strategies import Example, fitted_cases
-from faithprop.truth.shapley.divisions import Divisions
+from faithprop.truth.references import References
 from faithprop.truth.shapley.of_models import UPSIDE_DOWN
+from faithprop.truth.shapley.references import OfTrees
 
 check = partial(fp.check, suite="shapley", properties=["shapley"], examples=12)
 FOREST_AND_BOOSTER = fitted_cases(
@@ -78,12 +79,12 @@ def test_the_tree_paths_game_is_inferred_with_either_order_of_a_symmetric_trees_
 
     def along_the_paths(q):
         case = Example(q.model.recipe, q.x, q.background, q.label, output="margin").case
-        return Divisions().of(case, "tree-paths", variant=variant).rough_estimate(q.x)[0]
+        return OfTrees(case, References().trees(case), "tree-paths", variant).rough_estimate(q.x)[0]
 
     report = check(along_the_paths, cases=fitted_cases(libraries=["catboost"], max_features=3))
     assert report.ok, report
-    (note,) = report.notes
-    assert ("tree-paths game" in note, UPSIDE_DOWN in note) == (True, bool(variant))
+    note = report.notes[0]
+    assert ("path-dependent game" in note, UPSIDE_DOWN in note) == (True, bool(variant))
 
 
 def test_an_explainer_of_trees_gets_fitted_cases_of_the_estimators_that_it_takes():

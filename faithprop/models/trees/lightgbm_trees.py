@@ -90,6 +90,11 @@ class LightGBMTrees(TreeModel):
         predict = self.model.predict if self._native else self.model.predict_proba
         return both_classes(predict(table))
 
+    def as_fitted(self, table: Table) -> Table:
+        """LightGBM reads an array of integers as float32, which rounds the long ones."""
+        integers = isinstance(table, np.ndarray) and table.dtype.kind in "iu"
+        return table.astype(np.float32) if integers else super().as_fitted(table)
+
     def _kept_levels(self, table: Table) -> Levels:
         """An ordered category is split as a number, so only its being text shows where it is."""
         if len(self._known) == len(self.categories):

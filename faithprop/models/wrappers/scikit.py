@@ -21,6 +21,7 @@ from faithprop.models.generated.network import Network
 from faithprop.models.names import loosely
 from faithprop.models.probabilities import softmax
 from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
+from faithprop.models.trees.base import made_by
 from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
@@ -245,7 +246,8 @@ def wrap(estimator: Any) -> Model:
         raise UsageError(
             f"{name_of(estimator)} is not a fitted classifier with predict_proba, nor a regressor"
         )
-    if hasattr(estimator, "__sklearn_tags__"):
+    # A sum of CatBoost models predicts, though it calls itself unfitted.
+    if hasattr(estimator, "__sklearn_tags__") and not made_by(estimator, "catboost", "CatBoost"):
         try:
             check_is_fitted(estimator)
         except NotFittedError as error:

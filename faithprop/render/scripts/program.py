@@ -96,7 +96,7 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
 
 def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None:
     claim = trial.claim
-    if not claim.suite.against_background:
+    if claim.suite.per_unit:
         script.add(
             f"steps = np.diag({literal(_STEP * call.case.domain.scale)})",
             "right = (predict(x + steps) - predict(x - steps)) / (2 * steps.diagonal())",
@@ -113,7 +113,7 @@ def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None
         script.add("right = shapley_values(predict, x, background)")
         script.add('print("right", right)  # the Shapley values')
     else:
-        values = trial.division().rough_estimate(call.case.x)[0]
+        values = trial.reference().rough_estimate(call.case.x)[0]
         script.add(f"right = {literal(values)}")
         script.add('print("right", right)  # the Shapley values by the trees\' training weights')
     if prop.about == "sum":

@@ -15,6 +15,7 @@ from faithprop.errors import ModelError
 from faithprop.judging import metrics
 from faithprop.judging.accuracy import accuracy_of, sample_size
 from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
+from faithprop.judging.isolation import Crash
 from faithprop.judging.outcome import STATUSES
 from faithprop.judging.property import Need, Property, evidential
 from faithprop.judging.trial import Trial
@@ -52,7 +53,7 @@ class Reporting:
             for index, tally in enumerate(tallies):
                 results[tally.prop] = self.result(index, tally)
             figures = metrics.metrics_of(self.spread_trials(_FIGURE_ROWS))
-            judged = [prop for prop, result in results.items() if result.held or result.violated]
+            judged = [prop for prop, result in results.items() if result.verdict != "skipped"]
             accuracy = accuracy_of(judged, self.sample())
         for index, prop in enumerate(self.task.props):
             results[prop] = results.get(prop) or self.result(index, Tally(prop))
@@ -74,7 +75,7 @@ class Reporting:
         return AuditReport(
             tuple(results.values()),
             {evaluator.name: Overview(evaluator.claim, dataset.seed, coverage, figures, accuracy)},
-            (*dataset.notes, *notes, *dataset.missing_note),
+            tuple(notes),
             bool(verdicts.interrupted),
             dataset=dataset,
             verdicts=verdicts,
@@ -88,7 +89,8 @@ class Reporting:
         """Rows, each with the number that it stands for. Wrong ones are in it however rare."""
         statuses, features = self.statuses(), self.verdicts.scores.shape[1]
         statuses[list(self.verdicts.failures)] = SKIPPED
-        right, wrong = (np.flatnonzero(statuses == status) for status in (HELD, VIOLATED))
+        missing = (VIOLATED, UNDECIDED) if self.evaluator.claim.open else VIOLATED
+        right, wrong = np.flatnonzero(statuses == HELD), np.flatnonzero(np.isin(statuses, missing))
         wrong_ones = sample_size(len(wrong), features, wrong=True)
         worst = wrong[:0]
         if wrong_ones > 1:
@@ -142,9 +144,9 @@ class Reporting:
             outcome = tally.judge(self.trial(row))
             if tally.best:
                 break
-            if outcome is not None and not (tally.prop.across_seeds and self.task.varies):
+            if outcome is not None and not (tally.prop.across_seeds and self.task.runner.varies):
                 self.verdicts.record(index, row, outcome)
-        return Tally(tally.prop, best=tally.best)
+        return Tally(tally.prop, best=tally.best, malformed=tally.malformed)
 
     def settle(self, index: int) -> None:
         prop = self.task.props[index]
@@ -180,7 +182,8 @@ class Reporting:
 
     def failed(self, finite: Result, errors: list[int]) -> Result:
         """One result carries the errors, and the others keep their verdicts on the other rows."""
-        fault = Fault(self.trial(errors[0]).case, str(self.verdicts.failures[errors[0]]))
+        first = self.verdicts.failures[errors[0]]
+        fault = Fault(self.trial(errors[0]).case, str(first), crash=isinstance(first, Crash))
         example = self.evaluator.result(Tally(FINITE, fault=fault), ()).counterexample
         assert example is not None
         cost = f"This cost {listed_rows(self.dataset.positions[errors])}. The others were judged."

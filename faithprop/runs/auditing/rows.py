@@ -6,68 +6,55 @@ from functools import partial
 import numpy as np
 
 from faithprop.arrays import Ints
-from faithprop.cases.query import Explainer
 from faithprop.data.dataset import Dataset
 from faithprop.data.score_layouts import Layer
-from faithprop.errors import FaithpropError, Unsupported
+from faithprop.errors import Unsupported
+from faithprop.judging.answers import Answer, MalformedScores
 from faithprop.judging.by_slopes import Rule
-from faithprop.judging.comparison import (
-    HELD,
-    VIOLATED,
-)
+from faithprop.judging.claim import Claim
+from faithprop.judging.comparison import HELD, UNDECIDED, VIOLATED
+from faithprop.judging.equations import Statement
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import Property
-from faithprop.judging.runner import MalformedScores, Runner
-from faithprop.judging.shares import largest_only
-from faithprop.judging.trial import Claim, Trial
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.runs.auditing.share_rows import judge_shares
+from faithprop.runs.auditing.equation_rows import judge_equations
 from faithprop.runs.auditing.slope_rows import judge_slopes
 from faithprop.search.faults import FAULTS
-from faithprop.truth.shapley.divisions import Divisions
+from faithprop.truth.references import References
 from faithprop.truth.slopes.proofs import Proofs
 
 
 @dataclass(frozen=True)
 class Task:
-    explainer: Explainer | None
-    """None when only scores were given."""
-    varies: bool
+    runner: Runner
+    """Only its fresh copies are used, so that it remembers no row."""
     props: tuple[Property, ...]
     """`finite` is always among them, since the others skip malformed scores."""
     claim: Claim
-    divisions: Divisions
-
-    def checked(self) -> Runner:
-        return Runner(self.explainer, varies=self.varies)
+    references: References
 
     def trial(
-        self,
-        dataset: Dataset,
-        verdicts: Verdicts,
-        row: int,
-        checked: Runner,
-        proofs: Proofs,
+        self, dataset: Dataset, verdicts: Verdicts, row: int, runner: Runner, proofs: Proofs
     ) -> Trial:
         """The trial for one row, with the explainer's answer already in place."""
         case = dataset.case_at(row, label=int(verdicts.labels[row]))
-        scores = np.nan_to_num(verdicts.scores[row])  # Only the score of a gap can still be NaN.
-        checked.remember(case, verdicts.failures.get(row) or scores, verdicts.bases[row])
-        checked.read |= verdicts.read
-        return Trial(
-            case, checked, self.claim, proofs, divisions=self.divisions, peers=dataset.rows
-        )
+        scores = np.nan_to_num(verdicts.scores[row])  # Only a missing value can still score NaN.
+        runner.remember(case, verdicts.failures.get(row) or Answer(scores, verdicts.bases[row]))
+        runner.read |= verdicts.read
+        return Trial(case, runner, self.claim, proofs, self.references, dataset)
 
 
 def in_bulk(prop: Property) -> bool:
     """Whether the property judges many rows at once."""
-    return bool(prop.rule) or prop.about in ("sum", "shares") or prop == FINITE
+    return bool(prop.rule or prop.statement) or prop == FINITE
 
 
 def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
     quantity = dataset.quantity
-    needs_outputs = dataset.label is None or not task.claim.suite.against_background
+    needs_outputs = dataset.label is None or any(prop.rule for prop in task.props)
     outputs = dataset.outputs(dataset.rows) if needs_outputs else dataset.rows
     labels = dataset.labels(outputs)
     verdicts = (
@@ -77,7 +64,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
         np.arange(len(verdicts.labels)), list(verdicts.failures), assume_unique=True
     )
     rules: dict[int, Rule] = {}
-    shares: dict[int, Property] = {}
+    statements: dict[int, Statement] = {}
     for index, prop in enumerate(task.props):
         if prop == FINITE:
             continue
@@ -90,8 +77,8 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
             verdicts.reasons[index]["skipped", lacking] += len(scored)
         elif prop.rule:
             rules[index] = prop.rule
-        elif in_bulk(prop):
-            shares[index] = prop
+        elif prop.statement:
+            statements[index] = prop.statement
         else:
             _judge_one_by_one(task, index, dataset, verdicts, scored)
     if rules and len(scored):
@@ -101,15 +88,19 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
             if known
             else quantity.values(dataset.model, dataset.rows, labels)
         )
-        judge_slopes(rules, dataset, verdicts, scored, values, task.claim.tolerance)
-    if shares:
-        trial_of = partial(task.trial, dataset, verdicts, checked=task.checked(), proofs=Proofs())
-        judge_shares(shares, dataset.rows, verdicts, scored, trial_of)
-    for index in shares if task.varies else ():
-        # A sampler is accused only on the mean of many seeds.
-        _judge_one_by_one(
-            task, index, dataset, verdicts, np.flatnonzero(verdicts.status[index] == VIOLATED)
+        judge_slopes(rules, dataset, verdicts, scored, values, task.claim)
+    if statements:
+        trial_of = partial(
+            task.trial, dataset, verdicts, runner=task.runner.fresh(), proofs=Proofs()
         )
+        judge_equations(statements, dataset.rows, verdicts, scored, trial_of)
+    for index in statements if task.runner.varies else ():
+        # A sampler is accused, or doubted, only on the mean of many seeds.
+        missing = np.isin(
+            verdicts.status[index], (VIOLATED, UNDECIDED) if task.claim.open else VIOLATED
+        )
+        del verdicts.reasons[index]["undecided", task.claim.doubt]
+        _judge_one_by_one(task, index, dataset, verdicts, np.flatnonzero(missing))
     _record_finite(task.props.index(FINITE), verdicts)
     # Given scores need not travel back from a worker.
     return verdicts if given is None else replace(verdicts, scores=given.scores[:0])
@@ -139,24 +130,23 @@ def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdict
 
 
 def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
-    checked, failures = task.checked(), {}
+    runner, failures = task.runner.fresh(), {}
     scores, bases, done = np.full(dataset.rows.shape, np.nan), np.full(len(labels), np.nan), 0
     try:
         for label in labels:
-            try:
-                case = dataset.case_at(done, label=int(label))
-                scores[done] = largest_only(checked.explain_afresh(case), task.claim.top_k)
-                bases[done] = checked.base(case)
-            except FaithpropError as failure:
+            answer = runner.answer_afresh(dataset.case_at(done, label=int(label)))
+            if isinstance(answer, Answer):
+                scores[done], bases[done] = answer
+            else:
                 # A fresh exception holds no traceback, and so none of the explainer's memory.
-                failures[done] = type(failure)(str(failure))
+                failures[done] = type(answer)(str(answer))
             done += 1
     except KeyboardInterrupt:
         pass
     verdicts = Verdicts.blank(scores[:done], labels[:done], len(task.props))
     interrupted = "it was interrupted" if done < len(labels) else ""
     return replace(
-        verdicts, bases=bases[:done], failures=failures, read=checked.read, interrupted=interrupted
+        verdicts, bases=bases[:done], failures=failures, read=runner.read, interrupted=interrupted
     )
 
 
@@ -166,14 +156,15 @@ def _judge_one_by_one(
     # The prover's budget belongs to the whole audit, so it is spent later and in the rows' order.
     prop, proofs = task.props[index], Proofs(settling_budget=0)
     for row in map(int, rows):
-        if dataset.positions[row] % prop.every or (verdicts.interrupted and task.explainer):
+        if dataset.positions[row] % prop.every or (verdicts.interrupted and task.runner.function):
             continue
-        trial = task.trial(dataset, verdicts, row, task.checked(), proofs)
+        trial = task.trial(dataset, verdicts, row, task.runner.fresh(), proofs)
         trial.thorough = prop.across_seeds
         try:
-            verdicts.record(index, row, prop(prop.prepared(trial)))
+            verdicts.record(index, row, outcome := prop(prop.prepared(trial)))
         except FAULTS as failure:
             verdicts.failures[row] = type(failure)(str(failure))
-        if trial.explainer.malformed:
-            message = FINITE(trial.on(trial.explainer.malformed[0])).reason
+            continue
+        if outcome.malformed:
+            message = FINITE(trial.on(outcome.malformed)).reason
             verdicts.failures[row] = MalformedScores(f"under `{prop.name}`, {message}")

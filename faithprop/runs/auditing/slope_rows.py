@@ -5,6 +5,7 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.judging.by_slopes import Rule
+from faithprop.judging.claim import Claim
 from faithprop.judging.comparison import (
     BLURRED,
     HELD,
@@ -30,7 +31,7 @@ def judge_slopes(
     verdicts: Verdicts,
     rows: Ints,
     values: Floats,
-    tolerance: float,
+    claim: Claim,
 ) -> None:
     model, domain, quantity = dataset.model, dataset.domain, dataset.quantity
     wanted = rows if len(rows) < len(dataset.rows) else slice(None)
@@ -54,7 +55,14 @@ def judge_slopes(
         )
         for part in _blocks(block, _JUDGED_AT_ONCE // len(domain.scale)):
             scores = np.asfortranarray(verdicts.scores[block[part]])
-            c = Comparison.of(scores, truth.row(part), quantity, domain.at(inputs[part]), tolerance)
+            c = Comparison.of(
+                scores,
+                truth.row(part),
+                quantity,
+                domain.at(inputs[part]),
+                claim.tolerance,
+                claim.sizes,
+            )
             verdicts.spearman[block[part]] = _spearman(c, domain.scale)
             _record(rules, c, spreads[part], verdicts, block[part])
 

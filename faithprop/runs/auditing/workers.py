@@ -4,53 +4,57 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
+from typing import Any
 
 import cloudpickle
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.data.score_layouts import Layer, Reading
 from faithprop.errors import ModelError, UsageError
-from faithprop.hooks import Progress
+from faithprop.judging.runner import Runner
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task, in_bulk, judge_rows
+from faithprop.settings import Settings
 
 ROWS_ONE_BY_ONE = 16  # little to lose to an interruption, and worth sending to a worker
 ROWS_AT_ONCE = 4096  # a batch that JAX is compiled for, and that fits the cache
+_CHUNKS_A_ROUND = 8  # for each worker, so that few wait for the slowest
+_DIED = "a worker process died"
 
 
 def judge_all_layers(
-    task: Task, dataset: Dataset, layers: Reading, jobs: int, name: str, progress: Progress | None
-) -> Verdicts:
+    task: Task, dataset: Dataset, layers: Reading, settings: Settings, name: str
+) -> tuple[Task, Verdicts]:
     """With scores for several classes, each row keeps the verdicts of its worst class."""
     first, others = layers[0] if layers else None, layers[1:]
-    informative = [prop.faithfulness for prop in task.props]
-    verdicts = _judge_all_rows(task, dataset, first, jobs, name, progress)
+    of_faithfulness = [prop.faithfulness for prop in task.props]
+    verdicts = _judge_all_rows(task, dataset, first, settings, name)
+    if verdicts.interrupted == _DIED and task.runner.function and not task.runner.process:
+        isolated = Runner(task.runner.function, settings.model_copy(update={"isolate": True}))
+        isolated.varies = task.runner.varies
+        return judge_all_layers(replace(task, runner=isolated), dataset, layers, settings, name)
     for layer in others:
         if not verdicts.interrupted:
-            verdicts = verdicts.worse_of(
-                _judge_all_rows(task, dataset, layer, jobs, name, progress), informative
-            )
-    return verdicts
+            found = _judge_all_rows(task, dataset, layer, settings, name)
+            verdicts = verdicts.worse_of(found, of_faithfulness)
+    return task, verdicts
 
 
 def _judge_all_rows(
-    task: Task,
-    dataset: Dataset,
-    scores: Layer | None,
-    jobs: int,
-    name: str,
-    progress: Progress | None,
+    task: Task, dataset: Dataset, scores: Layer | None, settings: Settings, name: str
 ) -> Verdicts:
     """If the run is cut short, the verdicts of the rows that were finished, marked as that."""
+    jobs, progress = settings.jobs, settings.progress
     if jobs == 0:
         raise UsageError("jobs must be a number of processes, or -1 for all cores, not 0")
     at_once = scores is not None and all(map(in_bulk, task.props))
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)
     # Sampled truths take so long a row that they are better spread over the workers.
-    at_once &= dataset.domain.piecewise_constant or not task.claim.suite.against_background
+    at_once &= dataset.domain.piecewise_constant or not task.claim.suite.games
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (
@@ -62,8 +66,9 @@ def _judge_all_rows(
         results = (_judge_chunk(task, dataset, *chunk) for chunk in chunks)
     else:
         shared = _packed(task, dataset)
-        parallel = Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
-        results = parallel(delayed(_judge_packed_chunk)(shared, *chunk) for chunk in chunks)
+        results = _in_parallel(
+            jobs, (delayed(_judge_packed_chunk)(shared, *chunk) for chunk in chunks)
+        )
 
     parts = [Verdicts.blank(dataset.rows[:0], dataset.positions[:0], len(task.props))]
     done, cause = 0, "it was interrupted"
@@ -80,9 +85,16 @@ def _judge_all_rows(
     except (BrokenExecutor, ModelError) as error:
         if isinstance(error, ModelError) and not done:
             raise
-        cause = str(error) if isinstance(error, ModelError) else "a worker process died"
+        cause = str(error) if isinstance(error, ModelError) else _DIED
     verdicts = Verdicts.joined(parts, None if scores is None else scores.scores)
     return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
+
+
+def _in_parallel(jobs: int, calls: Iterator[Any]) -> Iterator[Verdicts]:
+    """In rounds, since not every backend of joblib can hand results back one at a time."""
+    with Parallel(n_jobs=jobs, max_nbytes=None) as parallel:
+        while calls_now := list(islice(calls, _CHUNKS_A_ROUND * effective_n_jobs(jobs))):
+            yield from parallel(calls_now)
 
 
 def _judge_chunk(

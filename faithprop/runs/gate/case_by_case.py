@@ -14,7 +14,7 @@ from faithprop.results.gate import Change, Observation, State
 from faithprop.results.result import Result
 from faithprop.runs.gate import statistics
 from faithprop.runs.gate.comparing import Comparer, decided, progression, violations
-from faithprop.runs.gate.metrics import STYLES, Measures, Metrics, relative_size
+from faithprop.runs.gate.metrics import STYLES, Measures, measured, relative_size
 from faithprop.search.findings import Finding
 from faithprop.search.shrinking import complexity
 from faithprop.search.tally import Tally
@@ -30,7 +30,7 @@ class CaseByCase(Comparer):
     def coverage(self) -> list[Change]:
         lost = sum(each.scores is None for each in self.now.observations)
         summary = f"no valid scores on {lost} of the baseline's {len(self.before)} cases"
-        return [Change("coverage", "worse", summary)] * bool(lost)
+        return [Change("coverage", "worse", summary)] if lost else []
 
     def of_property(self, prop: Property) -> Change:
         runs = self.before, self.now.observations
@@ -62,7 +62,9 @@ class CaseByCase(Comparer):
     def _measured(self) -> dict[int, Measures]:
         """The baseline's measures, on the cases that both runs scored."""
         trials = self.now.trials
-        return {i: m for i in self.now.measures if (m := Metrics(trials[i])(self.before[i].scores))}
+        return {
+            i: m for i in self.now.measures if (m := measured(trials[i], self.before[i].scores))
+        }
 
     def of_scores(self) -> list[Change]:
         old = Measures.stacked(self._measured.values())
@@ -106,7 +108,7 @@ class CaseByCase(Comparer):
         )
         assert old is not None
         assert new is not None
-        case, by_slopes = trial.case, not trial.claim.suite.against_background
+        case, by_slopes = trial.case, trial.claim.suite.per_unit
         moved = (
             new.std(axis=0) - old.std(axis=0)
             if name == "noise"

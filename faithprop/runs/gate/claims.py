@@ -7,70 +7,46 @@ from dataclasses import replace
 
 from faithprop.data.dataset import spaced_indices
 from faithprop.errors import UsageError
-from faithprop.judging.trial import Claim
+from faithprop.judging.claim import GAMES
+from faithprop.properties.axioms import KNOWN_DIVISION
 from faithprop.results.gate import Change
 from faithprop.runs.gate.subject import Subject
-from faithprop.search.source import Source
-from faithprop.storage.baseline import StoredClaim
-from faithprop.suites.contribution import COMPLETENESS, KNOWN_DIVISION
+from faithprop.runs.terms import Terms
+from faithprop.storage.claims import StoredClaim
 
-_DECISIVE_ROWS = 8  # Two claims that differ at all do so on nearly every row.
-_NO_GAME = "the scores' background was not known when the baseline was recorded"
+_COMPARED_ROWS = 8  # Two claims that differ at all do so on nearly every row.
 
 
-def claim_of(source: Source) -> StoredClaim | None:
-    claim, dataset = source.claim, source.dataset
-    if dataset is None and not source.has_inferred_claim:
+def claim_of(terms: Terms) -> StoredClaim | None:
+    if terms.dataset is None and not terms.claim.inferred:
         return None
-    taken = dataset and dataset.background_rows is not None and dataset.background is dataset.rows
-    return StoredClaim(
-        output=claim.output,
-        label=dataset.label if dataset else source.label,
-        game=claim.stated["game"],
-        against_all_rows=bool(taken),
-        along_paths=claim.along_paths,
-        variant=claim.variant,
-        on_fitted_cases=dataset is None,
-    )
+    return StoredClaim.of(terms.claim, on_fitted_cases=terms.dataset is None)
 
 
-def held_to(stored: StoredClaim | None, source: Source) -> Source | None:
+def held_to(stored: StoredClaim | None, stated: Terms) -> Terms | None:
     """None if the model no longer has the output or the class."""
-    if stored and stored.on_fitted_cases:
-        return (
-            source if source.dataset else source.held_to(stored.output, stored.game, stored.variant)
-        )
-    if stored is None or (dataset := source.dataset) is None:
-        return source
+    if stored is None or stored.on_fitted_cases != (stated.dataset is None):
+        return stated
+    if stated.dataset and (stored.label or 0) >= stated.dataset.n_outputs:
+        return None
+    claim = stored.restored(stated.claim)
+    if stored.on_fitted_cases and stated.settings.output is None:
+        claim = replace(claim, other_outputs=("probability", "prediction"))
     try:
-        dataset = dataset.explaining(stored.output)
+        return stated.claiming(claim)
     except UsageError:
         return None
-    if stored.label is not None and stored.label >= dataset.n_outputs:
-        return None
-    dataset = replace(dataset, label=stored.label)
-    if stored.against_all_rows and dataset.background_rows is not None:
-        dataset = replace(dataset, background=dataset.rows, background_rows=dataset.positions)
-    return Source.near(dataset, claimed(stored, source.claim))
-
-
-def claimed(stored: StoredClaim, claim: Claim) -> Claim:
-    claim = replace(
-        claim, output=stored.output, along_paths=stored.along_paths, variant=stored.variant
-    )
-    if claim.suite.against_background:
-        return replace(claim, game=stored.game, doubt="" if stored.game else _NO_GAME)
-    return claim
 
 
 def moved_from(stored: StoredClaim | None, subject: Subject) -> list[Change]:
     """A tie, as between a binary model's margin and its logit, is no change."""
-    if stored and stored.on_fitted_cases:
-        return []  # Held to the old claim, scores that make another are simply wrong.
-    if stored is None or (now := claim_of(subject.inferred)) is None or now == stored:
+    if stored is None or stored.on_fitted_cases:
+        return []  # On fitted cases, scores that make another claim are simply wrong.
+    if (now := claim_of(subject.inferred)) is None or now == stored:
         return []
     old, new = (held_to(each, subject.stated) for each in (stored, now))
-    if old and new and not (now.game and _misses(new, subject) < _misses(old, subject)):
+    unsettled = subject.inferred.claim.open - {"method", "approximation"}
+    if old and new and (unsettled or not now.game or _misses(new) >= _misses(old)):
         return []
     before, after = _parts(stored), _parts(now)
     return [
@@ -80,19 +56,18 @@ def moved_from(stored: StoredClaim | None, subject: Subject) -> list[Change]:
     ]
 
 
-def _misses(source: Source, subject: Subject) -> int:
-    dataset, evaluator = source.dataset, subject.on(source).evaluator
-    assert dataset is not None
-    rows = spaced_indices(len(dataset.rows), _DECISIVE_ROWS)
-    trials = [evaluator.trial(dataset.case_at(int(row))) for row in rows]
-    props = COMPLETENESS, KNOWN_DIVISION
+def _misses(terms: Terms) -> int:
+    assert terms.dataset
+    trials = map(terms.trial, spaced_indices(len(terms.dataset.rows), _COMPARED_ROWS).tolist())
+    props = [KNOWN_DIVISION, *(each for each in terms.claim.suite.axioms if each.about == "sum")]
     return sum(prop(trial).status == "violated" for trial in trials for prop in props)
 
 
 def described(stored: StoredClaim) -> str:
-    game = f", in the {stored.game} game" if stored.game else ""
-    label = "the predicted class" if stored.label is None else f"class {stored.label}"
-    return f"the {stored.output}{f' of {label}' * (stored.output != 'prediction')}{game}"
+    words = f"the {stored.output}"
+    if stored.output != "prediction":
+        words += " of the predicted class" if stored.label is None else f" of class {stored.label}"
+    return f"{words}, in the {GAMES[stored.game]} game" if stored.game else words
 
 
 def _parts(stored: StoredClaim) -> dict[str, str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
+from faithprop.properties.basic import FINITE
 from faithprop.results.gate import NO_VERDICT, Change, State
 from faithprop.results.result import Result
 from faithprop.runs.evaluator import Evaluator
@@ -46,8 +47,8 @@ class Comparer(ABC):
                 changes[result.property] = replace(changes[result.property], example=result)
         malformed = [
             Change("finite", "worse", "malformed scores", self.result(tally))
-            for tally in self.evaluator.reportable([])
-            if tally.prop.name not in changes
+            for tally in self.evaluator.reportable([Tally(FINITE, malformed=self.now.malformed)])
+            if tally.best and tally.prop.name not in changes
         ]
         # Beside a counterexample, a case that merely got worse adds nothing.
         scores = [replace(each, example=None) if lost else each for each in self.of_scores()]

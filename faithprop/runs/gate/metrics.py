@@ -1,20 +1,21 @@
 """Measuring one case's scores against the truth, so that two runs can be compared."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.judging.trial import Reference, Trial
+from faithprop.errors import Unsupported
+from faithprop.judging.compare import absolute_tolerance
+from faithprop.judging.trial import Trial
 
 _NEGLIGIBLE = 1e-3  # the default tolerance: no smaller change of the scores is a finding
 
 
 class Measures(NamedTuple):
-    """Of one case, or as arrays, of many. All but `angle` are shares of the truth's size."""
+    """Of one case, or as arrays, of many. All but `angle` are fractions of the truth's size."""
 
     noise: Any
     """Between seeds."""
@@ -46,30 +47,33 @@ def relative_size(measures: Measures) -> Floats:
     return np.asarray(measures.size / np.where(visible, measures.true_size, np.nan))
 
 
-@dataclass(frozen=True)
-class Metrics:
-    trial: Trial
-
-    @cached_property
-    def _terms(self) -> Reference | None:
-        return self.trial.claim.suite.reference(self.trial)
-
-    def __call__(self, scores: Floats | None) -> Measures | None:
-        if scores is None or self._terms is None:
+def measured(trial: Trial, scores: Floats | None) -> Measures | None:
+    """Of one case's scores under several seeds. None if they or the model show nothing."""
+    case, suite, norm = trial.case, trial.claim.suite, np.linalg.norm
+    if scores is None:
+        return None
+    truth, blur = np.full((2, scores.shape[1]), np.nan)
+    with suppress(Unsupported):
+        truth, blur = (part * trial.unit for part in trial.reference().rough_estimate(case.x))
+    unit, rounding = trial.unit, 0.0 if suite.per_unit else absolute_tolerance(trial)
+    if suite.per_unit:
+        free = ~case.domain.fixed
+        unit, rounding = unit * free, np.nan_to_num(blur[free], posinf=np.inf).max(initial=0)
+        if not np.isfinite(rounding) or np.abs(truth).max() <= rounding:
             return None
-        unit, owed, truth, rounding = self._terms
-        scaled = scores * unit
-        mean, norm = scaled.mean(axis=0), np.linalg.norm
-        case = self.trial.case  # Shares of a truth too small to see would be all noise.
-        whole = max(
-            float(norm(np.nan_to_num(owed))), float(case.quantity.visible_change(case.value))
-        )
-        cosine = mean @ truth / (norm(mean) * norm(truth) or 1)
-        return Measures(
-            noise=norm(scaled.std(axis=0, ddof=1)) / whole,
-            error=norm((mean.sum() if len(owed) < len(mean) else mean) - owed) / whole,
-            size=norm(mean) / whole,
-            angle=np.degrees(np.arccos(np.clip(cosine, -1, 1))),
-            true_size=norm(truth) / whole,
-            floor=rounding / whole + _NEGLIGIBLE,
-        )
+    scaled = scores * unit
+    mean = scaled.mean(axis=0)
+    # Of a method that adds up, the error is that of the sum, and the angle shows the rest.
+    got, expected = (mean.sum(), case.value - trial.base) if suite.adds_up else (mean, truth)
+    # Fractions of a truth that is too small to see would be all noise.
+    visible = float(case.quantity.visible_change(case.value))
+    whole = max(float(norm(np.nan_to_num(expected))), visible)
+    cosine = mean @ truth / (norm(mean) * norm(truth) or 1)
+    return Measures(
+        noise=norm(scaled.std(axis=0, ddof=1)) / whole,
+        error=norm(got - expected) / whole,
+        size=norm(mean) / whole,
+        angle=np.degrees(np.arccos(np.clip(cosine, -1, 1))),
+        true_size=norm(truth) / whole,
+        floor=rounding / whole + _NEGLIGIBLE,
+    )

@@ -10,7 +10,7 @@ from faithprop.results.report import Coverage, Overview
 from faithprop.runs.gate.comparing import decided, violations
 from faithprop.runs.gate.snapshot import Snapshot
 from faithprop.runs.gate.subject import Measurer
-from faithprop.runs.provenance import subject_on
+from faithprop.runs.provenance import subject_of
 from faithprop.storage.baseline import Summary
 
 
@@ -25,12 +25,11 @@ def overview_of(
     pairs = zip(now.trials, now.observations, strict=True)
     scored = [trial for trial, seen in pairs if seen.scores is not None]
     sample = first_of(scored, wrong=any(violations(now.states(prop)) for prop in judged))
-    subject = subject_on(source.dataset, source.claim)
+    subject = subject_of(measurer.terms)
     inputs = dict(subject.inputs)
     if source.dataset is None and settings.model is not None:
         inputs = {"data": Input("the rows that the baseline holds")}
     inputs["baseline"] = Input(f"{summary.cases:,} cases", f"sha256:{summary.sha256}")
-    subject = replace(subject, include_data=settings.include_data)
     accuracy = accuracy_of(judged, sample)
     return Overview(
         source.claim, source.seed, coverage, {}, accuracy, replace(subject, inputs=inputs)

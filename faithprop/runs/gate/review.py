@@ -8,16 +8,17 @@ import numpy as np
 from faithprop.results.gate import Change, Observation
 from faithprop.results.report import Overview
 from faithprop.runs.gate.case_by_case import CaseByCase
-from faithprop.runs.gate.claims import claimed, described, held_to, moved_from
+from faithprop.runs.gate.claims import described, held_to, moved_from
 from faithprop.runs.gate.overall import Overall
 from faithprop.runs.gate.overview import overview_of
 from faithprop.runs.gate.snapshot import Plan
 from faithprop.runs.gate.subject import Measurer, Subject, comparable
+from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.storage.baseline import Arrays, Summary
 from faithprop.storage.contents import Digests
 from faithprop.storage.row_references import Changed
-from faithprop.suites import select, stated_claim
+from faithprop.suites import PROPERTIES, select
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> 
         return None
     if not isinstance(data, Path) or data.exists():
         return None
-    claim = stated_claim(settings)
+    terms = Terms.of(subject.explainer, settings.model_copy(update={"model": None}))
     if summary.claim:
-        claim = claimed(summary.claim, claim)
+        terms = terms.claiming(summary.claim.restored(terms.claim))
     try:
         before = arrays.observations(settings.model, None)
     except Changed:
         return None
-    review = _case_by_case(subject.on(Source(claim, settings.seed)), summary, before)
+    review = _case_by_case(subject.on(terms, Source(terms.claim, settings.seed)), summary, before)
     return replace(
         review, notes=[f"there is no file {data}, so the baseline's own rows were used."]
     )
@@ -64,22 +65,24 @@ def _without_data(subject: Subject, summary: Summary, arrays: Arrays | None) -> 
 
 def _compared(subject: Subject, summary: Summary, arrays: Arrays | None) -> Review:
     changed, claims = _changed(subject, summary, arrays), moved_from(summary.claim, subject)
-    if (source := held_to(summary.claim, subject.stated)) is None:
+    if (terms := held_to(summary.claim, subject.stated)) is None:
         return Review(claims, ["the model no longer has the output that the baseline explains."])
-    if summary.claim and source.dataset and not claims:
+    if summary.claim and terms.dataset and not claims:
         claims = [Change("claim", "same", described(summary.claim))]
-    measurer = subject.on(source)
-    if arrays and not changed and (source.dataset or not arrays.on_users_model):
+    measurer = subject.on(terms)
+    if arrays and not changed and (terms.dataset or not arrays.on_users_model):
         try:
-            before = arrays.observations(subject.settings.model, source.dataset)
+            before = arrays.observations(terms.settings.model, terms.dataset)
         except Changed:
             changed = ["the model"]
         else:
             review = _case_by_case(measurer, summary, before)
             return replace(review, changes=[*claims, *review.changes])
-    props = select(list(summary.properties), source.claim)
+    props = select(list(summary.properties), terms.claim)
     now = measurer.fresh(props)
-    changes = Overall(measurer.evaluator, now, measurer.search, summary).changes(props)
+    changes = _saved(
+        measurer, Overall(measurer.evaluator, now, measurer.search, summary).changes(props)
+    )
     what = " and ".join(filter(None, [", ".join(changed[:-1]), *changed[-1:]]))
     cause = f"{what} changed" if changed else "the baseline's cases cannot be restored"
     note = f"{cause}, so what held was checked on new cases."
@@ -90,12 +93,12 @@ def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[
     dataset, then = subject.stated.dataset, summary.digests
     had_data = then is not None or comparable(summary.settings) != summary.settings
     if dataset is None or not had_data:
-        return ["the model"] * (had_data or dataset is not None)
+        return ["the model"] if had_data or dataset else []
     if then is None:
         # Format 1 has no digests, but its cases hold the background.
         held = np.array(arrays.cases[0].case.background) if arrays else dataset.background
         given = dataset.background_rows is None
-        return ["the background"] * (given and not np.array_equal(held, dataset.background))
+        return ["the background"] if given and not np.array_equal(held, dataset.background) else []
     now = Digests.of(dataset)
     found = {
         "the model": arrays and arrays.model and not arrays.model.matches(dataset),
@@ -110,4 +113,15 @@ def _case_by_case(measurer: Measurer, summary: Summary, before: list[Observation
     plan = Plan([(old.case, [p for p in props if p.name in old.states]) for old in before])
     now = measurer.observed(plan)
     changes = CaseByCase(measurer.evaluator, now, measurer.search, before).changes(props)
-    return Review(changes, overview=overview_of(measurer, now, props, summary))
+    return Review(_saved(measurer, changes), overview=overview_of(measurer, now, props, summary))
+
+
+def _saved(measurer: Measurer, changes: list[Change]) -> list[Change]:
+    """A measure such as `noise` has an example too, but no property by which to replay it."""
+    known = {*PROPERTIES, measurer.source.claim.suite.name}
+    return [
+        replace(each, example=measurer.saved(each.example))
+        if each.example and each.direction == "worse" and each.name in known
+        else each
+        for each in changes
+    ]

@@ -4,24 +4,26 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from faithprop.errors import ExplainerError, ModelError, UsageError
 from faithprop.hooks import Progress
+from faithprop.judging.answers import MalformedScores
 from faithprop.judging.property import Property
-from faithprop.judging.runner import MalformedScores, Runner
 from faithprop.results.result import Result
-from faithprop.runs.checking import check
+from faithprop.runs.check_run import CheckRun
 from faithprop.runs.evaluator import Evaluator
-from faithprop.runs.gate.snapshot import Plan, Snapshot, draw, observe
-from faithprop.runs.terms import Terms, varies, with_what_it_says
+from faithprop.runs.gate.snapshot import Plan, Snapshot, draw
+from faithprop.runs.rivals import settled
+from faithprop.runs.terms import Terms, unwrapped
 from faithprop.search.source import Source
 from faithprop.settings import Settings
+from faithprop.storage.case_folder import CaseFolder
 from faithprop.storage.config import Config
-from faithprop.suites import stated_claim
 
-_INCIDENTAL = {"include_data", "shrink_budget", "case_dir"}  # They change no case and no verdict.
+# These change no case and no verdict.
+_INCIDENTAL = {"include_data", "shrink_budget", "case_dir", "isolate", "timeout"}
 _LOCATING = {"model", "data", "background", "drop"}  # What they lead to is compared instead.
 _JUDGING = {"suite", "tolerance", "radius", "output", "game", "top_k", "label"}
 
@@ -32,16 +34,16 @@ class Subject:
     ) -> None:
         self.name, self.config, self.options, self.progress = name, config, options, progress
         self.target = config.explainers[name]
-        loaded = self.target.load(config.root)
-        self.explainer, self.settings = with_what_it_says(loaded, Settings.parse(options))
-        self.checked = Runner(self.explainer)
+        self.explainer = self.target.load(config.root)
+        self.settings = Settings.parse(options | {"progress": progress})
 
     @property
     def deciding(self) -> dict[str, Any]:
         """Its settings, without defaults: a release that changes one makes no baseline stale."""
         given = self.config.given_for(self.name)
         chosen = {key: given[key] for key in given if key in self.options.keys() - _INCIDENTAL}
-        chosen |= {"suite": self.settings.suite} if self.settings.suite else {}
+        if "suite" not in chosen and (said := unwrapped(self.explainer, Settings())[1].suite):
+            chosen["suite"] = said if isinstance(said, str) else said.name
         return comparable(json.loads(json.dumps(chosen).replace("Infinity", "1e308")))
 
     def as_recorded(self, settings: Mapping[str, Any]) -> "Subject":
@@ -53,29 +55,28 @@ class Subject:
         return Subject(self.name, self.config, options, self.progress)
 
     @cached_property
-    def stated(self) -> Source:
-        """Its cases, with nothing inferred."""
-        return Source.of(stated_claim(self.settings), self.settings)
+    def stated(self) -> Terms:
+        terms = Terms.of(self.explainer, self.settings)
+        if terms.dataset:
+            terms.runner.varies = terms.varies()
+        return terms
 
     @cached_property
-    def terms(self) -> Terms | None:
-        dataset, claim = self.stated.dataset, self.stated.claim
-        if dataset is None:
-            return None
-        self.checked.varies = varies(dataset, claim, self.checked)
-        return Terms.of(dataset, claim, self.settings, self.checked)
+    def inferred(self) -> Terms:
+        terms = settled([self.stated])
+        return replace(terms, claim=self.on(terms).source.suited_to(terms.runner).claim)
 
-    @property
-    def inferred(self) -> Source:
-        if self.terms:
-            return Source.near(self.terms.dataset, self.terms.claim)
-        return self.stated.suited_to(self.checked)
-
-    def on(self, source: Source) -> "Measurer":
-        evaluator = Evaluator(self.name, self.checked, source.claim, self.settings.include_data)
-        if source.dataset and self.terms:
-            evaluator = replace(evaluator, divisions=self.terms.divisions)
-        return Measurer(self, source, evaluator)
+    def on(self, terms: Terms, source: Source | None = None) -> "Measurer":
+        source = source or Source.of(terms.claim, terms.settings, terms.dataset)
+        evaluator = Evaluator(
+            self.name,
+            terms.runner,
+            source.claim,
+            self.settings.include_data,
+            terms.dataset,
+            terms.references,
+        )
+        return Measurer(self, terms, source, evaluator)
 
     @contextmanager
     def running(self, consequence: str) -> Iterator[None]:
@@ -88,34 +89,46 @@ class Subject:
 
 @dataclass(frozen=True)
 class Measurer:
-    """A subject held to one standard."""
+    """A subject held to one claim."""
 
     subject: Subject
+    terms: Terms
     source: Source
     evaluator: Evaluator
 
     def fresh(self, props: Sequence[Property]) -> Snapshot:
-        checked, examples = self.subject.checked, self.subject.settings.examples
-        return self.observed(draw(self.source.suited_to(checked), props, examples, checked))
+        runner, examples = self.terms.runner, self.terms.settings.examples
+        return self.observed(draw(self.source.suited_to(runner), props, examples, runner))
 
     def observed(self, plan: Plan) -> Snapshot:
-        trials, observations = [self.evaluator.trial(case) for case, _ in plan.cases], []
-        for trial, (_, props) in zip(trials, plan.cases, strict=True):
-            observations.append(observe(trial, props))
-            if self.subject.progress:
-                self.subject.progress(self.subject.name, len(observations), len(trials))
-        return Snapshot(trials, observations, plan.refused)
+        progress = self.subject.progress
+        return Snapshot.of(
+            plan, self.evaluator.trial, progress and partial(progress, self.subject.name)
+        )
 
     def search(self, props: Sequence[Property]) -> Sequence[Result]:
-        subject, dataset = self.subject, self.source.dataset
-        if subject.settings.data is not None and dataset is None:
+        """A check under the same claim, for counterexamples that are shrunk."""
+        settings, source = self.terms.settings, self.source
+        if settings.data is not None and source.dataset is None:
             return ()  # Only the baseline's own rows are at hand.
-        options = subject.options | self.source.claim.stated
-        options |= {"output": None} if self.source.claim.other_outputs else {}
-        options |= {"background": subject.settings.background, "properties": props}
-        options |= {"case_dir": None, "name": subject.name, "progress": subject.progress}
-        options |= {"label": dataset.label} if dataset else {}
-        return check(subject.explainer, **options).results
+        run = CheckRun(self.evaluator, source.suited_to(self.terms.runner), settings, None)
+        if (report := run.report(list(props))).partial:
+            raise KeyboardInterrupt
+        return report.results
+
+    def saved(self, result: Result) -> Result:
+        """With its case in the project's folder, and the command that replays it."""
+        subject, example = self.subject, result.counterexample
+        if example is None or (
+            example.private and not (self.source.dataset and example.case.origin)
+        ):
+            return result
+        folder = subject.settings.case_dir or subject.config.root / "faithprop-cases"
+        model = subject.config.given_for(subject.name).get("model")
+        cases = CaseFolder(
+            folder, subject.target, model, ["--explainer", subject.name, *subject.config.flags]
+        )
+        return cases.saved(result, self.source.claim, self.source.dataset)
 
 
 def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:

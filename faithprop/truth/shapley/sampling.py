@@ -5,7 +5,6 @@ again, alone and afresh. It is wrong only beyond a bound of Bernstein's form, wh
 for large marginals too rare to have shown in the variance.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,22 +51,19 @@ class Estimate:
 
 
 def estimate(
-    model: Callable[[Floats], Floats],
-    x: Floats,
-    background: Floats,
+    masked: MaskedSamples,
     scores: Floats,
-    *,
     tolerance: float = 1e-3,
     atol: float = 0,
     rows_in_run: int = 1,
+    *,
     budget: int = BUDGET,
     seed: int | tuple[int, ...] = 0,
 ) -> Estimate:
-    """A score may miss by `tolerance` times the largest true value, plus `allowance`.
+    """A score may miss by `tolerance` times the largest true value, plus `atol`.
 
     The first look is always taken, even if it costs more than the `budget`.
     """
-    masked = MaskedSamples(model, x, background)
 
     def slack(values: Floats) -> float:
         return tolerance * float(np.abs(values).max()) + atol
@@ -75,7 +71,7 @@ def estimate(
     def enumerated() -> Estimate:
         values = masked.enumerated()
         wrong = ~(np.abs(scores - values) <= slack(values))
-        return Estimate(values, np.zeros(len(x)), wrong, slack(values), masked.spent)
+        return Estimate(values, np.zeros(len(masked.x)), wrong, slack(values), masked.spent)
 
     enumeration = masked.enumeration_cost()
     if enumeration <= min(_WITHOUT_DOUBT, budget) or not len(masked.features):
@@ -103,13 +99,10 @@ def estimate(
     return Estimate(sample.values, sample.errors(), wrong, resolution, masked.spent)
 
 
-def rough_estimate(
-    model: Callable[[Floats], Floats], x: Floats, background: Floats
-) -> tuple[Floats, Floats]:
+def rough_estimate(masked: MaskedSamples) -> tuple[Floats, Floats]:
     """The values after a first look, and errors that they seldom exceed but are not bound by."""
-    masked = MaskedSamples(model, x, background)
     if masked.enumeration_cost() <= _WITHOUT_DOUBT:
-        return masked.enumerated(), np.zeros(len(x))
+        return masked.enumerated(), np.zeros(len(masked.x))
     sample = _Sample(masked, np.random.default_rng(0), rows_in_run=1)
     return sample.values, _RESOLVED * sample.noise()
 

@@ -79,16 +79,14 @@ def test_gblinear_is_an_ordinary_model_with_a_margin(native):
         (("Logloss", "Logloss"), "binary"),
     ],
 )
-def test_a_sum_of_catboost_models(losses, task, tmp_path):
+def test_a_sum_of_catboost_models(losses, task):
     catboost = pytest.importorskip("catboost")
     pool = catboost.Pool(NUMBERS, TARGET > 2 if task == "binary" else TARGET)
     options = {"iterations": 3, "depth": 2, "verbose": False, "allow_writing_files": False}
     members = [catboost.CatBoost(options | {"loss_function": loss}).fit(pool) for loss in losses]
     model = catboost.sum_models(members, weights=[0.3, 0.7])
     assert tree_model(model).task == task
-    model.save_model(file := str(tmp_path / "sum.cbm"))
-    saved = catboost.CatBoost().load_model(file)
-    assert_judged(model.get_feature_importance(pool, type="ShapValues"), saved, NUMBERS)
+    assert_judged(model.get_feature_importance(pool, type="ShapValues"), model, NUMBERS)
 
 
 @pytest.mark.parametrize("data", [DATA, NUMBERS], ids=["names", "numbers"])

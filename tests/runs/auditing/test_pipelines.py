@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import faithprop as fp
 from benchmarks.tree_verdicts import accused
-from faithprop.truth.shapley import estimate
+from faithprop.truth.shapley.masked import MaskedSamples
 
 RANDOM = np.random.default_rng(0)
 TOWNS = ["Ayr", "Bath", "Cork", "Ely"]
@@ -78,7 +78,7 @@ def test_the_shapley_values_of_the_inputs_are_exact_too(pipeline):
         frame = pd.DataFrame(rows, columns=DATA.columns)
         return pipeline.predict(frame.assign(town=np.array(TOWNS)[rows[:, 1].astype(int)]))
 
-    scores = np.array([estimate(predict, x, rows[-9:], np.zeros(3)).values for x in rows[:12]])
+    scores = np.array([MaskedSamples(predict, x, rows[-9:]).enumerated() for x in rows[:12]])
     scores[9, :2] += [0.2, -0.2]
     report = fp.audit(scores, pipeline, DATA[:12], suite="shapley", background=DATA[-9:])
     assert accused(report) == [9]
@@ -113,7 +113,7 @@ def test_xgboost_takes_the_empty_cells_of_a_sparse_matrix_for_gaps():
 def test_a_step_that_mixes_columns_leaves_a_black_box():
     rows = DATA[["age", "pay"]].fillna(3).to_numpy()
     pipeline = make_pipeline(PCA(), booster()).fit(rows, TARGET)
-    scores = [estimate(pipeline.predict, x, rows[-9:], np.zeros(2)).values for x in rows[:8]]
+    scores = [MaskedSamples(pipeline.predict, x, rows[-9:]).enumerated() for x in rows[:8]]
     assert fp.audit(np.array(scores), pipeline, rows[:8], suite="shapley", background=rows[-9:]).ok
 
 

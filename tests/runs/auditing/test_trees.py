@@ -19,7 +19,7 @@ from faithprop.cli import app
 from faithprop.errors import UsageError
 from faithprop.models.trees import tree_model
 from faithprop.models.trees.symmetric import upside_down
-from faithprop.truth.shapley import TreeTruth
+from faithprop.truth.shapley.trees import TreeTruth
 
 xgboost, lightgbm, catboost = map(pytest.importorskip, ["xgboost", "lightgbm", "catboost"])
 

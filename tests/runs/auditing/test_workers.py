@@ -59,7 +59,7 @@ def test_an_exception_costs_its_row_only():
     report = fp.audit(raising_at(21, RuntimeError("singular")), MODEL, ROWS)
     assert (report.exit_code, report.error_rows, report["quantitative"].held) == (2, [21], 39)
     assert report.to_frame()["verdict"][21] == "error"
-    assert "RuntimeError: singular" in words(report)
+    assert "RuntimeError: “singular”" in words(report)
 
 
 @pytest.mark.parametrize("row", [0, 21])

@@ -6,7 +6,13 @@ from sklearn.ensemble import GradientBoostingRegressor
 
 from faithprop.errors import Unsupported
 from faithprop.models.trees import tree_model
-from faithprop.truth.shapley import TreeTruth, estimate
+from faithprop.truth.shapley import sampling
+from faithprop.truth.shapley.masked import MaskedSamples
+from faithprop.truth.shapley.trees import TreeTruth
+
+
+def estimate(model, x, background, scores, **options):
+    return sampling.estimate(MaskedSamples(model, x, background), scores, **options)
 
 
 def boosted(width, seed):

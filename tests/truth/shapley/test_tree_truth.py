@@ -19,7 +19,8 @@ from benchmarks.drawn_trees import (
 from faithprop.errors import Unsupported
 from faithprop.models.trees import tree_model
 from faithprop.models.trees.cuts import goes_right
-from faithprop.truth.shapley import TreeTruth, screen
+from faithprop.truth.shapley import screen
+from faithprop.truth.shapley.trees import TreeTruth
 
 
 def by_definition(worth, players):

@@ -104,7 +104,7 @@ def names(mistakes):
 @pytest.mark.parametrize("name", names(OVER_PATHS))
 def test_over_the_trees_paths(name):
     scores, cause = OVER_PATHS[name]
-    assert causes(scores()) == {cause}
+    assert causes(scores(), game="tree-paths") == {cause}
 
 
 @pytest.mark.parametrize("name", names(OVER_A_BACKGROUND))
@@ -119,7 +119,7 @@ def test_another_way_of_dividing_is_not_noise():
         xgboost.XGBRegressor(n_estimators=20, max_depth=4, n_jobs=1).fit(DATA, TARGET).get_booster()
     )
     saabas = booster.predict(xgboost.DMatrix(ROWS), pred_contribs=True, approx_contribs=True)
-    assert causes(saabas, booster) == {None}
+    assert causes(saabas, booster, game="tree-paths") == {"other-method"}
 
 
 WIDE = RANDOM.normal(size=(72, 24))

@@ -1,0 +1,110 @@
+"""Hypotheses that the scores are right for other rows than the model was given.
+
+Any two backgrounds differ in the sum by a constant, so a sum that fits is no evidence for one.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.diagnosis.evidence import Evidence, predicts
+from faithprop.diagnosis.of_scores import PERMUTED
+from faithprop.judging.outcome import Cause
+from faithprop.judging.trial import Trial
+
+_NEAREST = 3  # values of a parameter that fit the first sum, and are then tried on the features
+_STAND_INS = (0, -1, -999, -9999)
+
+
+def background_mean(evidence: Sequence[Evidence]) -> Cause | None:
+    def against_the_mean(each: Evidence) -> Floats:
+        return each.truth_with(background=_of_columns(np.mean, each.case.background)[None])
+
+    advice = "the baseline is the background's mean. Average the model over the background's rows."
+    return Cause("background-mean", advice) if predicts(evidence, against_the_mean) else None
+
+
+def short_background(evidence: Sequence[Evidence]) -> Cause | None:
+    def against_the_first(count: int, each: Evidence) -> Floats:
+        return each.truth_with(background=each.case.background[:count])
+
+    first = evidence[0]
+    means = np.cumsum(values := first.case.background_values) / np.arange(1, len(values) + 1)
+    misses = np.abs(first.case.value - means - first.got.sum())[:-1]
+    for count in (np.argsort(misses, kind="stable")[:_NEAREST] + 1).tolist():
+        if predicts(evidence, partial(against_the_first, count)):
+            advice = f"only the first {count} of the background's rows are used. Use all of them."
+            return Cause("short-background", advice)
+    return None
+
+
+def other_game(evidence: Sequence[Evidence]) -> Cause | None:
+    if not predicts(evidence, lambda each: each.truth_as(game="tree-paths")):
+        return None
+    return Cause(
+        "other-background",
+        "the scores are right for the trees' own training weights, and use no background. Give "
+        "the explainer the background, or check with --game tree-paths.",
+    )
+
+
+def missing_values_filled(evidence: Sequence[Evidence]) -> Cause | None:
+    """A mean or a median was taken over other rows than ours, so it may miss a few thresholds."""
+    width = evidence[0].case.n_features
+    incomplete = [p for p in evidence if np.isnan(p.case.x).any() and p.case.n_features == width]
+    if not incomplete or not incomplete[0].off:
+        return None
+    for name, filler, share in _fillers(evidence[0].trial):
+        for both in (False, True)[: 1 + (evidence[0].trial.claim.game == "background")]:
+            predict = partial(_filled, filler, both)
+            if predicts(incomplete, predict, share) and (
+                both or not any(each.off for each in evidence if each not in incomplete)
+            ):
+                return Cause(
+                    "missing-values-filled",
+                    f"the scores are of rows whose missing values were filled with {name}, but "
+                    "the model gets them unfilled. Explain the very rows that it predicts on.",
+                )
+    return None
+
+
+def _fillers(trial: Trial) -> Iterator[tuple[str, Floats, float]]:
+    rows = trial.dataset.rows if trial.dataset else trial.case.background
+    for number in _STAND_INS:
+        yield str(number), np.full(rows.shape[1], float(number)), 1
+    yield "the columns' means", _of_columns(np.mean, rows), 2 / 3
+    yield "the columns' medians", _of_columns(np.median, rows), 2 / 3
+
+
+def _of_columns(statistic: Callable[[Floats], Any], rows: Floats) -> Floats:
+    known = (column[~np.isnan(column)] for column in rows.T)
+    return np.array([statistic(column) if len(column) else np.nan for column in known])
+
+
+def _filled(filler: Floats, background_too: bool, each: Evidence) -> Floats:
+    case = each.case
+    names = ("x", "background") if background_too else ("x",)
+    given = {name: getattr(case, name) for name in names}
+    return each.truth_with(**{n: np.where(np.isnan(at), filler, at) for n, at in given.items()})
+
+
+def columns_fed_in_another_order(evidence: Sequence[Evidence]) -> Cause | None:
+    def fed(order: Any, restored: bool, each: Evidence) -> Floats:
+        values = each.truth_with(x=each.case.x[order], background=each.case.background[:, order])
+        return values[np.argsort(order)] if restored else values
+
+    domain = evidence[0].case.domain
+    if len({each.case.model for each in evidence}) > 1 or domain.levels:
+        return None
+    orders = {
+        "alphabetical": np.argsort(domain.names),
+        "reverse": np.arange(len(domain.names))[::-1],
+    }
+    for name, order in orders.items():
+        if any(predicts(evidence, partial(fed, order, restored)) for restored in (False, True)):
+            advice = f"the explainer was given the columns in {name} order. Give it the model's."
+            return Cause(PERMUTED.name, advice)
+    return None

@@ -1,0 +1,170 @@
+"""Hypotheses that the scores answer another question, or were changed after they were computed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases.quantities import QUANTITIES
+from faithprop.diagnosis.evidence import Evidence, predicts
+from faithprop.judging.claim import Suite
+from faithprop.judging.outcome import Cause
+from faithprop.judging.tolerance import last_digit
+
+_MOST_CLASSES = 20  # the likeliest; each costs a truth for each case
+_MOSTLY = 0.75  # of the cases; a method that samples is exact only on the narrower ones
+PERMUTED = Cause(
+    "permuted-features",
+    "the scores are right but belong to other features. Return them in the order of q.x, not "
+    "sorted or in another column order.",
+)
+
+
+def all_zeros(evidence: Sequence[Evidence]) -> Cause | None:
+    if any(each.trial.scores.any() for each in evidence):
+        return None
+    return Cause(
+        "all-zeros",
+        "every score is zero. Look for a detached graph, a step that rounds to nothing, or a "
+        "result that is never filled in.",
+    )
+
+
+def wrong_class(evidence: Sequence[Evidence]) -> Cause | None:
+    """Some rule picks the class: from the label alone, or from the model's prediction."""
+    by_label: dict[tuple[int, int], list[set[int]]] = defaultdict(list)
+    most_likely = least_likely = True
+
+    def of_the_nearest_class(each: Evidence) -> Floats:
+        nonlocal most_likely, least_likely
+        chances = each.case.model.outputs(each.case.x[None])[0]
+        classes = np.argsort(-chances)[:_MOST_CLASSES].tolist()
+        truths = {label: each.truth_with(label=label) for label in classes}
+        fitting = {label for label, truth in truths.items() if each.fits(truth)}
+        by_label[each.case.label, len(chances)].append(fitting)
+        most_likely &= any(np.isclose(chances[c], chances.max()) for c in fitting)
+        least_likely &= any(np.isclose(chances[c], chances.min()) for c in fitting)
+        return min(truths.values(), key=lambda truth: np.abs(truth - each.got).max())
+
+    if predicts(evidence, of_the_nearest_class) and (
+        most_likely or least_likely or all(set.intersection(*sets) for sets in by_label.values())
+    ):
+        return Cause("wrong-class", "the scores explain another class. Explain class q.label.")
+    return None
+
+
+def other_output(evidence: Sequence[Evidence]) -> Cause | None:
+    """A binary model's margin is often its logit, which then names the cause."""
+    own, classes = evidence[0].case.output, evidence[0].case.quantity.classes
+    for output in dict.fromkeys(["logit", *QUANTITIES]):
+        exists = output != own and QUANTITIES[output].of_classifiers in (None, classes)
+        if exists and predicts(evidence, partial(Evidence.truth_with, output=output)):
+            advice = (
+                f"the scores explain the {output}, not the {own}. Explain the {own}, or if the "
+                f"{output} is intended, check with --output {output}."
+            )
+            in_logits = {own, output} == {"logit", "probability"}
+            return Cause("logit-space" if in_logits else "other-output", advice)
+    return None
+
+
+def other_method(suites: Sequence[Suite], evidence: Sequence[Evidence]) -> Cause | None:
+    """They are right for another suite. Where several fit, the first is named."""
+    first, claim = evidence[0], evidence[0].trial.claim
+    for suite in suites:
+        if (method := suite if suite.reference else suite.methods[0]) in (
+            claim.suite,
+            *claim.suite.methods,
+        ):
+            continue
+        game = claim.game if claim.game in method.games or not method.games else method.games[0]
+        if method.adds_up and game == claim.game and not first.adds_up:
+            continue
+        predict = partial(Evidence.truth_as, method=method, game=game)
+        if predicts([first], predict) and predicts(evidence, predict, _MOSTLY):
+            advice = (
+                f"these are not {claim.suite.noun}s: they are {method.noun}s. If that is intended, "
+                f"check with --suite {method.name}."
+            )
+            return Cause(_name_of_the_mix_up(claim.suite, method), advice)
+    return None
+
+
+def _name_of_the_mix_up(claimed: Suite, found: Suite) -> str:
+    if claimed.per_unit == found.per_unit:
+        return "other-method"
+    return "slopes" if found.per_unit else "contribution" if found.games else "times-input"
+
+
+def absolute_value(evidence: Sequence[Evidence]) -> Cause | None:
+    cause = Cause("absolute-value", "the scores have lost their signs. Remove the absolute value.")
+    return cause if predicts(evidence, lambda each: np.abs(each.truth)) else None
+
+
+def constant_factor(evidence: Sequence[Evidence]) -> Cause | None:
+    clearest = max(evidence, key=lambda each: np.abs(each.truth).max())
+    factor = float(np.linalg.lstsq(clearest.truth[:, None], clearest.got)[0][0])
+    if abs(factor) < 1e-9 or not predicts(evidence, lambda each: factor * each.truth):
+        return None
+    suspects = "a lost sign" if factor < 0 else "a wrong step size, or a sum in place of a mean"
+    advice = f"every score is {factor:.4g} times what it should be. Look for {suspects}."
+    return Cause("constant-factor", advice)
+
+
+def rounded(evidence: Sequence[Evidence]) -> Cause | None:
+    """Half a unit in the last place is all that rounding can cost."""
+    half = last_digit(np.concatenate([each.trial.scores for each in evidence]))
+    if not half or not all(each.within(each.truth, half * each.trial.unit) for each in evidence):
+        return None
+    decimals = round(-np.log10(2 * half))
+    advice = f"the scores were rounded to {decimals} decimals. Keep more, or widen --tolerance."
+    return Cause("rounded", advice)
+
+
+def permuted(evidence: Sequence[Evidence]) -> Cause | None:
+    """The scores in one order for all rows, found on half of them, or in an order for each row."""
+    from scipy.optimize import linear_sum_assignment
+
+    if len({each.case.model for each in evidence}) == 1:
+        unit = evidence[0].trial.unit
+        got, truth = np.array([(each.got, each.truth) for each in evidence[::2]]).swapaxes(0, 1)
+        order = linear_sum_assignment((got / unit).T @ (truth / unit), maximize=True)[1]
+        if predicts(evidence[1::2], lambda each: (each.truth / unit)[order] * unit):
+            return PERMUTED
+
+    def in_the_scores_order(each: Evidence) -> Floats:
+        unit = each.trial.unit
+        values = np.sort(each.truth / unit)[np.argsort(np.argsort(each.got / unit))] * unit
+        # A slope that moves to a feature with a larger scale takes its rounding error along.
+        carried = 0 if each is evidence[0] else each.rounding * (unit.max() / unit.min() - 1)
+        return np.asarray(values + np.clip(each.got - values, -carried, carried))
+
+    # Within wide error bars, any scores are some order of the values.
+    exact = [each for each in evidence if not each.blur.any()]
+    return (
+        PERMUTED
+        if len(exact) > len(evidence) / 2 and predicts(exact, in_the_scores_order)
+        else None
+    )
+
+
+def truncated(evidence: Sequence[Evidence]) -> Cause | None:
+    """Only so many features get a score, the largest or the first, though more of them matter."""
+    kept = int(np.count_nonzero(evidence[0].got))
+    lacking = [
+        each for each in evidence if ((each.got == 0) & (np.abs(each.truth) > each.rounding)).any()
+    ]
+    if not kept or evidence[0] not in lacking or len(lacking) < 2:
+        return None
+    counts = [np.count_nonzero(each.got) for each in (*lacking, *evidence)]
+    if min(counts[: len(lacking)]) != kept or max(counts) != kept:
+        return None
+    # One feature that is always left out is neglected, and not cut off.
+    if len({(each.got == 0).tobytes() for each in lacking}) == 1:
+        return None
+    # A regression on the chosen features spreads the others' part over them.
+    if not all(each.adds_up or each.fits(each.truth * (each.got != 0)) for each in evidence):
+        return None
+    return Cause("truncated", f"only {kept} of the features get a score. Ask for all of them.")

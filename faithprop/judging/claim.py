@@ -1,0 +1,132 @@
+"""What scores claim to be, and how closely they are held to that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hypothesis.strategies import SearchStrategy
+
+from faithprop import strategies
+from faithprop.cases import Case
+from faithprop.cases.quantities import QUANTITIES
+from faithprop.data.dataset import Dataset
+from faithprop.judging.outcome import Cause
+from faithprop.judging.tolerance import FeatureSizes
+from faithprop.truth.references import Reference
+
+GAMES = {"background": "interventional", "tree-paths": "path-dependent"}
+"""What an absent feature can mean, by the name that `game=` takes, with shap's name for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """An attribution method: its definition, what follows from that, and its typical slips."""
+
+    name: str
+    noun: str
+    """What one score is, as in `Shapley value`."""
+    reference: Callable[..., Reference] | None = None
+    """From a `Trial` to the definition on its model. It may raise `Unsupported`."""
+    axioms: Sequence[Any] = ()
+    """Properties to check beside equality with the reference."""
+    methods: Sequence[Suite] = ()
+    """For a suite that is only axioms, the methods that are known to meet them."""
+    games: Sequence[str] = ()
+    """What an absent feature may mean. Empty if no feature is ever absent."""
+    per_unit: bool = False
+    """Whether a score is per unit of its feature, as a slope is."""
+    cases: Callable[..., SearchStrategy[Case]] = strategies.contribution_cases
+    causes: Sequence[Callable[..., Cause | None]] = ()
+    """Hypotheses about a violation, beside those that fit any method."""
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether the scores and a base value sum to the output."""
+        return any(axiom.about == "sum" for axiom in self.axioms)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Each part is stated, or confirmed by the scores, or `open`. None that is open accuses."""
+
+    suite: Suite
+    output: str
+    tolerance: float
+    radius: float | None = None
+    game: str = "background"
+    top_k: int | None = None
+    label: int | None = None
+    """None for each row's predicted class, or for whichever a drawn case has."""
+    against_all_rows: bool = False
+    """Whether the background is the data itself."""
+    method: Suite | None = None
+    """The one of the suite's `methods` that the scores follow."""
+    variant: tuple[str, ...] = ()
+    """Which of the accepted readings of the trees the scores follow."""
+    other_outputs: tuple[str, ...] = ()
+    """For drawn models that lack `output`, in the order in which they take its place."""
+    inferred: bool = False
+    """Whether any part was read from the scores."""
+    open: frozenset[str] = frozenset()
+    """Those of "method", "output", "class" and "game" that are only the nearest guess, and
+    "approximation" for a method that is inexact by design."""
+    doubt: str = ""
+    """What was tried for those, and the option that settles them."""
+    sizes: FeatureSizes | None = None
+    """In an audit, each feature is held to its own size too."""
+
+    @property
+    def definition(self) -> Suite:
+        """The method whose reference the scores are put beside."""
+        return self.method or (self.suite if self.suite.reference else self.suite.methods[0])
+
+    @property
+    def known_game(self) -> str | None:
+        return self.game if self.suite.games and "game" not in self.open else None
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The settings that give this claim again."""
+        limits = {"tolerance": self.tolerance, "radius": self.radius, "top_k": self.top_k}
+        return {"suite": self.suite.name, "output": self.output, "game": self.known_game, **limits}
+
+    def on(self, dataset: Dataset) -> Dataset:
+        """The same rows, explained as this claims. Raises `UsageError` if they cannot be."""
+        if self.output != dataset.output:
+            dataset = dataset.explaining(self.output)
+        if self.against_all_rows and dataset.background_rows is not None:
+            dataset = replace(dataset, background=dataset.rows, background_rows=dataset.positions)
+        return replace(dataset, label=self.label)
+
+    def in_words(self, dataset: Dataset | None = None, *, each_class: bool = False) -> str:
+        """As in `Shapley values of the margin of class 1, against 20 background rows`."""
+        what = f"{(self.method or self.suite).noun}s of"
+        if self.top_k:
+            what = f"the {self.top_k} largest {what}"
+        parts = [f"{what} {self._title(dataset, each_class)}"]
+        if self.radius is not None:
+            parts.append(f"within radius {self.radius:g}")
+        if self.suite.games:
+            parts.append(self._baseline(dataset))
+        return ", ".join([*parts, *self.variant])
+
+    def _title(self, dataset: Dataset | None, each_class: bool) -> str:
+        if dataset:
+            label = "the predicted class" if self.label is None else self.label
+            return dataset.domain.quantity(self.output).title("each class" if each_class else label)
+        if self.other_outputs and self.output == "margin":
+            return "what the trees add up to (a booster's margin, a forest's output)"
+        title = QUANTITIES[self.output]().title("the explained class")
+        return f"{title}, or a regressor's prediction" if self.other_outputs else title
+
+    def _baseline(self, dataset: Dataset | None) -> str:
+        if self.game == "tree-paths":
+            return "in the path-dependent game"
+        if dataset is None:
+            return "against each case's background"
+        if self.against_all_rows:
+            return "against the data itself"
+        count = len(dataset.background)
+        return "against 1 background row" if count == 1 else f"against {count:,} background rows"

@@ -1,0 +1,172 @@
+"""Given against expected, for a batch of rows. One case is a batch of one."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.errors import Unsupported
+from faithprop.judging.comparison import HELD, NOT_FINITE, SKIPPED, UNDECIDED, VIOLATED
+from faithprop.judging.tolerance import margins
+from faithprop.judging.trial import Trial
+from faithprop.truth.slopes.tolerance import CLEARANCE, FLOOR
+
+_VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
+_COARSEST = 0.5  # Of the largest value. Beyond, even two swapped scores could go unseen.
+_ABSURD = 1e9  # times the output, which no other output, class or game could account for
+_SATURATED = "the model is saturated: nothing stands clear of rounding"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows with their scores. They share the trial's model, class, background and claim."""
+
+    trial: Trial
+    rows: Floats
+    scores: Floats
+    bases: Floats
+    """As given with the scores, or NaN."""
+    stored_to: float = 0.0
+    """What each score may have lost when it was stored, if that is to be forgiven."""
+
+    @classmethod
+    def of(cls, *trials: Trial) -> Self:
+        parts = ((each.case.x, each.scores, each.given_base) for each in trials)
+        rows, scores, bases = map(np.array, zip(*parts, strict=True))
+        return cls(trials[0], rows, scores, bases)
+
+    def only(self, kept: Flags) -> Self:
+        return replace(self, rows=self.rows[kept], scores=self.scores[kept], bases=self.bases[kept])
+
+    @cached_property
+    def values(self) -> Floats:
+        """The explained output."""
+        case = self.trial.case
+        is_the_case = len(self.rows) == 1 and np.array_equal(self.rows[0], case.x)
+        return np.array([case.value]) if is_the_case else case.values(self.rows)
+
+    @cached_property
+    def atols(self) -> Floats:
+        return absolute_tolerances(self.trial, self.rows, self.values)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """`got` should equal `expected`. A row has an entry for each score, or one for them all."""
+
+    got: Floats
+    expected: Floats
+    wording: str
+    """Says what went wrong, with the fields `name`, `got` and `expected`."""
+    direction: Floats | None = None
+    """Where given, +1 asks only for at least `expected`, −1 for at most, and 0 for nothing."""
+    slack: Floats | float = 0.0
+    """A miss that is forgiven, because `expected` is not known more exactly."""
+    about_signs: bool = False
+    """If so, the user's tolerance does not apply."""
+    rests_on: Sequence[str] = ("output", "class", "game")
+    """The parts of the claim that must be settled before a miss is a violation."""
+    resolution: Floats | float = 0.0
+    """The least error that would show in each row, as a share of its largest value."""
+    doubt: str = "the true values could not be pinned down to half the largest"
+    """Why a row whose resolution is coarse shows too little."""
+    exact: Callable[[Floats, int], Fraction | None] | None = None
+    """From a row and an entry to that of `expected` in exact arithmetic, if it can be had."""
+
+    @property
+    def per_score(self) -> bool:
+        return "{name}" in self.wording
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Arrays start with an axis of rows. Sizes are in units that all features share."""
+
+    status: Ints
+    wrong: Flags
+    misses: Floats
+    margins: Floats
+    forgiven: Floats
+    """The part of `margins` that is rounding and error bars."""
+    size: Floats
+    severity: Floats
+    reasons: dict[tuple[int, str], Flags]
+    """For each status other than held and violated, and each reason for it, the rows."""
+
+
+@np.errstate(invalid="ignore", over="ignore")  # log-odds can be infinite
+def compare(batch: Batch, equation: Equation) -> Compared:
+    trial, claim = batch.trial, batch.trial.claim
+    per_score = equation.per_score
+    got, expected, slack = np.atleast_2d(equation.got, equation.expected, equation.slack)
+    scores = batch.scores
+    if claim.suite.per_unit:
+        unit = trial.unit if per_score else 1
+        got, expected, slack, scores = (each * unit for each in (got, expected, slack, scores))
+    size = np.maximum(np.abs(scores).max(axis=1), np.abs(expected).max(axis=1))
+    forgiven = (
+        batch.atols[:, None] + slack + batch.stored_to * (1 if per_score else scores.shape[1])
+    )
+    allowed = forgiven
+    if not equation.about_signs:
+        own_sizes = claim.sizes if per_score else None
+        allowed = forgiven + margins(claim.tolerance, size[:, None], got, own_sizes)
+    difference = expected - got
+    misses = np.abs(difference) if equation.direction is None else equation.direction * difference
+
+    # NaN fails every comparison, and so would miss nothing.
+    infinite = ~np.isfinite(size + batch.atols) | np.isnan(slack).any(axis=1)
+    wrong = (misses > allowed) & ~infinite[:, None]
+    missed = wrong.any(axis=1)
+    unsettled = missed & bool(claim.open & {*equation.rests_on})
+    unsettled &= size < _ABSURD * (1 + np.abs(batch.values) + trial.case.output_size)
+    wrong[unsettled] = False
+    coarse = ~infinite & ~missed & (equation.resolution > _COARSEST)
+    saturated = ~infinite & ~missed & ~coarse & (size <= CLEARANCE * batch.atols)
+    reasons = {
+        (SKIPPED, NOT_FINITE): infinite,
+        (UNDECIDED, claim.doubt): unsettled,
+        (UNDECIDED, equation.doubt): coarse,
+        (SKIPPED, _SATURATED): saturated,
+    }
+    status = np.select([*reasons.values(), missed], [*(key[0] for key in reasons), VIOLATED], HELD)
+    quantity = trial.case.quantity
+    whole = np.fmax(quantity.size(batch.values), quantity.size(trial.case.background_values).max())
+    severity = np.where(wrong, misses, 0).max(axis=1) / np.fmax(size, _VISIBLE * whole)
+    return Compared(
+        status, wrong, misses, allowed, forgiven, size, np.nan_to_num(severity), reasons
+    )
+
+
+def absolute_tolerance(trial: Trial) -> float:
+    return float(absolute_tolerances(trial, trial.case.x[None], np.array([trial.case.value]))[0])
+
+
+@np.errstate(invalid="ignore")
+def absolute_tolerances(trial: Trial, rows: Floats, values: Floats) -> Floats:
+    """What rounding in the scores or in the model may cost a right attribution, for each row."""
+    case, domain, quantity = trial.case, trial.case.domain, trial.case.quantity
+    others, epsilon = case.background_values, np.full(len(rows), domain.output_epsilon)
+    terms = np.maximum(quantity.size(values), quantity.size(others).max())
+    blurred = domain.coarse or (domain.single_precision and terms.min() < 1)
+    if blurred and not domain.piecewise_constant:
+        # The domain's epsilon is a worst case, which near 0 or 1 is far more than shows here.
+        points, at = np.vstack([rows, case.background]), np.append(values, others)
+        probed, labels = [0, int(at.argmax())], np.full(2, case.label)
+        noise = domain.values_and_noise(case.model, points[probed], labels, quantity)[1]
+        measured = (noise / quantity.most_rounding(at[probed])).max() / 2
+        epsilon = np.minimum(epsilon, np.maximum(measured, domain.input_epsilon * terms))
+    # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
+    own = np.minimum(2 * epsilon * quantity.most_rounding(values), quantity.scale)
+    theirs = np.minimum(2 * epsilon.max() * quantity.most_rounding(others), quantity.scale).mean()
+    atols = FLOOR * (terms + np.maximum(np.abs(values), np.abs(others).max())) + own + theirs
+    if domain.piecewise_constant and not case.generated:
+        # A sum of trees gathers more rounding than its steps show.
+        with suppress(Unsupported):
+            atols += trial.references.trees(case).rounding
+    return np.asarray(atols)

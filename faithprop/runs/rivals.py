@@ -1,0 +1,314 @@
+"""The claims that scores on the user's model could make, and what is left open if none fits.
+
+What the user stated is never overridden, and no guess either accuses or excuses.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from faithprop.arrays import Floats, Ints
+from faithprop.cases.quantities import QUANTITIES
+from faithprop.data.dataset import Dataset, spaced_indices
+from faithprop.diagnosis import FRESH_CASES
+from faithprop.diagnosis.causes import diagnose
+from faithprop.diagnosis.evidence import Evidence
+from faithprop.errors import FaithpropError, Unsupported
+from faithprop.explainers.shap_objects import ShapObject
+from faithprop.judging.answers import Answer
+from faithprop.judging.claim import GAMES
+from faithprop.judging.compare import Batch
+from faithprop.judging.outcome import Cause
+from faithprop.judging.runner import Runner
+from faithprop.judging.tolerance import last_digit
+from faithprop.properties.premises import has_own_background
+from faithprop.runs.terms import Terms
+from faithprop.search.inference import Fit, infer
+from faithprop.suites import SUITES
+
+# Rows in each sample: for given scores of trees, of any other model, and for an explainer.
+_OF_TREES, _OF_OTHERS, _OF_CALLS = (8, 64, 512, 2**16), (8, 64, 256), (8, 24, 256)
+_LARGEST_IMPLIED_BACKGROUND = 5_000  # Each row's true values cost a pass over its background.
+_SAMPLED_CLASSES, _MOST_CLASSES = 3, 20
+_MOVED = {"permuted-features", "rows-misaligned", "missing-values-filled", "absolute-value"}
+"""Causes that find a claim's own values, each of them, in the wrong place. That confirms it too."""
+_PASS_THE_BACKGROUND = "Pass its rows as background= (--background), or the shap explainer itself"
+
+
+def settled(layouts: Sequence[Terms]) -> Terms:
+    """Of these ways to line up the same scores, the one that fits, with its claim."""
+    stated = layouts[0]
+    dataset, suite = stated.dataset, stated.claim.suite
+    if dataset is None or not (suite.games or suite.reference):
+        return stated
+    if suite.games and not stated.bound and _has_own_background(stated):
+        layouts = [stated := replace(stated, bound=True)]
+    if not (stated.bound or suite.reference):
+        return stated
+    unstated, rivals = _unstated(stated), [rival for each in layouts for rival in _rivals(each)]
+    if len(rivals) == 1 and not unstated:
+        return _approximately(rivals[0])
+
+    sizes = _OF_TREES if dataset.domain.piecewise_constant else _OF_OTHERS
+    sizes = sizes if stated.reading else _OF_CALLS
+    needed = sorted({min(size, len(dataset.rows)) for size in sizes})
+    fits: list[Fit[Terms]] = []
+    for group in _in_turn(rivals, unstated):
+        fits.append(infer(group, partial(_sample, stated), needed))
+        if fits[-1].perfect:
+            break
+    # The later groups count only if confirmed: as the nearest, they would be a guess too many.
+    best = max((fit for fit in fits if fit.confirmed), key=lambda fit: fit.equal, default=fits[0])
+    if not (stated.bound or best.confirmed):
+        return stated  # What a function is told in its query counts as stated.
+    return _approximately(_concluded(best, rivals, unstated))
+
+
+def _has_own_background(terms: Terms) -> bool:
+    """Whether the explainer's scores stay the same on another background."""
+    assert terms.dataset
+    for row in spaced_indices(len(terms.dataset.rows), _OF_CALLS[0]).tolist():
+        trial = terms.trial(row)
+        with suppress(FaithpropError):
+            if trial.scores.any():
+                return has_own_background(trial)
+    return False
+
+
+def _unstated(terms: Terms) -> set[str]:
+    """The parts that nobody stated, and of which the model has more than one."""
+    settings, suite, dataset = terms.settings, terms.claim.suite, terms.dataset
+    assert dataset
+    classes = dataset.quantity.classes
+    told = len(terms.reading) > 1 or settings.label is not None or not terms.reading
+    game_told = settings.game == "tree-paths" or "background" not in suite.games
+    # Trees add up to one output, and only that has a path-dependent game.
+    output_told = settings.output or _said_output(terms) or terms.claim.game == "tree-paths"
+    parts = {
+        "output": not output_told and (classes or len(_outputs(terms)) > 1),
+        "class": classes and not told,
+        "game": terms.bound and settings.background is None and not game_told,
+        "method": bool(suite.methods),
+    }
+    return {part for part, is_open in parts.items() if is_open}
+
+
+def _said_output(terms: Terms) -> str | None:
+    explainer = terms.runner.function
+    if terms.dataset and isinstance(explainer, ShapObject):
+        for output in explainer.outputs(terms.dataset.model):
+            with suppress(FaithpropError):
+                return terms.dataset.explaining(output).output
+    return None
+
+
+def _values(dataset: Dataset, output: str) -> Floats:
+    explained = dataset if output == dataset.output else dataset.explaining(output)
+    return explained.quantity.values(dataset.model, dataset.sample, dataset.n_outputs - 1)
+
+
+def _outputs(terms: Terms) -> dict[str, Floats]:
+    """The default first. A binary model's margin is often its logit, and counts once."""
+    found: dict[str, Floats] = {}
+    assert terms.dataset
+    for output in dict.fromkeys([terms.dataset.output, *QUANTITIES]):
+        with suppress(FaithpropError):
+            values = _values(terms.dataset, output)
+            if not any(_alike(values, each) for each in found.values()):
+                found[output] = values
+    return found
+
+
+@np.errstate(invalid="ignore")  # log-odds can be infinite
+def _alike(values: Floats, others: Floats) -> bool:
+    return np.allclose(values, others, rtol=1e-5, atol=1e-5 * others.std())
+
+
+def _rivals(terms: Terms) -> Iterator[Terms]:
+    settings, claim, dataset = terms.settings, terms.claim, terms.dataset
+    assert dataset
+    said = settings.output or _said_output(terms)
+    games = [claim.game]
+    if terms.bound and settings.game is None and settings.background is None:
+        games = [game for game in reversed(GAMES) if game in claim.suite.games] or games
+    itself = terms.bound and len(dataset.rows) <= _LARGEST_IMPLIED_BACKGROUND
+    itself &= dataset.background_rows is not None
+    for output, game in product([said] if said else _outputs(terms), games):
+        own = itself and game == "background" and bool(claim.suite.games)
+        rival = terms.claiming(replace(claim, output=output, game=game, against_all_rows=own))
+        variants = [claim.variant]
+        with suppress(Unsupported):
+            if terms.bound and claim.suite.games and dataset.domain.piecewise_constant:
+                variants = terms.references.trees(rival.trial(0).case).variants(game)
+        yield from (replace(rival, claim=replace(rival.claim, variant=each)) for each in variants)
+
+
+def _in_turn(rivals: Sequence[Terms], unstated: set[str]) -> Iterator[list[Terms]]:
+    """Each known method, and then the other classes."""
+    claim, dataset = rivals[0].claim, rivals[0].dataset
+    assert dataset
+    if not claim.suite.methods:
+        yield list(rivals)
+    for method in claim.suite.methods:
+        if playing := [each for each in rivals if each.claim.game in method.games]:
+            yield [replace(each, claim=replace(each.claim, method=method)) for each in playing]
+    if "class" in unstated:
+        labels = [label for label in range(dataset.n_outputs) if label != claim.label]
+        pairs = product(labels[:_MOST_CLASSES], rivals)
+        yield [each.claiming(replace(each.claim, label=label)) for label, each in pairs]
+
+
+def _sample(stated: Terms, rival: Terms, size: int) -> Iterator[Batch]:
+    dataset = rival.dataset
+    assert dataset
+    rows = _spread_rows(dataset, size)
+    if not rival.reading:
+        answers = [each for row in rows.tolist() if (each := _answered(stated, row))]
+        for row, batch in answers:
+            trial = rival.trial(row, batch.trial.case.label)
+            yield replace(batch, trial=trial)
+    for layer in (rival.reading[i] for i in spaced_indices(len(rival.reading), _SAMPLED_CLASSES)):
+        scored = rows[np.isfinite(layer.scores[rows]).all(axis=1)]
+        if not len(scored):
+            continue
+        labels = dataset.labels(dataset.model.outputs(dataset.rows[scored]))
+        labels = labels if layer.label is None else np.full_like(labels, layer.label)
+        stored_to = last_digit(layer.scores[scored])
+        for label in np.unique(labels).tolist():
+            own = scored[labels == label]
+            trial, bases = rival.trial(int(own[0]), label), np.full(len(own), np.nan)
+            yield Batch(trial, dataset.rows[own], layer.scores[own], bases, stored_to)
+
+
+def _answered(terms: Terms, row: int) -> tuple[int, Batch] | None:
+    with suppress(FaithpropError):
+        return row, Batch.of(terms.trial(row))
+    return None
+
+
+def _spread_rows(dataset: Dataset, size: int) -> Ints:
+    """With a row of each predicted class, where one class for all would differ from that."""
+    rows = spaced_indices(len(dataset.rows), size)
+    if dataset.n_outputs <= 2:
+        return rows
+    pool = spaced_indices(len(dataset.rows), _LARGEST_IMPLIED_BACKGROUND)
+    firsts = np.unique(dataset.model.outputs(dataset.rows[pool]).argmax(axis=1), return_index=True)[
+        1
+    ]
+    return np.union1d(rows, pool[firsts[:_SAMPLED_CLASSES]])
+
+
+def _concluded(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) -> Terms:
+    terms, default = best.rival, rivals[0].claim
+    claim, dataset = terms.claim, terms.dataset
+    assert dataset
+    inferred = claim.inferred or bool(unstated or claim.variant)
+    claim = replace(claim, inferred=inferred)
+    words = claim.in_words(dataset, each_class=len(terms.reading) > 1)
+    if not best.confirmed:
+        told = not terms.reading and not isinstance(terms.runner.function, ShapObject)
+        # A function is told the output in its query, though its own background may hide that.
+        opened = unstated - ({"class", "output"} if told and "game" not in unstated else {"class"})
+        cause = _cause(terms) if opened else None
+        if cause and cause.name in _MOVED:
+            opened &= {"method"}
+        if not opened:
+            return replace(terms, claim=claim)
+        doubt = _nothing_fits(best, rivals, opened, words)
+        if cause:
+            doubt += f". Likely cause, {cause.name}: {cause.advice.rstrip('.')}"
+        return replace(
+            terms, claim=replace(claim, method=None, open=frozenset(opened), doubt=doubt)
+        )
+    if claim.label != default.label:
+        doubt = (
+            f"the scores fit only another class than the default: they are {words}. If that is "
+            f"meant, pass label={claim.label} (--label)"
+        )
+        return terms.claiming(
+            replace(claim, label=default.label, open=frozenset({"class"}), doubt=doubt)
+        )
+    if terms.settings.output is None and (multiple := _multiple(terms)):
+        doubt = (
+            f"the scores are of the margin, which is {multiple[0]:.4g} times the {multiple[1]}, as "
+            "where trees are summed and not averaged. If that is meant, pass output='margin'"
+        )
+        return terms.claiming(
+            replace(claim, output=multiple[1], open=frozenset({"output"}), doubt=doubt)
+        )
+    if "method" in unstated:
+        doubt = (
+            f"most rows' scores are {words}, but not all. If that is what they claim to be, pass "
+            f"suite={claim.definition.name!r} (--suite)"
+        )
+        claim = replace(claim, open=frozenset({"method"}), doubt=doubt)
+    return replace(terms, claim=claim)
+
+
+def _cause(terms: Terms) -> Cause | None:
+    trials = []
+    for batch in _sample(terms, replace(terms, reading=terms.reading[-1:]), FRESH_CASES):
+        for x, scores in zip(batch.rows, batch.scores, strict=True):
+            case = batch.trial.case.at(x)
+            trials.append(replace(batch.trial, case=case, explainer=Runner(None)))
+            trials[-1].explainer.remember(case, Answer(scores))
+    with suppress(FaithpropError):
+        wrong = (each for each in trials if (found := Evidence.of(each)) and found.off)
+        return (first := next(wrong, None)) and diagnose(first, trials, [*SUITES.values()])
+    return None
+
+
+@np.errstate(all="ignore")
+def _multiple(terms: Terms) -> tuple[float, str] | None:
+    """If the explained margin is several times what the model predicts: how many, and of what."""
+    if terms.claim.output != "margin" or (dataset := terms.dataset) is None:
+        return None
+    output = "logit" if dataset.quantity.classes else "prediction"
+    with suppress(FaithpropError):
+        margins, values = _values(dataset, "margin"), _values(dataset, output)
+        factor = float(np.nanmedian(margins / values))
+        if factor > 1.5 and np.allclose(
+            margins, factor * values, rtol=1e-3, atol=1e-3 * margins.std()
+        ):
+            return factor, output
+    return None
+
+
+def _nothing_fits(best: Fit[Terms], rivals: Sequence[Terms], opened: set[str], words: str) -> str:
+    claim = best.rival.claim
+    summed, steady = best.rank[1] > 0, best.miss <= claim.tolerance
+    options = {
+        "output": "output=",
+        "game": "background= or game=",
+        "method": "suite=, or if the sum is all they claim, select `completeness` alone",
+    }
+    remedy = f"To settle it, state {'; '.join(options[part] for part in options if part in opened)}"
+    if summed:
+        problem = "only the scores' sum is right"
+    elif claim.definition.adds_up and steady and "game" in opened:
+        problem, remedy = "the scores have a background of their own", _PASS_THE_BACKGROUND
+    else:
+        problem = (
+            "the scores fit none of the model's outputs. Are they of these rows, in this order?"
+        )
+    outputs = dict.fromkeys(each.claim.output for each in rivals)
+    games = dict.fromkeys(GAMES[each.claim.game] for each in rivals if claim.suite.games)
+    tried = f"Tried: {', '.join([*outputs, *games, *(m.name for m in claim.suite.methods)])}"
+    beyond = [f"Out of reach: {best.obstacle}"] if best.obstacle else []
+    return ". ".join([problem, tried, f"Nearest: {words}", *beyond, remedy]).replace("?.", "?")
+
+
+def _approximately(terms: Terms) -> Terms:
+    """A method that is inexact by design is not wrong for that, unless it was given a bound."""
+    explainer, claim = terms.runner.function, terms.claim
+    if not (isinstance(explainer, ShapObject) and (how := explainer.approximation)):
+        return terms
+    terms = replace(terms, notes=(*terms.notes, f"The scores are an approximation: {how}."))
+    if "tolerance" in terms.settings.model_fields_set or claim.open:
+        return terms
+    doubt = "the scores are inexact by design, by the errors shown. To bound them, pass tolerance="
+    return replace(terms, claim=replace(claim, open=frozenset({"approximation"}), doubt=doubt))

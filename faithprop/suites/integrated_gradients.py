@@ -1,0 +1,127 @@
+"""Integrated Gradients: (xᵢ − bᵢ) · ∫₀¹ ∂ᵢf(b + t(x − b)) dt, averaged over the background."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from faithprop import strategies
+from faithprop.arrays import Floats
+from faithprop.diagnosis.evidence import Evidence, predicts
+from faithprop.errors import Unsupported
+from faithprop.judging.claim import Suite
+from faithprop.judging.outcome import Cause
+from faithprop.judging.trial import Trial
+from faithprop.properties.axioms import COMPLETENESS
+from faithprop.truth.references import Expected, Reference
+from faithprop.truth.slopes.at_points import gradients_at
+
+_MIDPOINTS = (64, 512, 4096)  # each is tried if the one before leaves too wide an error bar
+_MOST_CELLS = 2**23  # points × features for one row of scores
+_CELLS_AT_ONCE = 2**19  # bounds the memory, whatever the background's size
+_STEPS = (*range(1, 33), 40, 50, 64, 100, 128, 200)  # every small count, then the round ones
+
+
+class PathIntegrals(Reference):
+    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
+        found = np.array([self._of_row(x, tolerance, atol) for x in rows])
+        return Expected(found[:, 0], found[:, 1], found[:, 1].max(axis=1))
+
+    def _of_row(self, x: Floats, tolerance: float, atol: float) -> tuple[Floats, Floats]:
+        case = self.case
+        if case.domain.levels or not np.isfinite(x + case.background).all():
+            return np.zeros(len(x)), np.full(len(x), np.inf)
+        starts = np.asarray(case.background, dtype=np.float64)
+        change = case.values(x[None])[0] - self.base
+        for count in _MIDPOINTS:
+            parts = np.array_split(
+                starts, min(len(starts), 1 + count * starts.size // _CELLS_AT_ONCE)
+            )
+            values, errors = np.sum([self._sums(x, each, count) for each in parts], 0) / len(starts)
+            # A ramp between two midpoints shows in no slope, but does in the output.
+            errors += max(abs(values.sum() - change) - errors.sum(), 0)
+            sharp = errors.max() <= tolerance * np.abs(values).max() + atol
+            if sharp or 8 * count * starts.size > _MOST_CELLS:
+                break
+        return np.where(np.isfinite(values), values, 0), np.where(
+            np.isfinite(values + errors), errors, np.inf
+        )
+
+    def _sums(self, x: Floats, starts: Floats, count: int) -> tuple[Floats, Floats]:
+        along = (np.arange(count)[:, None, None] + 0.5) / count
+        slopes, blur = gradients_at(self.case, (starts + along * (x - starts)).reshape(-1, len(x)))
+        integrand = slopes.reshape(-1, *starts.shape) * (x - starts)
+        # Second differences bound the midpoint rule's error, at a kink as well as on a bend.
+        bends = np.abs(np.diff(integrand, n=2, axis=0)).sum(axis=(0, 1)) / (2 * count)
+        travel = np.abs(x - starts).sum(axis=0)
+        return integrand.mean(axis=0).sum(axis=0), bends + np.where(travel, blur, 0) * travel
+
+
+def _reference(trial: Trial) -> Reference:
+    if trial.case.domain.piecewise_constant:
+        raise Unsupported("the model is piecewise constant, so it has no slopes to integrate")
+    return PathIntegrals(trial.case)
+
+
+def few_steps(evidence: Sequence[Evidence]) -> Cause | None:
+    """The rule and the count that come nearest on the first case must predict the others."""
+    first = evidence[0]
+    if (
+        abs(first.truth.sum() - first.case.change_from_background)
+        > first.blur.sum() + first.rounding + first.miss
+    ):
+        return None  # The output jumps on the way, and no number of steps would add up to that.
+    name, steps = min(
+        product(_RULES, _STEPS),
+        key=lambda way: np.abs(_path_sum(way[0], way[1], first) - first.got).max(),
+    )
+    if not predicts(evidence, partial(_path_sum, name, steps)):
+        return None
+    advice = (
+        f"the path integral is taken in {steps} {'step' if steps == 1 else 'steps'} "
+        f"({name}), too few for the model's bends. Take more, until the sum settles."
+    )
+    return Cause("few-steps", advice)
+
+
+def _path_sum(rule: str, steps: int, each: Evidence) -> Floats:
+    case, (nodes, weights) = each.case, _RULES[rule](steps)
+    travel = case.x - case.background
+    points = case.background + nodes[:, None, None] * travel
+    slopes = case.quantity.gradients(case.model, points.reshape(-1, case.n_features), case.label)
+    return np.asarray(weights @ (slopes.reshape(points.shape) * travel).mean(axis=1))
+
+
+def _rectangles(at: float, steps: int) -> tuple[Floats, Floats]:
+    return (np.arange(steps) + at) / steps, np.full(steps, 1 / steps)
+
+
+def _trapezoids(steps: int) -> tuple[Floats, Floats]:
+    return np.linspace(0, 1, steps + 1), np.convolve(np.full(steps, 1 / steps), [0.5, 0.5])
+
+
+def _gauss(steps: int) -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss(steps)
+    return (nodes + 1) / 2, weights / 2
+
+
+_RULES: dict[str, Callable[[int], tuple[Floats, Floats]]] = {
+    "left ends": partial(_rectangles, 0),
+    "right ends": partial(_rectangles, 1),
+    "midpoints": partial(_rectangles, 0.5),
+    "trapezoids": _trapezoids,
+    "Gauss–Legendre": _gauss,
+    "both ends included": lambda steps: (np.linspace(0, 1, steps), np.full(steps, 1 / steps)),
+}
+"""From a number of steps to the nodes on [0, 1] and their weights."""
+
+INTEGRATED_GRADIENTS = Suite(
+    "integrated-gradients",
+    "integrated gradient",
+    _reference,
+    [COMPLETENESS],
+    games=["background"],
+    cases=partial(strategies.cases, rows=(1, 2, 3, 8, 20)),
+    causes=[few_steps],
+)

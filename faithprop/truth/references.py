@@ -1,0 +1,91 @@
+"""A method's definition, worked out for one model: the values that scores are held to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats
+from faithprop.cases import Case
+from faithprop.errors import Unsupported
+from faithprop.truth.shapley.of_models import Trees
+
+T = TypeVar("T")
+
+_REMEMBERED = 256  # one for each class and output that a run tries
+
+
+class Expected(NamedTuple):
+    values: Floats
+    """`(rows, players)`."""
+    errors: Floats
+    """The true values lie within these of `values`. Infinite for a player that has none."""
+    resolution: Floats
+    """For each row, the smallest error in a score that would be noticed; 0 if exact."""
+
+    @classmethod
+    def exactly(cls, values: Floats) -> "Expected":
+        return cls(values, np.zeros_like(values), np.zeros(len(values)))
+
+
+class Reference(ABC):
+    """Of one output for one class. `case` gives those and the background, whatever its input."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+
+    @property
+    @np.errstate(invalid="ignore")  # log-odds can be infinite
+    def base(self) -> float:
+        """The output with every feature absent."""
+        return float(self.case.background_values.mean())
+
+    @abstractmethod
+    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
+        """The other arguments only say where to look harder. NaN stands for a score not given."""
+
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        """One row's values and how far off they may well be, at the least cost."""
+        expected = self.expected(x[None], np.full((1, 1), np.nan), 1e-3, 0)
+        return expected.values[0], expected.errors[0]
+
+    def screen(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
+        """Rows whose scores are all within their margins, as far as a cheap test can tell."""
+        return np.zeros(len(rows), dtype=bool)
+
+    def exact(self, row: Floats, player: int) -> Fraction | None:
+        """One value in exact arithmetic, with which a violation is proved."""
+        return None
+
+
+class References:
+    """What one run has worked out. Trees are read, confirmed and tabulated once."""
+
+    def __init__(self, sample: Floats | None = None, rows_in_run: int = 1_000) -> None:
+        """Trees are confirmed on `sample`. Error bars widen with the rows that could err."""
+        self._sample, self.rows_in_run = sample, rows_in_run
+        self._known: dict[object, Any] = {}
+
+    def trees(self, case: Case) -> Trees:
+        """They are confirmed once, with the first background. Each accused row is tried again."""
+        sample = case.background if self._sample is None else self._sample
+        return self.remembered(
+            (case.model, case.output, case.label), lambda: Trees.of(case, sample)
+        )
+
+    def remembered(self, key: object, build: Callable[[], T]) -> T:
+        """`Unsupported` is remembered too. What was used longest ago is forgotten first."""
+        if key not in self._known:
+            if len(self._known) >= _REMEMBERED:
+                del self._known[next(iter(self._known))]
+            try:
+                self._known[key] = build()
+            except Unsupported as reason:
+                self._known[key] = Unsupported(str(reason))  # without the frames, and their rows
+        found: T
+        found = self._known[key] = self._known.pop(key)
+        if isinstance(found, Unsupported):
+            raise Unsupported(str(found))
+        return found

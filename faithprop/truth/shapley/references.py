@@ -1,0 +1,104 @@
+"""The values of a cooperative game: from the model's trees, or from its outputs alone."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats
+from faithprop.cases import Case
+from faithprop.truth.references import Expected, Reference
+from faithprop.truth.shapley.masked import MaskedSamples
+from faithprop.truth.shapley.of_models import Trees, Variant
+from faithprop.truth.shapley.sampling import estimate, rough_estimate
+from faithprop.truth.shapley.trees import TreeTruth
+
+_WORTH_SCREENING = 256  # rows; for fewer, the screen's tables cost more than all the values
+_REMEMBERED_ROWS = 128  # as many as an inference and a diagnosis look at
+
+
+class OfOutputs(Reference):
+    """For any model, over the background: enumerated, or sampled with error bars."""
+
+    def __init__(self, case: Case, rows_in_run: int) -> None:
+        super().__init__(case)
+        self._rows_in_run = rows_in_run
+        self._estimated: dict[bytes, tuple[Floats, Floats]] = {}
+
+    def _masked(self, x: Floats) -> MaskedSamples:
+        return MaskedSamples(self.case.values, x, self.case.background)
+
+    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
+        found = []
+        for x, given in zip(rows, scores, strict=True):
+            if (absent := np.isnan(given)).any():
+                given = np.where(absent, self.rough_estimate(x)[0], given)
+            found.append(estimate(self._masked(x), given, tolerance, atol, self._rows_in_run))
+        values, errors = np.array([(each.values, each.errors) for each in found]).swapaxes(0, 1)
+        # Sampling stops at the first wrong score, and then says nothing of the others.
+        reached = [np.inf if each.wrong.any() else each.resolution for each in found]
+        return Expected(values, errors, np.where(errors.any(axis=1), reached, 0))
+
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        if (key := x.tobytes()) not in self._estimated:
+            if len(self._estimated) == _REMEMBERED_ROWS:
+                self._estimated.clear()
+            self._estimated[key] = rough_estimate(self._masked(x))
+        return self._estimated[key]
+
+
+@dataclass(frozen=True, eq=False)
+class OfTrees(Reference):
+    """From trees that give the model's own values wherever that was tried."""
+
+    case: Case
+    trees: Trees
+    game: str
+    variant: Variant
+    fallback: Reference | None = None
+    """For rows on which the trees miss the model's value."""
+
+    @cached_property
+    def _truth(self) -> TreeTruth:
+        background = self.case.background if self.game == "background" else None
+        return self.trees.truth(background, self.variant, self.case.n_features)
+
+    @property
+    def base(self) -> float:
+        return self._truth.base
+
+    def against(self, background: Floats) -> "OfTrees":
+        return replace(self, case=replace(self.case, background=background), game="background")
+
+    def values(self, rows: Floats) -> Floats:
+        return self._truth.values(self.trees.encoded(rows))
+
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        values = self.values(x[None])[0]
+        return values, np.zeros_like(values)
+
+    def screen(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
+        if len(rows) < _WORTH_SCREENING:
+            return super().screen(rows, scores, margins)
+        return np.asarray(self._truth.misses(self.trees.encoded(rows), scores) <= margins.min(1))
+
+    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
+        expected = Expected.exactly(self.values(rows))
+        # No row is accused on the word of trees that miss the model's own value there.
+        misread = self._misses(rows) > max(atol, self.trees.rounding)
+        if misread.any() and self.fallback:
+            others = self.fallback.expected(rows[misread], scores[misread], tolerance, atol)
+            for whole, part in zip(expected, others, strict=True):
+                whole[misread] = part
+        elif misread.any():
+            expected.errors[misread] = expected.resolution[misread] = np.inf
+        return expected
+
+    def exact(self, row: Floats, player: int) -> Fraction | None:
+        if self._misses(row[None])[0] > self.trees.rounding:
+            return None
+        return self._truth.exact(self.trees.encoded(row[None])[0], player)
+
+    def _misses(self, rows: Floats) -> Floats:
+        return np.abs(self.trees.ensemble(self.trees.encoded(rows))[:, 0] - self.case.values(rows))
