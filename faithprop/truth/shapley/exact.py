@@ -1,64 +1,106 @@
-"""One Shapley value of one row as a rational number, with no rounding anywhere."""
+"""One value of one row as a rational number, with no rounding anywhere."""
 
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_poly
 
 from faithprop.arrays import Floats
-from faithprop.truth.shapley.games import Background, Game
-from faithprop.truth.shapley.leaves import Batch, blocks
+from faithprop.models.trees.cuts import goes_right
+from faithprop.truth.shapley.games import Game, Index
+from faithprop.truth.shapley.interventional import Interventional
+from faithprop.truth.shapley.leaves import Steps
+
+_MOST_FACTORS = 60_000
+"""In the products of all the leaves that have a part in a value. So many take half a second."""
 
 
-def exact_value(game: Game, row: Floats, player: int) -> Fraction:
+class _Slot(NamedTuple):
+    """With the o and z of `games`. Against a background, z has a flag for each of its rows."""
+
+    account: int
+    o: int
+    z: Any
+
+
+def exact_value(game: Game, row: Floats, column: int) -> Fraction | None:
     """Of the trees as read: each leaf's value and each weight is the float that it is."""
-    paths, total = game.paths, fmpq(0)
-    (columns,) = blocks(row[None])
-    for batch in map(paths.batch, paths.batches(paths.leaves)):
-        patterns = paths.patterns(batch, columns)[:, 0].tolist()
-        leaves, slots = (part.tolist() for part in np.nonzero(batch.players == player))
-        census = game.census(batch) if isinstance(game, Background) and leaves else None
-        for leaf, slot in zip(leaves, slots, strict=True):
-            present = _passed(patterns[leaf], batch.width)
-            if census is None:
-                share = _share(present, _kept(game, batch, leaf), slot)
-            else:
-                theirs, counts = census[0][leaf], census[1][leaf]
-                mixing = np.flatnonzero((theirs & patterns[leaf] == 0) & (counts > 0))
-                share = fmpq(0)
-                for other in mixing:
-                    absent = _passed(int(theirs[other]), batch.width)
-                    share += _share(present, absent, slot) * int(counts[other])
-                share /= int(counts.sum())
-            total += _rational(batch.value[leaf]) * share
+    paths, total, factors = game.paths, fmpq(0), 0
+    account, partner = divmod(column, game.partners)
+    leaves = paths.at_leaf & paths.below(paths.steps.account == account)
+    if game.index == "interactions":
+        leaves &= paths.below(paths.steps.account == partner)
+    if paths.steps.depth[leaves].sum() > _MOST_FACTORS:
+        return None
+    on_diagonal = game.index == "interactions" and account == partner
+    for value, slots in _leaves(game, paths.towards(leaves), row):
+        cases = _mixtures(slots) if isinstance(game, Interventional) else [(fmpq(1), slots)]
+        for chance, case in cases:
+            factors += len(case) ** 2 if on_diagonal else len(case)
+            if factors > _MOST_FACTORS:
+                return None
+            total += _rational(value) * chance * _paid(game.index, case, account, partner)
     return Fraction(int(total.p), int(total.q))
 
 
-def _share(present: list[fmpq], absent: list[fmpq], slot: int) -> fmpq:
-    factors: Iterator[fmpq_poly] = (
-        fmpq_poly([z, o - z])
-        for index, (o, z) in enumerate(zip(present, absent, strict=True))
-        if index != slot
-    )
-    integral: fmpq = prod(factors, start=fmpq_poly([1])).integral()(1)
-    return (present[slot] - absent[slot]) * integral
+def _leaves(game: Game, steps: Steps, row: Floats) -> Iterator[tuple[float, list[_Slot]]]:
+    """Each leaf's value and slots. For Saabas values, each step is a slot of its own."""
+    trees, path = game.paths.trees, [dict[int, _Slot]()]
+    feature, start, cuts, missing_right = trees.splits
+    rows = np.c_[row, game.columns] if isinstance(game, Interventional) else row[:, None]
+    listed = zip(*(field.tolist() for field in steps), strict=True)
+    for fork, node, depth, slot, _, account, right, _, value in listed:
+        own = cuts[start[fork] : start[fork + 1]]
+        passes = goes_right(own, missing_right[fork], rows[feature[fork]]) == right
+        if isinstance(game, Interventional):
+            kept = passes[1:]
+        else:
+            part, whole = _rational(trees.weight[node]), _rational(trees.weight[fork])
+            kept = part / whole if whole > 0 else fmpq(1, 2)
+        key = depth if game.index == "saabas" else slot
+        _, o, z = path[depth - 1].get(key, (account, 1, 1))
+        path[depth:] = [path[depth - 1] | {key: _Slot(account, o * int(passes[0]), z * kept)}]
+        if value:
+            yield value, list(path[depth].values())
 
 
-def _passed(pattern: int, width: int) -> list[fmpq]:
-    return [fmpq(~pattern >> slot & 1) for slot in range(width)]
+def _mixtures(slots: list[_Slot]) -> Iterator[tuple[fmpq, list[_Slot]]]:
+    """The background's patterns that reach the leaf when mixed with the row, and their shares."""
+    passed = np.array([slot.z for slot in slots], np.uint8)
+    mixing = passed[[not slot.o for slot in slots]].all(axis=0)
+    for pattern, count in Counter(map(bytes, passed.T[mixing])).items():
+        pairs = zip(slots, pattern, strict=True)
+        yield fmpq(count, passed.shape[1]), [_Slot(a, o, z) for (a, o, _), z in pairs if o != z]
 
 
-def _kept(game: Game, batch: Batch, leaf: int) -> list[fmpq]:
-    trees, kept = game.paths.trees, [fmpq(1)] * batch.width
-    for fork, side, slot in zip(
-        batch.forks[leaf], batch.sides[leaf], batch.slots[leaf], strict=True
-    ):
-        if fork >= 0:
-            part, whole = map(_rational, trees.weight[[trees.children[fork, side], fork]])
-            kept[slot] *= part / whole if whole > 0 else fmpq(1, 2)
-    return kept
+def _paid(index: Index, slots: list[_Slot], account: int, partner: int) -> fmpq:
+    """What a leaf of value 1 gives."""
+    total = fmpq(0)
+    for i, (own, o, z) in enumerate(slots):
+        if own != account:
+            continue
+        if index == "saabas":
+            reached = prod(slot.o for slot in slots[:i])
+            total += reached * (o - z) * prod(slot.z for slot in slots[i + 1 :])
+            continue
+        others = slots[:i] + slots[i + 1 :]
+        if index != "interactions" or partner == account:
+            total += (o - z) * _integral(index, others)
+        for j, other in enumerate(others if index == "interactions" else ()):
+            # What goes to the other partners comes off the diagonal.
+            if sign := (other.account == partner) - (account == partner):
+                rest = _integral(index, others[:j] + others[j + 1 :])
+                total += sign * (o - z) * (other.o - other.z) * rest / 2
+    return total
+
+
+def _integral(index: Index, slots: list[_Slot]) -> fmpq:
+    product = prod((fmpq_poly([z, o - z]) for _, o, z in slots), start=fmpq_poly([1]))
+    return product(fmpq(1, 2)) if index == "banzhaf" else product.integral()(1)
 
 
 def _rational(number: float) -> fmpq:

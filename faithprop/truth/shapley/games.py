@@ -1,107 +1,87 @@
-"""What one leaf gives each of its players, in the two meanings of an absent feature.
+"""What the leaves give their players, and its computation in the path-dependent game.
 
 Let o_j be 1 if the row passes slot j and else 0, and z_j what passes it when j is absent. A leaf
-of value v gives slot i
+of value v gives a set S of slots
 
-    v · (o_i − z_i) · ∫₀¹ ∏_{j≠i} (z_j + t·(o_j − z_j)) dt.
+    v · ∏_{i∈S} (o_i − z_i) · ∫₀¹ ∏_{j∉S} (z_j + t·(o_j − z_j)) dt.
+
+For one slot that is its Shapley value, and for two their Shapley interaction index. The Banzhaf
+value has the integrand at t = 1/2 in place of the integral.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import cache, partial
-from math import comb
+from functools import cache, cached_property
+from typing import Literal
 
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
 from faithprop.errors import Unsupported
 from faithprop.models.trees.ensemble import compiled
-from faithprop.truth.shapley.leaves import MOST_SLOTS, Batch, Paths, blocks
+from faithprop.truth.shapley.leaves import Bytes, Paths, Rows, Steps, follow, no_failures
 
-Payer = Callable[[Ints, Ints, Floats], None]
-"""`pay(patterns, accounts, out)` adds what a leaf gives a slot to `out[accounts[leaf, slot]]`."""
+Index = Literal["shapley", "banzhaf", "interactions", "saabas"]
 
-_MOST_REMEMBERED = 2**21
-"""Patterns of a background, 32 MB of them. Those of a deep forest beyond that are found again."""
+_POINTS_AT_ONCE = 16
+"""Of a quadrature rule. This bounds the memory on paths that ask about hundreds of features."""
 
 
 class Game(ABC):
-    def __init__(self, paths: Paths) -> None:
-        self.paths = paths
+    block_rows = 256
+    """So few that what is kept for each row and depth stays in a core's cache."""
+
+    def __init__(self, paths: Paths, index: Index, partners: int) -> None:
+        self.paths, self.index, self.partners = paths, index, partners
 
     @abstractmethod
     def base(self) -> float:
         """The output when every feature is absent."""
 
     @abstractmethod
-    def payer(self, batch: Batch) -> Payer: ...
+    def pay(self, steps: Steps, rows: Rows, out: Floats) -> None:
+        """Add what the leaves of `steps` give to `out`, of shape `(accounts, partners, rows)`.
 
-    def table(self, batch: Batch) -> Floats:
-        """`(leaves, slots, patterns)`: what each slot gets, for every pattern there is."""
-        patterns = np.tile(np.arange(2**batch.width), (len(batch.leaves), 1))
-        table = np.zeros((batch.players.size, 2**batch.width))
-        self.payer(batch)(patterns, np.arange(len(table)).reshape(batch.players.shape), table)
-        return table.reshape(*batch.players.shape, -1)
+        With one partner, that is a value for each account. With more, it is shap's matrix of
+        interaction values, in which the account a is the partner `a % partners`.
+        """
+
+    def _rule(self, steps: Steps) -> Floats:
+        # The midpoint rule, exact for one slot, is the Banzhaf value for any number.
+        return _quadrature(1 if self.index == "banzhaf" else int(steps.slot.max()) + 1)
 
 
-class TreePaths(Game):
+class PathDependent(Game):
     """An absent feature goes both ways, in proportion to the training weight."""
 
-    def __init__(self, paths: Paths) -> None:
-        super().__init__(paths)
-        if len(paths.leaves) and not paths.trees.weight.any():
+    def __init__(self, paths: Paths, index: Index, partners: int) -> None:
+        super().__init__(paths, index, partners)
+        if len(paths.steps.fork) and not paths.trees.weight.any():
             raise Unsupported("the model does not keep its trees' training weights")
 
     def base(self) -> float:
-        paths, trees = self.paths, self.paths.trees
-        stumps = trees.roots[trees.children[trees.roots, 0] < 0]
-        batches = map(paths.batch, paths.batches(paths.leaves))
-        mean = sum(batch.value @ batch.kept.prod(axis=1) for batch in batches)
-        return float(trees.offset[0] + trees.value[stumps].sum() + mean)
+        trees = self.paths.trees
+        return float(trees.offset[0] + self.paths.means()[trees.roots].sum())
 
-    def payer(self, batch: Batch) -> Payer:
-        def pay(patterns: Ints, accounts: Ints, out: Floats) -> None:
-            rule, scratch = _quadrature(batch.width), np.empty(out.shape[1])
-            _pay_by_weight(batch.value, batch.kept, rule, scratch, patterns, accounts, out)
-
-        return pay
+    def pay(self, steps: Steps, rows: Rows, out: Floats) -> None:
+        whole, failed = self._rule(steps), no_failures(steps, rows)
+        path = np.arange(len(failed)), np.ones(len(failed))
+        for rule in np.split(whole, range(_POINTS_AT_ONCE, len(whole), _POINTS_AT_ONCE)):
+            work = np.zeros((3, len(failed), len(rule), out.shape[2]))
+            work[0, 0] = rule[:, 1:]
+            _pay_by_weight(steps, rows, rule, failed, path, work, out)
 
 
-class Background(Game):
-    """An absent feature takes a background row's value, so each z is 0 or 1."""
+class Saabas(PathDependent):
+    """Each step of the row's own path gives its feature the change in the node's mean."""
 
-    def __init__(self, paths: Paths, rows: Floats) -> None:
-        super().__init__(paths)
-        self.rows, self._blocks = rows, blocks(rows)
-        self._remembered: dict[bytes, tuple[Ints, Floats]] = {}
-        self._room = _MOST_REMEMBERED
+    def pay(self, steps: Steps, rows: Rows, out: Floats) -> None:
+        changes = self._means[steps.node] - self._means[steps.fork]
+        failed = no_failures(steps, rows)
+        _pay_on_path(steps, rows, changes, failed, np.arange(len(failed)), out)
 
-    def base(self) -> float:
-        return float(self.paths.trees(self.rows).mean())
-
-    def payer(self, batch: Batch) -> Payer:
-        theirs, counts = self.census(batch)
-        theirs, stakes = theirs.copy(), counts * (batch.value / len(self.rows))[:, None]
-        return partial(_pay_by_rows, theirs, stakes, _orderings(), np.empty(batch.width, np.int64))
-
-    def census(self, batch: Batch) -> tuple[Ints, Floats]:
-        """Each leaf's patterns in the background, and how many rows have each."""
-        key, count, kinds = batch.leaves.tobytes(), len(batch.leaves), 2**batch.width
-        if key in self._remembered:
-            return self._remembered[key]
-        found = (self.paths.patterns(batch, block) for block in self._blocks)
-        if kinds > len(self.rows):
-            patterns = np.hstack(list(found))
-            counts = np.ones(patterns.shape)
-        else:
-            counts = np.zeros((count, kinds))
-            patterns = np.broadcast_to(np.arange(kinds), counts.shape)
-            for part in found:
-                part += kinds * np.arange(count)[:, None]
-                counts += np.bincount(part.ravel(), minlength=counts.size).reshape(count, -1)
-        if patterns.size <= self._room:
-            self._remembered[key], self._room = (patterns, counts), self._room - patterns.size
-        return patterns, counts
+    @cached_property
+    def _means(self) -> Floats:
+        return self.paths.means()
 
 
 @cache
@@ -111,95 +91,80 @@ def _quadrature(width: int) -> Floats:
     return np.column_stack([(points + 1) / 2, weights / 2])
 
 
-@cache
-def _orderings() -> Floats:
-    """At `[a, b]`, the share of orders with `a` players before `b` more, and a given one last."""
-    sizes = range(MOST_SLOTS + 1)
-    return np.array([[a and 1 / (a * comb(a + b, a)) for b in sizes] for a in sizes])
-
-
 @compiled
 def _pay_by_weight(
-    value: Floats,
-    kept: Floats,
+    steps: Steps,
+    rows: Rows,
     rule: Floats,
-    product: Floats,
-    patterns: Ints,
-    accounts: Ints,
+    failed: Bytes,
+    path: tuple[Ints, Floats],
+    work: Floats,
     out: Floats,
 ) -> None:
-    for leaf in range(len(value)):
-        for point in range(len(rule)):
-            t, start = rule[point, 0], value[leaf] * rule[point, 1]
-            for row in range(len(product)):
-                product[row] = start
-            for slot in range(kept.shape[1]):
-                z, bit = kept[leaf, slot], 1 << slot
-                failing, passing = z * (1 - t), z + t * (1 - z)
-                for row in range(len(product)):
-                    product[row] *= failing if patterns[leaf, row] & bit else passing
-            # Dividing the product by a slot's own factor leaves that of the others.
-            for slot in range(kept.shape[1]):
-                z, bit, account = kept[leaf, slot], 1 << slot, out[accounts[leaf, slot]]
-                failing, passing = -1 / (1 - t), (1 - z) / (z + t * (1 - z))
-                for row in range(len(product)):
-                    account[row] += product[row] * (
-                        failing if patterns[leaf, row] & bit else passing
-                    )
+    """At each point t, a slot has the factor f = z + t·(o − z), and is paid (o − z)/f times v·∏f.
 
-
-@compiled
-def _count_bits(word: int) -> int:
-    count = 0
-    while word:
-        word &= word - 1
-        count += 1
-    return count
-
-
-@compiled
-def _pay_by_rows(
-    theirs: Ints,
-    stakes: Floats,
-    orderings: Floats,
-    failing: Ints,
-    patterns: Ints,
-    accounts: Ints,
-    out: Floats,
-) -> None:
-    """A mixture of two rows reaches a leaf only if no slot fails both.
-
-    It must then take the slots that the background row fails from the row, and those gain; and
-    the slots that the row fails from the background, and those lose. Background patterns are
-    taken a word at a time, one to a bit, so that the many that cannot mix cost next to nothing.
+    The product is carried down the tree, and its sum over the leaves is carried up. Each step is
+    paid that sum times the change that it makes to its slot's rate (o − z)/f. The changes along
+    a path add up to the leaf's rate, so the cost is by the step and not by the leaf and slot.
     """
-    for leaf in range(len(theirs)):
-        for first in range(0, theirs.shape[1], MOST_SLOTS):
-            present = 0
-            for slot in range(len(failing)):
-                failing[slot] = 0
-            for other in range(min(MOST_SLOTS, theirs.shape[1] - first)):
-                present |= int(stakes[leaf, first + other] != 0) << other
-                for slot in range(len(failing)):
-                    failing[slot] |= (theirs[leaf, first + other] >> slot & 1) << other
-            for row in range(patterns.shape[1]):
-                mine, mixing, loss = patterns[leaf, row], present, 0.0
-                for slot in range(len(failing)):
-                    mixing &= ~(failing[slot] & -(mine >> slot & 1))
-                if not mixing:
-                    continue
-                losers = _count_bits(mine)
-                while mixing:
-                    other = first + _count_bits(~mixing & (mixing - 1))
-                    mixing &= mixing - 1
-                    slots, stake = theirs[leaf, other], stakes[leaf, other]
-                    gainers = _count_bits(slots)
-                    loss += stake * orderings[losers, gainers]
-                    while slots:
-                        slot = _count_bits(~slots & (slots - 1))
-                        slots &= slots - 1
-                        out[accounts[leaf, slot], row] += stake * orderings[gainers, losers]
-                while mine:
-                    slot = _count_bits(~mine & (mine - 1))
-                    mine &= mine - 1
-                    out[accounts[leaf, slot], row] -= loss
+    _, _, depths, _, befores, accounts, rights, shares, values = steps
+    (payees, kept), (_, partners, count) = path, out.shape
+    product, change, total = work[0], work[1], work[2]
+    for step in range(len(depths)):
+        depth, before, share, value = depths[step], befores[step], shares[step], values[step]
+        follow(rows, step, rights[step], depth, before, failed)
+        old, new = kept[before], kept[before] * share
+        payees[depth], kept[depth] = accounts[step], new
+        for point in range(len(rule)):
+            t = rule[point, 0]
+            undo, passing = 1 / (old + t * (1 - old)), new + t * (1 - new)
+            if_failing = new * (1 - t) * undo, -1 / (1 - t) - (1 - old) * undo
+            if_passing = passing * undo, (1 - new) / passing - (1 - old) * undo
+            for row in range(count):
+                factor, rate = if_failing if failed[depth, row] else if_passing
+                factor, rate = (share, 0.0) if failed[before, row] else (factor, rate)
+                here = product[depth - 1, point, row] * factor
+                product[depth, point, row], change[depth, point, row] = here, rate
+                total[depth, point, row] = here * value
+        following = depths[step + 1] if step + 1 < len(depths) else 1
+        for level in range(depth, following - 1, -1):
+            account, own = payees[level], payees[level] % partners
+            for point in range(len(rule)):
+                for row in range(count):
+                    below = total[level, point, row]
+                    total[level - 1, point, row] += below
+                    out[account, own, row] += below * change[level, point, row]
+            if partners > 1:
+                _pay_pairs(payees, level, total, change, out)
+
+
+@compiled
+def _pay_pairs(path: Ints, level: int, total: Floats, change: Floats, out: Floats) -> None:
+    """Move half of a step's interaction with each step above it off both accounts' diagonal."""
+    half, partners = change[0, 0], out.shape[1]  # no step has depth 0, so that line is free
+    for above in range(1, level):
+        if path[above] == path[level]:
+            continue
+        for point in range(total.shape[1]):
+            for row in range(len(half)):
+                both = change[level, point, row] * change[above, point, row]
+                half[row] = (half[row] if point else 0.0) + total[level, point, row] * both / 2
+        for i, j in ((path[level], path[above]), (path[above], path[level])):
+            own, shared = i % partners, j % partners
+            for row in range(len(half)):
+                out[i, shared, row] += half[row]
+                out[i, own, row] -= half[row]
+
+
+@compiled
+def _pay_on_path(
+    steps: Steps, rows: Rows, changes: Floats, failed: Bytes, path: Ints, out: Floats
+) -> None:
+    depths = steps.depth
+    for step, depth in enumerate(depths):
+        follow(rows, step, steps.right[step], depth, depth - 1, failed)
+        path[depth] = step
+        if step + 1 == len(depths) or depths[step + 1] <= depth:
+            for row in range(out.shape[2]):
+                for level in range(1, 1 if failed[depth, row] else depth + 1):
+                    out[steps.account[path[level]], 0, row] += changes[path[level]]

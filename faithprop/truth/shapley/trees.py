@@ -1,31 +1,35 @@
-"""The exact Shapley values of trees, in either game."""
+"""The exact attributions of trees: Shapley, Banzhaf and interaction values, and Saabas values."""
 
 from fractions import Fraction
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
-from faithprop.models.trees.ensemble import Ensemble, compiled
+from faithprop.models.trees.ensemble import Ensemble
 from faithprop.truth.shapley import screen
 from faithprop.truth.shapley.exact import exact_value
-from faithprop.truth.shapley.games import Background, Game, TreePaths
-from faithprop.truth.shapley.leaves import BLOCK_ROWS, Paths, blocks
+from faithprop.truth.shapley.games import Game, Index, PathDependent, Saabas
+from faithprop.truth.shapley.interventional import Interventional
+from faithprop.truth.shapley.leaves import Paths, Rows, Steps, blocks
+from faithprop.truth.shapley.tables import Tables
 
-_CHUNK_ROWS = 8 * BLOCK_ROWS
-"""Enough to repay a batch's table, and few enough that the copy of them stays small."""
-_WIDEST_TABLE = 10
-"""A batch's table of this many slots takes 5 MB."""
+_CHUNK_ROWS, _CHUNK_VALUES = 8_000, 2**20
+"""Rows are taken a chunk at a time, so that the copies of them and of their values stay small."""
 _ROWS_WORTH_TABLES = 1024
-"""The screen's tables cost about as much as all values of this many rows."""
+"""Tables cost about as much as taking this many rows down the trees, the background's included."""
 
 
 class TreeTruth:
-    """For one output of `trees`: over a background if there is one, and else over the trees' paths.
+    """For one output of `trees`: interventional with a background, and else path-dependent.
 
     `players` gives each feature the number of its player, where several features act as one.
     With `summed` they play apart, and only their values are added up. `count` is the number of
     players, if the last of them have no feature.
+
+    The values have a column for each player. Interaction values have one for each ordered pair:
+    shap's matrix, flattened.
     """
 
     def __init__(
@@ -34,35 +38,47 @@ class TreeTruth:
         background: Floats | None = None,
         players: Ints | None = None,
         *,
+        index: Index = "shapley",
         summed: bool = False,
         count: int = 0,
         seed: int = 0,
     ) -> None:
         if trees.outputs != 1:
             raise ValueError(f"choose one of the {trees.outputs} outputs with `of_output`")
+        if index not in get_args(Index):
+            raise ValueError(f"the index must be one of {get_args(Index)}, not {index!r}")
+        if index == "saabas" and background is not None:
+            raise ValueError("Saabas values take no background")
         seats = np.arange(trees.features) if players is None else np.array(players, np.int64)
         if seats.shape != (trees.features,) or seats.min() < 0:
             raise ValueError(f"each of the {trees.features} features needs a player")
         self.trees, self.players = trees, max(count, int(seats.max()) + 1)
-        self._paths = Paths(trees, np.arange(trees.features) if summed else seats)
-        self._accounts = seats if summed else np.arange(self.players)
+        partners = self.players if index == "interactions" else 1
+        self.columns = self.players * partners
+        paths = Paths(trees, np.arange(trees.features) if summed else seats, seats)
         self._game: Game = (
-            TreePaths(self._paths)
+            (Saabas if index == "saabas" else PathDependent)(paths, index, partners)
             if background is None
-            else Background(self._paths, self._checked(background))
+            else Interventional(paths, index, partners, self._checked(background))
         )
-        self._weights, self._gain = screen.weights(self.players, seed)
+        self._worth_tables = _ROWS_WORTH_TABLES - (0 if background is None else len(background))
+        self._weights, self._gain = screen.weights(self.columns, seed)
 
     @cached_property
     def base(self) -> float:
+        """The output when every feature is absent."""
         return self._game.base()
 
     def values(self, rows: Floats) -> Floats:
-        """`(n, features) -> (n, players)`."""
+        """`(n, features) -> (n, columns)`."""
         rows = self._checked(rows)
-        values = np.empty((len(rows), self.players))
+        tabled = len(rows) >= self._worth_tables or "_tables" in vars(self)
+        rest = self._tables.rest if tabled else self._game.paths.steps
+        values = np.empty((len(rows), self.columns))
         for chunk in self._chunks(rows):
-            values[chunk] = self._paid(self._paths.leaves, blocks(rows[chunk])).T
+            values[chunk] = self._paid(rest, rows[chunk])
+            if tabled:
+                self._tables.add(rows[chunk], values[chunk])
         return values
 
     def misses(self, rows: Floats, scores: Floats) -> Floats:
@@ -73,26 +89,33 @@ class TreeTruth:
         row with a score that is not finite.
         """
         rows = self._checked(rows)
-        tabled = len(rows) >= _ROWS_WORTH_TABLES or "_tables" in vars(self)
-        rest = self._tables.rest if tabled else self._paths.leaves
-        misses = np.empty(len(rows))
+        if scores.shape != (len(rows), self.columns):
+            raise ValueError(f"expected {(len(rows), self.columns)} scores, not {scores.shape}")
+        tabled = len(rows) >= self._worth_tables or "_sums" in vars(self)
+        rest = self._sums.rest if tabled else self._game.paths.steps
+        sums = self._sums(rows) if tabled else np.zeros((len(rows), len(self._weights)), complex)
         for chunk in self._chunks(rows):
-            columns, given = blocks(rows[chunk]), scores[chunk].T
-            left = given - self._paid(rest, columns) if len(rest) else given
-            with np.errstate(invalid="ignore"):
-                sums = self._weights.real @ left + 1j * (self._weights.imag @ left)
-            if tabled:
-                sums -= np.hstack([self._tables.sums(block) for block in columns])
-            misses[chunk] = np.abs(sums).max(axis=0) / self._gain
+            left = scores[chunk]
+            if len(rest.fork):
+                left = left - self._paid(rest, rows[chunk])
+            with np.errstate(invalid="ignore", over="ignore"):
+                sums[chunk] -= screen.weighted(left, self._weights.T)
+        misses = np.abs(sums).max(axis=1) / self._gain
         return np.where(np.isfinite(misses), misses, np.nan)
 
-    def exact(self, row: Floats, player: int) -> Fraction:
-        row, parts = self._checked(row[None])[0], np.flatnonzero(self._accounts == player)
-        return sum((exact_value(self._game, row, part) for part in parts.tolist()), Fraction())
+    def exact(self, row: Floats, column: int) -> Fraction | None:
+        """One value as a rational number, or None if too many leaves have a part in it."""
+        if not 0 <= column < self.columns:
+            raise ValueError(f"the values have {self.columns} columns, and no column {column}")
+        return exact_value(self._game, self._checked(row[None])[0], column)
 
     @cached_property
-    def _tables(self) -> screen.Tables:
-        return screen.Tables(self._game, self._weights[:, self._accounts])
+    def _tables(self) -> Tables:
+        return Tables(self._game)
+
+    @cached_property
+    def _sums(self) -> screen.Sums:
+        return screen.Sums(self._game, self._weights)
 
     def _checked(self, rows: Floats) -> Floats:
         """Compiled loops check no index, so the shape must be right before they run."""
@@ -101,29 +124,14 @@ class TreeTruth:
         return rows
 
     def _chunks(self, rows: Floats) -> list[slice]:
-        return [slice(start, start + _CHUNK_ROWS) for start in range(0, len(rows), _CHUNK_ROWS)]
+        size = min(_CHUNK_ROWS, _CHUNK_VALUES // self.columns + 1)
+        return [slice(start, start + size) for start in range(0, len(rows), size)]
 
-    def _paid(self, leaves: Ints, columns: list[Floats]) -> Floats:
-        """`(players, rows)`: what these leaves give, for these blocks of rows."""
-        paid = [np.zeros((self.players, block.shape[1])) for block in columns]
-        count = sum(block.shape[1] for block in columns)
-        for batch in map(self._paths.batch, self._paths.batches(leaves)):
-            accounts = self._accounts[batch.players]
-            if batch.width <= _WIDEST_TABLE and 2**batch.width < count:
-                table = self._game.table(batch)
-                for block, out in zip(columns, paid, strict=True):
-                    _pay_from(table, self._paths.patterns(batch, block), accounts, out)
-            else:
-                pay = self._game.payer(batch)
-                for block, out in zip(columns, paid, strict=True):
-                    pay(self._paths.patterns(batch, block), accounts, out)
-        return np.hstack(paid)
-
-
-@compiled
-def _pay_from(table: Floats, patterns: Ints, accounts: Ints, out: Floats) -> None:
-    for leaf in range(len(table)):
-        for slot in range(table.shape[1]):
-            known, account = table[leaf, slot], out[accounts[leaf, slot]]
-            for row in range(len(account)):
-                account[row] += known[np.uint64(patterns[leaf, row])]
+    def _paid(self, steps: Steps, rows: Floats) -> Floats:
+        """`(n, columns)`: what the leaves of these steps give."""
+        paid = np.zeros((len(rows), self.columns))
+        for part, columns in blocks(rows, self._game.block_rows) if len(steps.fork) else ():
+            out = np.zeros((self.players, self._game.partners, columns.shape[1]))
+            self._game.pay(steps, Rows(columns, self.trees.splits, steps.fork), out)
+            paid[part] = out.reshape(self.columns, -1).T
+        return paid

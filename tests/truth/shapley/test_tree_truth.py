@@ -16,7 +16,6 @@ from benchmarks.drawn_trees import (
     has_right_contributions,
     library_contributions,
 )
-from faithprop.errors import Unsupported
 from faithprop.models.trees import tree_model
 from faithprop.models.trees.cuts import goes_right
 from faithprop.truth.shapley import screen
@@ -169,10 +168,3 @@ def test_a_truth_can_be_sent_to_a_worker(forest):
     truth = TreeTruth(trees, rows[:9])
     misses = truth.misses(rows, rows)
     assert np.array_equal(pickle.loads(pickle.dumps(truth)).misses(rows, rows), misses)
-
-
-def test_a_path_with_too_many_features_is_refused():
-    rows = np.eye(70)
-    trees = tree_model(DecisionTreeRegressor().fit(rows, np.arange(70))).read({})
-    with pytest.raises(Unsupported, match="more than 63 features"):
-        TreeTruth(trees)
