@@ -1,6 +1,7 @@
 from . import beyond as beyond
 from . import explainers as explainers
 from . import strategies as strategies
+from . import suites as suites
 from .cases import Case as Case
 from .cases.query import Query as Query
 from .errors import FaithpropError as FaithpropError
@@ -14,5 +15,6 @@ from .runs.auditing import audit as audit
 from .runs.checking import assert_faithful as assert_faithful
 from .runs.checking import check as check
 from .runs.checking import check_case as check_case
+from .runs.reference_values import reference_values as reference_values
 from .runs.replaying import replay as replay
 from .runs.reports import Report as Report

@@ -44,7 +44,8 @@ _EVERY = f"{_ALL} gate"
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    suite: str | None = _option(None, "What the scores claim to be; else slope.", str, "NAME")
+    suite: Any = _option(None, "What the scores claim to be; else slope.", str, "NAME", _ALL)
+    reference: Any = _option(None, "An explainer that is the definition.", str, "TARGET", _ALL)
     properties: Any = _option(None, "Check only this property.", _NAMES, "NAME")
     seed: int = _option(0, "The same seed gives the same report.", int, ge=0)
     tolerance: float = _option(1e-3, "Relative; never loosens a check of signs.", float, ge=0, lt=1)
@@ -52,9 +53,12 @@ class Settings(BaseModel):
     output: str | None = _option(None, "probability, logit, margin or prediction.", str, "NAME")
     game: str | None = _option(None, "What an absent feature means.", str, "background|tree-paths")
     top_k: int | None = _option(None, "Only so many scores are given, the largest.", int, ge=1)
+    groups: Any = _option(None, "Each feature's group; a group has one score.", str, "0,0,1")
     model: Any = _option(None, "Your model: file.py:name, or its file.", str, "MODEL", _ALL)
     data: Any = _option(None, "Its rows, as CSV or Parquet.", Path, "FILE", _ALL)
-    background: Any = _option(None, "Reference rows; else 100 of the data.", Path, "FILE", _ALL)
+    background: Any = _option(
+        None, "Baseline rows, or a number; else 100 rows.", Path, "FILE|0", _ALL
+    )
     label: int | str | None = _option(
         None, "The class; else 1 of two, or the predicted.", str, "CLASS"
     )
@@ -81,6 +85,17 @@ class Settings(BaseModel):
     min_coverage: float = _option(
         0.8, "The share of rows that a pass must rest on.", float, "SHARE", "audit", ge=0, le=1
     )
+
+    @property
+    def fixed_background(self) -> tuple[float, ...] | None:
+        """If the background is one number for all features, or a flat row of them."""
+        given = self.background
+        numbers = (
+            given.tolist() if hasattr(given, "tolist") and not hasattr(given, "index") else given
+        )
+        numbers = numbers if isinstance(numbers, list | tuple) else [numbers]
+        flat = numbers and all(isinstance(each, int | float) for each in numbers)
+        return tuple(map(float, numbers)) if flat else None
 
     @property
     def isolated(self) -> bool:
@@ -111,6 +126,8 @@ class ClaimOptions(TypedDict, total=False):
     """With the next three, the options' types for editors. `Settings` has the rest."""
 
     suite: str | Any
+    reference: Callable[..., Any] | str | None
+    groups: Sequence[int] | Any
     tolerance: float
     radius: float | None
     game: Literal["background", "tree-paths"] | None

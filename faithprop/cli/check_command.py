@@ -42,9 +42,15 @@ def check(
     outputs = Outputs(files, config, flags, [*words, config_file])
     outputs.prepare()
     names = [name for name, _, _ in jobs]
-    pairs = [(name, flags.get(name)) for name in ("model", "data", "background", "timeout")]
+    pairs = [
+        (name, flags.get(name)) for name in ("model", "data", "background", "reference", "timeout")
+    ]
+    if ":" in str(flags.get("suite")) and isinstance(flags["suite"], str):
+        pairs.append(("suite", flags["suite"]))
     pairs += [("config", config_file), *(("option", each) for each in keywords or ())]
-    given = [str(word) for name, value in pairs if value for word in (f"--{name}", value)]
+    given = [
+        str(word) for name, value in pairs if value is not None for word in (f"--{name}", value)
+    ]
     if allow_pickle:
         given.append("--allow-pickle")
     reports = []

@@ -1,6 +1,7 @@
 """The options that commands share. Those of settings are made from the settings record."""
 
 import json
+import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import wraps
@@ -112,7 +113,32 @@ def _bound(option: str) -> tuple[str, tuple[float, float]]:
         raise UsageError(f"--bounds takes COLUMN=LOW:HIGH, not {option!r}") from None
 
 
+def _suite(text: str) -> Any:
+    """One with parameters is written as in the config."""
+    try:
+        return tomllib.loads(f"suite = {text}")["suite"] if text.startswith("{") else text
+    except ValueError:
+        example = '{ name = "smoothgrad", noise = 0.1 }'
+        raise UsageError(f"--suite takes a name or a table such as {example}") from None
+
+
+def _groups(text: str) -> list[int]:
+    try:
+        return [int(number) for number in text.split(",")]
+    except ValueError:
+        raise UsageError(f"--groups takes a number for each feature, not {text!r}") from None
+
+
+def _background(path: Path) -> Path | float:
+    with suppress(ValueError):
+        return path if path.exists() else float(str(path))
+    return path
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "label": lambda label: int(label) if label.isdecimal() else label,
+    "suite": _suite,
+    "groups": _groups,
+    "background": _background,
     "bounds": lambda bounds: dict(map(_bound, bounds)),
 }

@@ -81,7 +81,9 @@ class Outputs:
         yield from (baseline.index, *baseline.folder.glob("*.xz"))
         tables = [(table, config.root) for table in (config.shared, *config.own.values())]
         for table, root in (*tables, (self.flags, Path())):
-            yield from _named(map(table.get, ("model", "data", "background", "cases")), root)
+            yield from _named(
+                map(table.get, ("model", "data", "background", "cases", "reference", "suite")), root
+            )
             yield from _saved_cases(root / table.get("case_dir", CASE_DIR))
         yield from _saved_cases(config.root / CASE_DIR)
         sources = (

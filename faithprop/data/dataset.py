@@ -55,7 +55,11 @@ class Dataset:
         model = as_model(settings.model).with_columns(columns.header(table) or ())
         table, notes = features.feature_columns(model, table)
         names, tables = features.feature_names(model, table), [table]
-        if settings.background is not None:
+        if (row := settings.fixed_background) is not None:
+            if len(row) not in (1, len(names)):
+                raise UsageError(f"the background has {len(row)} numbers for {len(names)} features")
+            tables.append(np.full((1, len(names)), row))
+        elif settings.background is not None:
             background = columns.opened(settings.background)
             tables.append(columns.selected(background, names, "the background"))
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]

@@ -14,7 +14,7 @@ from faithprop.errors import ModelError, UsageError
 _SAME_VALUE = 1e-5  # more than float32 changes one by
 
 
-def unpacked(explanation: Any, dataset: Dataset, *, own_rows: bool) -> tuple[Any, Any]:
+def unpacked(explanation: Any, dataset: Dataset, pairs: bool, *, own_rows: bool) -> tuple[Any, Any]:
     """Its values, with features and classes in the model's order, and its base values.
 
     With `own_rows`, the rows that it keeps are compared with the data.
@@ -23,10 +23,11 @@ def unpacked(explanation: Any, dataset: Dataset, *, own_rows: bool) -> tuple[Any
     if values.ndim == 1 or (values.ndim == 2 and np.ndim(getattr(explanation, "data", 0)) == 1):
         values = values[None]  # one row, as in `explanation[0]`
     if values.ndim > 1:
-        values = values[:, _order(explanation, dataset, values.shape[1])]
+        order = _order(explanation, dataset, values.shape[1])
+        values = values[:, order][:, :, order] if pairs and values.ndim > 2 else values[:, order]
     named = [str(name) for name in np.ravel(getattr(explanation, "output_names", ()))]
     classes = dataset.model.class_names
-    if values.ndim == 3 and classes and sorted(named) == sorted(classes):
+    if values.ndim == 3 + pairs and classes and sorted(named) == sorted(classes):
         order = [named.index(name) for name in classes]
         values, bases = values[..., order], None if bases is None else np.array(bases)[..., order]
     kept = _kept_rows(explanation, dataset) if own_rows else None

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.cases.players import Players
 from faithprop.data import columns, explanations
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
+from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
 from faithprop.data.score_layouts import BASE_NAME, Reading, feature_order, readings
 from faithprop.errors import UsageError, quoted
 from faithprop.models import Model
@@ -36,13 +38,26 @@ def without_unscored_columns(
     return data.iloc[:, sorted(kept)], [note] if extra else []
 
 
-def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> list[Reading]:
+def read_scores(
+    scores: Any, data: Table, dataset: Dataset, players: Players, *, shares: bool
+) -> list[Reading]:
     """Each way to read the scores, for `dataset.rows`. With `shares` they are contributions."""
     names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
-    if hasattr(scores, "base_values"):
-        scores, bases = explanations.unpacked(scores, dataset, own_rows=data is not None)
-    elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2:
+    if is_shapiqs(scores):
+        scores, bases = from_shapiq(scores)
+    elif hasattr(scores, "base_values") and players.groups:
+        scores, bases = scores.values, scores.base_values
+    elif hasattr(scores, "base_values"):
+        scores, bases = explanations.unpacked(
+            scores, dataset, players.pairs, own_rows=data is not None
+        )
+    elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2 and not players.pairs:
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
+    if players.pairs:
+        scores, corners = flattened(scores, players.side(len(names)))
+        bases = corners if bases is None else bases
+    elif players.groups:
+        scores = players.once_each(np.asarray(scores, dtype=np.float64))
     if hasattr(scores, "iloc") and scores.ndim == 2 and len(scores) == total:
         scores, bases = _from_frame(scores, data, dataset)
     if not shares and (np.ndim(scores) == 3 or np.shape(scores)[1:] == (len(names) + 1,)):
@@ -61,7 +76,7 @@ def read_scores(scores: Any, data: Table, dataset: Dataset, *, shares: bool) -> 
         values = np.asarray(scores, dtype=np.float64)
     else:
         values = columns.values(scores, "the scores", None if shares else len(names))
-    found = readings(values, bases, len(names), dataset.n_outputs)
+    found = readings(values, bases, players.count(len(names)), dataset.n_outputs)
     kept = dataset.positions if len(dataset.missing) else slice(None)
     return [[layer.of_rows(kept) for layer in reading] for reading in found]
 

@@ -68,9 +68,10 @@ def readings(values: Floats, bases: Any, features: int, classes: int) -> list[Re
             found.append([values[:, label] for label in range(middle)])
     if not found:
         raise UsageError(
-            f"the scores have shape {values.shape}, and the model has {features} features and "
+            f"the scores have shape {values.shape}, for {features} features or groups and "
             f"{classes} outputs. Give (rows, features), perhaps with base values as a last "
-            "column, or one such matrix for each class. Interaction values cannot be checked."
+            "column, or one such matrix for each class. For interaction values, pass "
+            "suite='interactions'."
         )
     return [_layers(matrices, bases, features) for matrices in found]
 

@@ -33,10 +33,11 @@ def diagnose(
         # Autodiff's own answer has no parameter to fit, so one case is enough to know it.
         if claim.suite.name == "slope" and (cause := of_slopes.model_derivative(evidence)):
             return cause
-        tiers = _of_slopes(mix_up) if method.per_unit else _of_attributions(evidence[0], mix_up)
-        if cause := the_one(evidence, [of_scores.all_zeros], *tiers, method.causes):
+        local = method.per_unit and claim.suite.reference is None
+        tiers = _of_slopes(mix_up) if local else _of_attributions(evidence[0], mix_up)
+        if cause := the_one(evidence, [of_scores.all_zeros], *tiers):
             return cause
-        if method.adds_up and not counterexample.case.synthetic:
+        if method.adds_up and claim.players.are_features and not counterexample.case.synthetic:
             exact = not evidence[0].blur.any()
             known = (each.trial for each in evidence)
             if cause := _of_tables(
@@ -70,19 +71,22 @@ def _of_slopes(mix_up: Hypothesis) -> Tiers:
 
 
 def _of_attributions(first: Evidence, mix_up: Hypothesis) -> Tiers:
-    backgrounds: list[Hypothesis] = []
-    if first.trial.claim.suite.games and first.trial.claim.game == "background":
+    claim, backgrounds = first.trial.claim, list[Hypothesis]()
+    if claim.suite.games and claim.game == "background":
         backgrounds = [of_inputs.background_mean, of_inputs.short_background, of_inputs.other_game]
-    return [
+    tiers: Tiers = [
         [of_scores.wrong_class, of_scores.other_output],
         [of_scores.constant_factor],
         [of_scores.absolute_value, of_scores.permuted],
         [of_scores.rounded],
         backgrounds,
         [mix_up],
-        [of_inputs.missing_values_filled, of_inputs.columns_fed_in_another_order],
+        [of_inputs.missing_values_filled],
         [of_scores.truncated],
     ]
+    if claim.players.are_features:
+        tiers += [[of_inputs.columns_fed_in_another_order], list(claim.definition.causes)]
+    return tiers
 
 
 def _of_tables(evidence: Sequence[Evidence]) -> Cause | None:

@@ -43,7 +43,9 @@ class Evidence:
         # A feature that has no true value, such as a category's slope, is left out.
         got, truth, blur = np.where(np.isfinite(blur), [trial.scores * trial.unit, truth, blur], 0)
         rounding = absolute_tolerance(trial)
-        if trial.claim.suite.per_unit:  # A slope's error bars are rounding, and no sample's.
+        if (
+            trial.claim.suite.per_unit and not trial.claim.suite.reference
+        ):  # A slope's error bars are rounding, and no sample's.
             rounding, blur = blur.max(), 0 * blur
         if not np.abs([got, truth]).max() > rounding:
             return None

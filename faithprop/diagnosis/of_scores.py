@@ -79,6 +79,8 @@ def other_method(suites: Sequence[Suite], evidence: Sequence[Evidence]) -> Cause
             *claim.suite.methods,
         ):
             continue
+        if method.pairs != claim.players.pairs or (method.per_unit and claim.players.groups):
+            continue
         game = claim.game if claim.game in method.games or not method.games else method.games[0]
         if method.adds_up and game == claim.game and not first.adds_up:
             continue
@@ -93,9 +95,11 @@ def other_method(suites: Sequence[Suite], evidence: Sequence[Evidence]) -> Cause
 
 
 def _name_of_the_mix_up(claimed: Suite, found: Suite) -> str:
-    if claimed.per_unit == found.per_unit:
-        return "other-method"
-    return "slopes" if found.per_unit else "contribution" if found.games else "times-input"
+    if found.per_unit and not claimed.per_unit:
+        return "slopes"
+    if claimed.per_unit and claimed.reference is None:
+        return "contribution" if found.games else "times-input"
+    return "other-method"
 
 
 def absolute_value(evidence: Sequence[Evidence]) -> Cause | None:

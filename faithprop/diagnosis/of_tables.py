@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy.special import chdtrc
@@ -9,7 +10,7 @@ from scipy.special import chdtrc
 from faithprop.arrays import Floats
 from faithprop.diagnosis.evidence import FAR_BETTER, Evidence, predicts
 from faithprop.judging.outcome import Cause
-from faithprop.truth.shapley.references import OfTrees
+from faithprop.truth.games import OfTrees
 
 ROWS = 64
 """For a statistic of each feature, where their true values are cheap."""
@@ -82,7 +83,8 @@ def other_background(evidence: Sequence[Evidence]) -> Cause | None:
     if len(alike) < _FEWEST_ROWS or np.ptp(offsets) > slack:
         return None
     reference = alike[0].trial.reference()
-    if not (_mixed(alike, reference) if isinstance(reference, OfTrees) else _shifted(alike)):
+    mixable = isinstance(reference, OfTrees) and reference.index == "shapley"
+    if not (_mixed(alike, cast(OfTrees, reference)) if mixable else _shifted(alike)):
         return None
     return Cause(
         "other-background",

@@ -4,6 +4,7 @@ import inspect
 import sys
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from math import lcm
 from typing import Any
 
@@ -15,6 +16,7 @@ from faithprop.errors import UsageError
 from faithprop.models import Model
 
 _MOST_REPEATED = 20_000  # rows; a weight is then right to a fortieth of the default tolerance
+_PARTITION_EVALUATIONS = 500  # the default of `max_evals`
 _PROBABILITIES = ("probability", "predict_proba", "probability_doubled")
 
 
@@ -23,6 +25,8 @@ def is_explanation(thing: object) -> bool:
 
 
 def is_shap_explainer(thing: object) -> bool:
+    """Also one that `functools.partial` has given options for its call."""
+    thing = thing.func if isinstance(thing, partial) else thing
     return "shap" in sys.modules and isinstance(thing, sys.modules["shap"].Explainer)
 
 
@@ -30,7 +34,15 @@ def is_shap_explainer(thing: object) -> bool:
 class ShapObject:
     """Calls the object as its user would, but leaves checking the sums to faithprop."""
 
-    explainer: Any
+    given: Any
+
+    @property
+    def explainer(self) -> Any:
+        return self.given.func if isinstance(self.given, partial) else self.given
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return self.given.keywords if isinstance(self.given, partial) else {}
 
     @property
     def __name__(self) -> str:
@@ -39,15 +51,31 @@ class ShapObject:
     def _is(self, *kinds: str) -> bool:
         import shap
 
-        return isinstance(self.explainer, tuple(getattr(shap, kind) for kind in kinds))
+        return isinstance(self.explainer, tuple(getattr(shap, kind, ()) for kind in kinds))
 
     def settings(self) -> dict[str, Any]:
         """What its own options state. Refuses a claim that cannot be judged."""
         if unknown := self._unknown_claim():
             raise UsageError(f"the explainer {unknown}")
         if getattr(self.explainer, "feature_perturbation", "") == "tree_path_dependent":
-            return {"suite": "shapley", "game": "tree-paths"}
-        return {"suite": "shapley", "background": self._background()}
+            return {"suite": self._suite(), "game": "tree-paths"}
+        said = {"suite": self._suite(), "background": self._background()}
+        return said | {"properties": ["completeness"]} if self._is("DeepExplainer") else said
+
+    def _suite(self) -> Any:
+        if self._is("DeepExplainer", "GradientExplainer"):
+            return "contribution" if self._is("DeepExplainer") else "integrated-gradients"
+        if self._options.get("approximate") or self._options.get("interactions"):
+            return "saabas" if self._options.get("approximate") else "interactions"
+        partition = self._partition()
+        return "shapley" if partition is None else {"name": "owen", "partition": partition}
+
+    def _partition(self) -> Any:
+        if self.reads_the_model:
+            return None
+        if self._is("CoalitionExplainer"):
+            return _as_coalitions(self.explainer.partition_tree)
+        return getattr(getattr(self.explainer, "masker", None), "clustering", None)
 
     def _unknown_claim(self) -> str:
         import shap
@@ -65,8 +93,16 @@ class ShapObject:
             )
         if self._output not in ("raw", "predict", *_PROBABILITIES):
             return f"has model_output={self._output!r}, which faithprop cannot judge"
-        if getattr(masker, "clustering", None) is not None and not self.reads_the_model:
-            return "gives Owen values, which faithprop cannot judge"
+        if self._options.get("approximate") and self._background() is not None:
+            return "weighs its Saabas values by a background, which faithprop cannot judge"
+        if getattr(getattr(self.explainer, "explainer", None), "local_smoothing", 0):
+            return "smooths its gradients, so its scores are not Integrated Gradients"
+        if masker is not None and not isinstance(
+            masker, shap.maskers.Independent | shap.maskers.Partition
+        ):
+            return f"masks with {type(masker).__name__}, which faithprop cannot judge"
+        if self._options.get("fixed_context") in (0, 1):
+            return "has a fixed context, so its scores are not Owen values"
         return ""
 
     @property
@@ -82,15 +118,29 @@ class ShapObject:
         return ()
 
     @property
-    def approximation(self) -> str:
-        """How its result departs from its definition by design, if it does."""
-        rescaled = (
-            self._output in _PROBABILITIES and self.explainer.model.tree_output != "probability"
-        )
-        return "shap rescales the margin's values to add up to the probability" if rescaled else ""
+    def bias(self) -> str:
+        """How its result departs from its definition by design, under every seed, if it does."""
+        if self._output in _PROBABILITIES and self.explainer.model.tree_output != "probability":
+            return "shap rescales the margin's values to add up to the probability"
+        budget = self._options.get("max_evals", _PARTITION_EVALUATIONS)
+        if self._is("PartitionExplainer") and (needed := _evaluations(self._partition())) > budget:
+            return f"shap stops after {budget:,} of the {needed:,} evaluations that it needs"
+        return ""
+
+    @property
+    def notes(self) -> list[str]:
+        if self._is("DeepExplainer"):
+            return ["DeepSHAP has no definition in the model's values, and promises only its sum."]
+        if self._is("PermutationExplainer", "SamplingExplainer", "GradientExplainer"):
+            return ["The scores are an approximation by sampling, so their mean is what is judged."]
+        return [f"The scores are an approximation: {self.bias}."] if self.bias else []
 
     def _background(self) -> Any:
         """The rows that it really uses, which may be a sample of those that it was given."""
+        if self._is("DeepExplainer", "GradientExplainer"):
+            inputs = self.explainer.explainer.data
+            rows = inputs[0] if isinstance(inputs, list) else inputs
+            return rows.detach().cpu().numpy() if hasattr(rows, "detach") else rows
         for holder in (getattr(self.explainer, "masker", None), self.explainer):
             if (data := getattr(holder, "data", None)) is not None:
                 return _repeated(data.data, data.weights) if _is_summary(data) else data
@@ -104,10 +154,40 @@ class ShapObject:
     def explain_all(self, table: Any) -> Any:
         accepted = inspect.signature(self.explainer.__call__).parameters
         quiet = {"silent": True, "check_additivity": False}
-        return self.explainer(table, **{key: quiet[key] for key in quiet if key in accepted})
+        if self._is("DeepExplainer", "GradientExplainer"):
+            inputs = self.explainer.explainer.data
+            like = inputs[0] if isinstance(inputs, list) else inputs
+            table = (
+                like.new_tensor(np.array(table)) if hasattr(like, "new_tensor") else np.array(table)
+            )
+        if self._is("DeepExplainer"):  # Its call has no way to leave the sums unchecked.
+            import shap
+
+            values = self.explainer.shap_values(table, check_additivity=False)
+            return shap.Explanation(values, np.tile(self.explainer.expected_value, (len(table), 1)))
+        return self.given(table, **{key: quiet[key] for key in quiet if key in accepted})
 
     def __call__(self, q: Query) -> Any:
         return self.explain_all(q.schema.table(q.x[None]))
+
+
+def _as_coalitions(tree: Any) -> list[Any]:
+    """shap's reading of a `partition_tree`: a dict within a list adds its groups to that list."""
+    if isinstance(tree, dict):
+        return [_as_coalitions(group) if group else name for name, group in tree.items()]
+    return [
+        part
+        for each in tree
+        for part in (_as_coalitions(each) if isinstance(each, dict) else [each])
+    ]
+
+
+def _evaluations(linkage: Floats) -> int:
+    """A cluster is split in each context of its ancestors' siblings, at two evaluations a split."""
+    splits = [0] * (len(linkage) + 1)
+    for left, right in linkage[:, :2].astype(int):
+        splits.append(1 + 2 * (splits[left] + splits[right]))
+    return 2 + 2 * splits[-1]
 
 
 def _is_summary(data: Any) -> bool:

@@ -75,7 +75,7 @@ def sample_size(rows: int, features: int, *, wrong: bool) -> int:
 
 def first_of(trials: Sequence[Trial], *, wrong: bool) -> dict[Trial, float]:
     """A sample of a search's trials. Each may have a model of its own, so fewer are taken."""
-    features = max((trial.case.n_features for trial in trials), default=1)
+    features = max((len(trial.unit) for trial in trials), default=1)
     return dict.fromkeys(trials[: sample_size(len(trials), features, wrong=wrong)][:CASES], 1.0)
 
 
@@ -94,7 +94,7 @@ def accuracy_of(props: Sequence[Property], sample: dict[Trial, float]) -> Accura
     if chosen[0] != "sum" and len({trial.case.model for trial in sample}) == 1:
         missing = errors > trials[0].claim.tolerance
         misses = _mean_misses(rows, weights * missing if missing.any() else weights)
-        by_feature = dict(zip(trials[0].case.domain.names, misses.tolist(), strict=True))
+        by_feature = dict(zip(trials[0].names, misses.tolist(), strict=True))
     points = np.hstack([(row.scores, row.truths, np.arange(len(row.scores))) for row in rows])
     scores, truths, features = points[:, np.isfinite(points).all(axis=0)]
     return Accuracy(

@@ -1,4 +1,4 @@
-"""The two statements that are made of whole batches: each score is right, and so is their sum."""
+"""The statements that are made of whole batches: the scores, their sum and their base are right."""
 
 import numpy as np
 
@@ -73,3 +73,12 @@ def completeness(batch: Batch) -> Equation:
     wording = f"the scores sum to {{got:+.6g}}, but the output less the {baseline} is "
     changes = (batch.values - bases)[:, None]
     return Equation(totals[:, None], changes, wording + "{expected:+.6g}", rests_on=rests_on)
+
+
+def base_value(batch: Batch) -> Equation:
+    """The base value that comes with the scores is the output with every feature absent."""
+    wording = "the base value is {got:+.6g}, but with no feature the output is {expected:+.6g}"
+    bases = batch.bases[:, None]
+    if np.isnan(bases).all():
+        raise Unsupported("the scores have no base value")
+    return Equation(bases, np.full_like(bases, batch.trial.base), wording)

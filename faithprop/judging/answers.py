@@ -10,12 +10,15 @@ import numpy as np
 
 from faithprop.arrays import Floats, frozen
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer, Query
+from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
 from faithprop.errors import (
     ExplainerError,
     FaithpropError,
     ModelError,
     Unsupported,
+    UsageError,
     described,
     quoted,
 )
@@ -59,7 +62,9 @@ class Trace(NamedTuple):
         return cls(kind, "\n".join(lines))
 
 
-def asked(explainer: Explainer, case: Case, seed: int) -> tuple[Answer | FaithpropError, set[str]]:
+def asked(
+    explainer: Explainer, case: Case, seed: int, players: Players
+) -> tuple[Answer | FaithpropError, set[str]]:
     """The answer or the failure, and the fields of the query that the explainer read."""
     query = Query.of(case)
     fields = dict(vars(query))
@@ -72,10 +77,8 @@ def asked(explainer: Explainer, case: Case, seed: int) -> tuple[Answer | Faithpr
                     f"the explainer changed q.{name} in place, which would corrupt its caller's "
                     f"data. Work on q.{name}.copy()."
                 )
-        base = np.nan
-        if hasattr(returned, "base_values"):
-            returned, base = _of_an_explanation(returned, case)
-        return Answer(_as_scores(returned, case), base), fields["_read"]
+        returned, base = _unpacked(returned, case, players)
+        return Answer(_as_scores(returned, case, players), base), fields["_read"]
     except FaithpropError as failure:
         vars(failure)["trace"] = Trace.of(failure)
         return failure, fields["_read"]
@@ -100,14 +103,27 @@ def _called(explainer: Explainer, query: Query) -> Any:
         raise ExplainerError(f"the explainer raised {described(error)} ({where})") from error
 
 
-def _of_an_explanation(explanation: Any, case: Case) -> tuple[Any, float]:
-    """The scores and the base value of one row, for the case's class."""
-    values, bases = np.asarray(explanation.values), np.asarray(explanation.base_values, dtype=float)
-    if values.size % case.n_features or bases.size != values.size // case.n_features:
-        return values, np.nan
-    values, column = values.reshape(case.n_features, -1), min(case.label, bases.size - 1)
-    scores, base = values[:, column], float(bases.ravel()[column])
-    lone = bases.size == 1 and case.label == 0 and case.quantity.classes
+def _unpacked(returned: Any, case: Case, players: Players) -> tuple[Any, float]:
+    """The scores and the base value of one row, for the case's class, from a library's object."""
+    count, bases = players.count(case.n_features), None
+    if is_shapiqs(returned):
+        returned, bases = from_shapiq(returned)
+    elif hasattr(returned, "base_values"):
+        returned, bases = np.asarray(returned.values), returned.base_values
+        classes = returned.size // count or 1
+        bases = np.full(classes, np.nan) if bases is None else bases
+    elif players.pairs:
+        try:
+            returned, bases = flattened(np.asarray(returned)[None], players.side(case.n_features))
+        except (UsageError, ValueError) as error:
+            raise MalformedScores(str(error)) from None
+        bases = np.full(returned.shape[-1], np.nan) if bases is None else bases
+    if bases is None or np.size(bases) * count != returned.size:
+        return returned, np.nan
+    bases = np.ravel(bases).astype(float)
+    column = min(case.label, bases.size - 1)
+    scores, base = returned.reshape(count, -1)[:, column], float(bases[column])
+    lone = bases.size == 1 and np.isfinite(base) and case.label == 0 and case.quantity.classes
     return (-scores, np.nan) if lone and _is_of_class_1(scores, base, case) else (scores, base)
 
 
@@ -125,8 +141,9 @@ def _is_of_class_1(scores: Floats, base: float, case: Case) -> bool:
     raise Unsupported("its one column of scores could be that of either class")
 
 
-def _as_scores(returned: Any, case: Case) -> Floats:
-    names, wanted = list(case.domain.names), f"({case.n_features},)"
+def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
+    names = list(players.names(case.domain.names))
+    wanted = f"({len(names)},)"
     if hasattr(returned, "detach"):
         returned = returned.detach()
     elif hasattr(returned, "loc") and set(returned.index) == set(names):
@@ -140,10 +157,10 @@ def _as_scores(returned: Any, case: Case) -> Floats:
     if not np.can_cast(scores.dtype, np.float64):
         kind = type(returned).__name__
         raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
-    if scores.shape != case.x.shape:
+    if (scores := players.once_each(scores)).shape != (len(names),):
         raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
-    # A gradient has nothing to say of a gap.
-    scores = np.where(np.isnan(scores) & np.isnan(case.x), 0, scores)
+    if players.are_features:  # A gradient has nothing to say of a missing value.
+        scores = np.where(np.isnan(scores) & np.isnan(case.x), 0, scores)
     if not np.isfinite(scores).all():
         first = int(np.argmin(np.isfinite(scores)))
         raise MalformedScores(f"the score of {names[first]} is {scores[first]}, not finite")

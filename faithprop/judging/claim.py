@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from hypothesis.strategies import SearchStrategy
 
 from faithprop import strategies
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.data.dataset import Dataset
 from faithprop.judging.outcome import Cause
@@ -40,6 +42,18 @@ class Suite:
     cases: Callable[..., SearchStrategy[Case]] = strategies.contribution_cases
     causes: Sequence[Callable[..., Cause | None]] = ()
     """Hypotheses about a violation, beside those that fit any method."""
+    pairs: bool = False
+    """Whether each ordered pair of features gets a score."""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    """What the config's table for it holds, beside its name."""
+    width: int | None = None
+    """The number of features, if its parameters fix that."""
+    seeded: bool = False
+    """Whether its definition is the user's own function, which may draw from a query's seed."""
+
+    @property
+    def setting(self) -> str | dict[str, Any]:
+        return {"name": self.name, **self.parameters} if self.parameters else self.name
 
     @property
     def adds_up(self) -> bool:
@@ -57,6 +71,9 @@ class Claim:
     radius: float | None = None
     game: str = "background"
     top_k: int | None = None
+    players: Players = field(default_factory=Players)
+    background: tuple[float, ...] | None = None
+    """The one background row, or its number for all features, if no premise may rewrite it."""
     label: int | None = None
     """None for each row's predicted class, or for whichever a drawn case has."""
     against_all_rows: bool = False
@@ -83,6 +100,19 @@ class Claim:
         return self.method or (self.suite if self.suite.reference else self.suite.methods[0])
 
     @property
+    def width(self) -> int | None:
+        """The number of features, if the claim makes sense for only one."""
+        widths = len(self.players.groups or ()), self.suite.width, len(self.background or ())
+        return next((width for width in widths if width and width > 1), None)
+
+    def pinned(self, case: Case) -> Case:
+        """The case with the claim's own background, if it has one."""
+        if self.background is None or self.width not in (None, case.n_features):
+            return case
+        row = np.broadcast_to(self.background, (1, case.n_features))
+        return case if np.array_equal(row, case.background, True) else replace(case, background=row)
+
+    @property
     def known_game(self) -> str | None:
         return self.game if self.suite.games and "game" not in self.open else None
 
@@ -90,7 +120,12 @@ class Claim:
     def stated(self) -> dict[str, Any]:
         """The settings that give this claim again."""
         limits = {"tolerance": self.tolerance, "radius": self.radius, "top_k": self.top_k}
-        return {"suite": self.suite.name, "output": self.output, "game": self.known_game, **limits}
+        return {
+            "suite": self.suite.setting,
+            "output": self.output,
+            "game": self.known_game,
+            **limits,
+        }
 
     def on(self, dataset: Dataset) -> Dataset:
         """The same rows, explained as this claims. Raises `UsageError` if they cannot be."""
@@ -106,6 +141,8 @@ class Claim:
         if self.top_k:
             what = f"the {self.top_k} largest {what}"
         parts = [f"{what} {self._title(dataset, each_class)}"]
+        if self.players.groups:
+            parts.append(f"for {self.players.side(0)} groups of features")
         if self.radius is not None:
             parts.append(f"within radius {self.radius:g}")
         if self.suite.games:
@@ -125,7 +162,9 @@ class Claim:
         if self.game == "tree-paths":
             return "in the path-dependent game"
         if dataset is None:
-            return "against each case's background"
+            return (
+                "against a fixed baseline" if self.background else "against each case's background"
+            )
         if self.against_all_rows:
             return "against the data itself"
         count = len(dataset.background)

@@ -89,9 +89,7 @@ def _outcome(batch: Batch, equation: Equation, compared: Compared) -> Outcome:
     wrong = wrong[np.argsort(-compared.misses[0, wrong], kind="stable")]
     trial, worst = batch.trial, int(wrong[0])
     got, expected = (np.ravel(side)[worst] for side in (equation.got, equation.expected))
-    reason = equation.wording.format(
-        name=trial.case.domain.names[worst], got=got, expected=expected
-    )
+    reason = equation.wording.format(name=trial.names[worst], got=got, expected=expected)
     features = wrong if equation.per_score else ()
     outcome = Outcome.violated(reason, *features, severity=compared.severity[0])
     exact = equation.exact(trial.case.x, worst) if equation.exact and trial.thorough else None

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import cloudpickle
 
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer
 from faithprop.errors import ExplainerError, FaithpropError, UsageError, described
 from faithprop.judging.answers import Answer, asked
@@ -33,14 +34,16 @@ class OwnProcess:
     def __reduce__(self) -> tuple[Any, ...]:
         return OwnProcess, (self._explainer, self._timeout)
 
-    def __call__(self, case: Case, seed: int) -> tuple[Answer | FaithpropError, set[str]]:
+    def __call__(
+        self, case: Case, seed: int, players: Players
+    ) -> tuple[Answer | FaithpropError, set[str]]:
         import loky
 
         self._send("explainer", self._explainer)
         self._send("model", case.model)
         rest = case.x, case.label, case.background, case.seed, case.output, case.domain
         try:
-            return self._run(self._timeout, _ask, rest, seed)
+            return self._run(self._timeout, _ask, rest, seed, players)
         except loky.TimeoutError:
             return Crash(f"the explainer did not answer within {self._timeout:g} s"), set()
         except loky.BrokenProcessPool as death:
@@ -76,5 +79,7 @@ def _hold(name: str, packed: bytes) -> None:
     _held[name] = cloudpickle.loads(packed)
 
 
-def _ask(rest: tuple[Any, ...], seed: int) -> tuple[Answer | FaithpropError, set[str]]:
-    return asked(_held["explainer"], Case(_held["model"], *rest), seed)
+def _ask(
+    rest: tuple[Any, ...], seed: int, players: Players
+) -> tuple[Answer | FaithpropError, set[str]]:
+    return asked(_held["explainer"], Case(_held["model"], *rest), seed, players)

@@ -34,6 +34,8 @@ class Need(Flag):
     BACKGROUND = auto()
     """The game in which an absent feature takes the background's values."""
     ALL_SCORES = auto()
+    FEATURES = auto()
+    """A score for each feature, and not for groups or pairs."""
     WHOLE_DOMAIN = auto()
     """It is about the model and not about a row, so an audit leaves it out by default."""
     EXPLAINER = auto()
@@ -89,6 +91,10 @@ class Property:
 
     def lacks(self, model: Model, domain: Domain, claim: Claim) -> str:
         """Why the property cannot apply to this model or claim, if it cannot."""
+        if claim.width not in (None, len(domain.names)):
+            return f"the claim is about {claim.width} features"
+        if Need.FEATURES in self.needs and not claim.players.are_features:
+            return "it needs a score for each single feature"
         if Need.BACKGROUND in self.needs and claim.suite.games and claim.known_game != "background":
             return "it needs a known background"
         if Need.ALL_SCORES in self.needs and claim.top_k:
@@ -124,8 +130,9 @@ class Property:
 
     def prepared(self, trial: Trial) -> Trial:
         """The trial with the premise built in. Where it cannot be, judging will skip the case."""
+        applies = not self.lacks(trial.case.model, trial.case.domain, trial.claim)
         try:
-            return trial.on(self.prepare(trial)) if self.prepare else trial
+            return trial.on(self.prepare(trial)) if self.prepare and applies else trial
         except (Unsupported, MalformedScores):
             return trial
 

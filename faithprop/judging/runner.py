@@ -9,9 +9,11 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer
 from faithprop.errors import ExplainerError, FaithpropError, Unsupported
 from faithprop.judging.answers import Answer, MalformedScores, asked, largest_only
+from faithprop.judging.claim import Claim
 from faithprop.judging.isolation import Crash, OwnProcess
 from faithprop.models.wrappers import black_box
 from faithprop.settings import Settings
@@ -22,13 +24,18 @@ _INFINITY_PROBES = 4096  # as many as the coalitions of the widest generated mod
 class Runner:
     """Calls the explainer, here or in a process of its own, and remembers what comes back."""
 
-    def __init__(self, explainer: Explainer | None, settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        explainer: Explainer | None,
+        settings: Settings | None = None,
+        claim: Claim | None = None,
+    ) -> None:
         """None stands for scores that were given, and are only remembered."""
         self.function, settings = explainer, settings or Settings()
         self.process: OwnProcess | None = None
         if explainer is not None and settings.isolated:
             self.process = OwnProcess(explainer, settings.timeout)
-        self.top_k = settings.top_k
+        self.top_k, self.players = (claim.top_k, claim.players) if claim else (None, Players())
         self.varies = explainer is not None
         """Whether other seeds could give other scores."""
         self.read: set[str] = set()
@@ -48,7 +55,7 @@ class Runner:
         if self.function is None:
             return Unsupported("it needs the explainer, and only its scores are at hand")
         seed = crc32(case.x.tobytes() + f"{case.seed} {attempt}".encode())
-        answer, read = (self.process or partial(asked, self.function))(case, seed)
+        answer, read = (self.process or partial(asked, self.function))(case, seed, self.players)
         self.read |= {"x", *read}
         if isinstance(answer, Answer):
             return answer._replace(scores=largest_only(answer.scores, self.top_k))

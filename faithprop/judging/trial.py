@@ -1,5 +1,6 @@
 """One explainer on one case: what a property is given to judge."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -54,7 +55,8 @@ class Trial:
         if method.games and claim.game not in method.games:
             raise Unsupported(f"{method.noun}s are not defined in this game")
         rows = digests.of_numbers(case.background) if claim.game == "background" else None
-        key = method, case.model, case.output, case.label, rows, claim.variant
+        key: tuple[object, ...] = method, case.model, case.output, case.label, rows, claim.variant
+        key += (claim.players, case.seed if method.seeded else None)
         return self.references.remembered(key, lambda: build(self))
 
     @property
@@ -81,13 +83,17 @@ class Trial:
     @property
     def unit(self) -> Floats:
         """Multiplied by this, scores can be compared across features."""
-        return (
-            self.case.domain.scale if self.claim.suite.per_unit else np.ones(self.case.n_features)
-        )
+        count = self.claim.players.count(self.case.n_features)
+        return self.case.domain.scale if self.claim.suite.per_unit else np.ones(count)
+
+    @property
+    def names(self) -> Sequence[str]:
+        """What each score is of."""
+        return self.claim.players.names(self.case.domain.names)
 
     def on(self, case: Case) -> Self:
         """The same explainer and claim on another case."""
-        return self if case is self.case else replace(self, case=case)
+        return self if case is self.case else replace(self, case=self.claim.pinned(case))
 
     def reseeded(self, attempt: int) -> Self:
         """The same case under another explainer seed; attempt 0 is this one."""

@@ -16,7 +16,12 @@ def _axiom(state: Callable[[Trial], Equation], needs: Need, **declared: Any) -> 
     name, judge = state.__name__.replace("_", "-"), ByEquation(state)
     declared.setdefault("cases", strategies.contribution_cases)
     return Property(
-        name, judge, across_seeds=True, needs=needs, meaning=summary_of(state), **declared
+        name,
+        judge,
+        across_seeds=True,
+        needs=needs | Need.FEATURES,
+        meaning=summary_of(state),
+        **declared,
     )
 
 
@@ -43,8 +48,10 @@ KNOWN_DIVISION = Property.of_batches(
     about="shares",
     meaning="The scores are Shapley values, of either game, or Integrated Gradients.",
 )
+BASE_VALUE = Property.of_batches("base-value", agreement.base_value, faithfulness=False)
 SELECTABLE = (
     KNOWN_DIVISION,
+    BASE_VALUE,
     _axiom(contribution.consistency, _REBUILT | _WHOLE, prepare=premises.mixed_with_one_feature),
     _axiom(contribution.demand_monotonicity, _WHOLE, cases=strategies.monotonic_contribution_cases),
 )

@@ -32,7 +32,7 @@ def repeatable(trial: Trial, attempt: int = 1) -> Outcome:
         return Outcome.held()
     feature = int(gaps.argmax())
     return Outcome.violated(
-        f"the same query scored {trial.case.domain.names[feature]} {first[feature]:+.9g} and then "
+        f"the same query scored {trial.names[feature]} {first[feature]:+.9g} and then "
         f"{second[feature]:+.9g}. Draw all randomness from q.seed.",
         feature,
     )

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from faithprop.arrays import same
+from faithprop.arrays import Floats, same
+from faithprop.cases import Case
 from faithprop.errors import ExplainerError, Unsupported
 from faithprop.judging.compare import Equation, absolute_tolerance
 from faithprop.judging.comparison import NOT_FINITE
@@ -80,7 +81,7 @@ def order_invariance(trial: Trial) -> Equation:
     order = np.roll(np.arange(case.n_features), -1)
     moved = premises.recast(case, model.permuted(order), case.x[order], case.background[:, order])
     wording = "{name} scores {got:+.6g}, but {expected:+.6g} once the first feature is moved last"
-    return Equation(trial.scores, trial.on(moved).scores[np.argsort(order)], wording)
+    return Equation(trial.scores, _scores_on(trial, moved)[np.argsort(order)], wording)
 
 
 def unit_invariance(trial: Trial) -> Equation:
@@ -95,7 +96,7 @@ def unit_invariance(trial: Trial) -> Equation:
         (case.background - model.offset) * factors,
     )
     wording = "{name} scores {got:+.6g}, but {expected:+.6g} in other units with no offsets"
-    return Equation(trial.scores, trial.on(converted).scores, wording)
+    return Equation(trial.scores, _scores_on(trial, converted), wording)
 
 
 def consistency(trial: Trial) -> Equation:
@@ -133,6 +134,12 @@ def demand_monotonicity(trial: Trial) -> Equation:
         "although the output moves the other way in every coalition"
     )
     return Equation(trial.on(replace(case, x=x)).scores, trial.scores, wording, direction)
+
+
+def _scores_on(trial: Trial, case: Case) -> Floats:
+    if trial.claim.pinned(case) is not case:
+        raise Unsupported("it needs a changed background, and this one is fixed")
+    return trial.on(case).scores
 
 
 def _common_sign(values: np.ndarray, rounding: float) -> float:

@@ -88,7 +88,7 @@ def stability(trial: Trial) -> Outcome:
         return Outcome.held()
     worst = int(deviations.argmax())
     return Outcome.violated(
-        f"over {len(runs)} seeds, the score of {trial.case.domain.names[worst]} ranges from "
+        f"over {len(runs)} seeds, the score of {trial.names[worst]} ranges from "
         f"{runs[:, worst].min():+.4g} to {runs[:, worst].max():+.4g}",
         worst,
         severity=deviations[worst] / largest,

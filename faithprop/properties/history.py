@@ -28,7 +28,7 @@ _ROUNDS, _SURE_ROUNDS = 3, 12  # A coin falls by the order for 12 rounds once in
 def stateless(trial: Trial) -> Outcome:
     """The scores are the same after a query that differs in only one respect."""
     compared = False
-    for changed in _respects(trial.case):
+    for changed in _respects(trial):
         with suppress(FaithpropError):
             if (outcome := _by_order(trial, changed)) is not None:
                 return outcome
@@ -37,7 +37,10 @@ def stateless(trial: Trial) -> Outcome:
 
 
 def _by_order(trial: Trial, changed: str) -> Outcome | None:
-    ask, case = trial.explainer.explain_afresh, trial.case
+    def ask(case: Case) -> Floats:
+        return trial.explainer.explain_afresh(trial.claim.pinned(case))
+
+    case = trial.case
     twins, first, second = _twins(case, changed), list[Floats](), list[Floats]()
     for _ in range(_SURE_ROUNDS if trial.thorough else _ROUNDS):
         first.append(ask(next(twins)) * trial.unit)
@@ -51,16 +54,22 @@ def _by_order(trial: Trial, changed: str) -> Outcome | None:
             return None
     at = int(gaps.argmax())
     reason = (
-        f"{case.domain.names[at]} scores about {first[0][at] / trial.unit[at]:+.3g}, but "
+        f"{trial.names[at]} scores about {first[0][at] / trial.unit[at]:+.3g}, but "
         f"{second[0][at] / trial.unit[at]:+.3g} after the same query with another {changed}. "
         f"Look for a cache whose key leaves out the {changed}."
     )
     return Outcome.violated(reason, at, severity=gaps[at] / size)
 
 
-def _respects(case: Case) -> list[str]:
-    several_classes = case.model.outputs(case.x[None]).shape[1] > 1
-    return ["class"] * several_classes + ["input", "background"] + ["model"] * bool(case.generated)
+def _respects(trial: Trial) -> list[str]:
+    case = trial.case
+    may_change = {
+        "class": case.model.outputs(case.x[None]).shape[1] > 1,
+        "input": True,
+        "background": trial.claim.background is None,
+        "model": case.generated,
+    }
+    return [respect for respect, may in may_change.items() if may]
 
 
 def _with_another(case: Case, changed: str) -> Case:

@@ -89,7 +89,17 @@ def with_absent_feature(trial: Trial) -> Case:
     if same(case.background, case.x).all(axis=0).any():
         return case
     absent = np.arange(case.n_features) == chosen_features(case)[0]
-    return replace(case, background=np.where(absent, case.x, case.background))
+    return _agreeing(trial, absent)
+
+
+def _agreeing(trial: Trial, features: Flags) -> Case:
+    """With input and background equal in these features. A fixed background stays as it is."""
+    case = trial.case
+    if trial.claim.background:
+        return replace(case, x=np.where(features, case.background[0], case.x))
+    if not case.synthetic and has_own_background(trial):
+        raise Unsupported("it needs a changed background, and the explainer has its own")
+    return replace(case, background=np.where(features, case.x, case.background))
 
 
 def with_one_difference(trial: Trial) -> Case:
@@ -98,8 +108,7 @@ def with_one_difference(trial: Trial) -> Case:
     if (~same(case.background, case.x)).any(axis=0).sum() == 1:
         return case
     for feature in sorted(chosen_features(case), key=lambda each: trial.scores[each] != 0):
-        differs = np.arange(case.n_features) == feature
-        narrowed = replace(case, background=np.where(differs, case.background, case.x))
+        narrowed = _agreeing(trial, np.arange(case.n_features) != feature)
         if is_material(narrowed.change_from_background, narrowed):
             return narrowed
     return case

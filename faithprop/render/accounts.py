@@ -50,7 +50,7 @@ class Account:
         if Need.SLOPES in self.result.prop.needs and not self.result.failed:
             return lines + _slope_lines(example, self.result.prop.about)
         if example.scores is not None:
-            scores, names = example.scores, example.case.domain.names
+            scores, names = example.scores, example.names
             listed = [f"{names[i]}: {scores[i] + 0:+.4g}" for i in _shown(example)]
             lines.append(("scores", _joined(listed, len(names))))
         lines.append(("error" if self.result.failed else "wrong", example.reason))
@@ -120,8 +120,8 @@ def _under(label: str, texts: Iterable[str]) -> list[Line]:
 def _shown(example: Counterexample) -> list[int]:
     """All of a generated model's features, since its formula needs them; else those at fault."""
     case = example.case
-    if case.synthetic or case.n_features <= _FEW:
-        return list(range(case.n_features))
+    if len(example.names) <= _FEW or (case.synthetic and not example.players.pairs):
+        return list(range(len(example.names)))
     if example.features or example.scores is None:
         return list(example.features[:2]) or [0, 1]
     return [int(i) for i in np.argsort(-np.abs(example.scores), kind="stable")[:2]]
@@ -135,7 +135,13 @@ def _disclosed(example: Counterexample) -> list[int]:
     """The features whose values may be shown. A wrong order takes two, and all else one."""
     if example.redacted:
         return []
-    return list(example.features[:2]) if example.private else _shown(example)
+    count = example.case.n_features
+    if example.case.synthetic and not example.private:
+        return list(range(count))
+    scores = example.features[:2] if example.private else _shown(example)
+    return [*dict.fromkeys(i for each in scores for i in example.players.features_of(each, count))][
+        :_FEW
+    ]
 
 
 def _values(example: Counterexample, row: Floats, style: str = ".10g") -> str:

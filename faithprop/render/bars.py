@@ -45,7 +45,7 @@ def score_bars(example: Counterexample) -> Bars | None:
         return None
     largest = np.argsort(-np.abs(table).max(axis=1), kind="stable").tolist()
     shown = list(dict.fromkeys([*example.features, *largest]))[:_MOST]
-    every = example.case.domain.names
+    every = example.names
     names = [f"{every[i]} (at fault)" if i in example.features else every[i] for i in shown]
     columns = {name: [f"{values[i] + 0:+.4g}" for i in shown] for name, values in known.items()}
     return Bars("Scores", names, columns, *_spans(table[shown]), len(table) - len(shown))

@@ -73,7 +73,7 @@ def error_line(overview: Overview, *, violated: bool) -> str:
     line = f"median {median}, 90th percentile {p90}, largest {largest} "
     line += f"(of the {SIZES[accuracy.truth]}; {sampled})"
     noisy = accuracy.truth != "slope" and accuracy.errors.max() > overview.claim.tolerance
-    if noisy and not violated:
+    if noisy and not (violated or overview.claim.open):
         line += ". These are single runs; the verdict is on the mean over seeds"
     return line
 

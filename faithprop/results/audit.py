@@ -1,5 +1,6 @@
 """A report with a verdict for every row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,6 +28,11 @@ class AuditRecord(ReportRecord):
     row_statuses: Ints
 
     @property
+    def score_names(self) -> Sequence[str]:
+        (overview,) = self.overviews.values()
+        return overview.claim.players.names(self.dataset.domain.names)
+
+    @property
     def missing_rows(self) -> list[int]:
         return [int(row) for row in self.dataset.missing]
 
@@ -52,7 +58,7 @@ class AuditRecord(ReportRecord):
             axis=0
         )
         judged = max(int((self.row_statuses != SKIPPED).sum()), 1)
-        return dict(zip(self.dataset.domain.names, (counts / judged).tolist(), strict=True))
+        return dict(zip(self.score_names, (counts / judged).tolist(), strict=True))
 
     def to_frame(self) -> Any:
         """A DataFrame with one line for each row of the data."""
@@ -64,7 +70,7 @@ class AuditRecord(ReportRecord):
         columns = {
             "verdict": pd.Categorical.from_codes(self.row_statuses, _ROW_VERDICTS),
             "label": pd.array(verdicts.labels, dtype="Int64"),
-            "worst_feature": pd.Categorical.from_codes(features, dataset.domain.names),
+            "worst_feature": pd.Categorical.from_codes(features, self.score_names),
             "severity": verdicts.severity.max(axis=0),
             "spearman": verdicts.spearman,
         }

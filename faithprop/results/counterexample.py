@@ -1,12 +1,14 @@
 """A case on which a property fails, with its evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.judging.outcome import Cause
 from faithprop.models.base import forwarded
 from faithprop.truth.slopes.witness import Witness
@@ -39,6 +41,8 @@ class Counterexample:
     crash: bool = False
     shares: Floats | None = None
     """The true attributions, where the scores were held to them."""
+    players: Players = field(default_factory=Players)
+    """What the scores are of, and so what `features` counts."""
     severity: float = 1.0
     redacted: bool = False
     """Whether this is the copy of a private one that files are written from."""
@@ -53,6 +57,10 @@ class Counterexample:
         return f"row {origin.row} of the data{changes}"
 
     x, label = forwarded("case.x"), forwarded("case.label")
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.players.names(self.case.domain.names)
 
     @property
     def feature(self) -> int | None:
@@ -75,6 +83,7 @@ class Counterexample:
             "model": case.description,
             "forms": dict(self.forms),
             "feature_names": list(case.domain.names),
+            "score_names": None if self.players.are_features else list(self.names),
             "x": plain(case.x * mask),
             "row": case.origin and case.origin.row,
             "label": case.label,

@@ -27,7 +27,7 @@ class Verdicts:
     severity: NDArray[np.float32]
     wrong: NDArray[np.uint8]
     """The features at fault, of shape `(properties, rows, k / 8)`, packed into bits."""
-    worst_feature: NDArray[np.int16]
+    worst_feature: NDArray[np.int32]
     spearman: NDArray[np.float32]
     kinked: Flags
     """The rows that were skipped for what measured as a kink."""
@@ -49,7 +49,7 @@ class Verdicts:
             status=np.full(shape, SKIPPED, dtype=np.int8),
             severity=np.zeros(shape, dtype=np.float32),
             wrong=np.zeros((*shape, -(-scores.shape[1] // 8)), dtype=np.uint8),
-            worst_feature=np.full(shape, -1, dtype=np.int16),
+            worst_feature=np.full(shape, -1, dtype=np.int32),
             spearman=np.full(len(scores), np.nan, dtype=np.float32),
             kinked=np.zeros(len(scores), dtype=bool),
             reasons=[Counter() for _ in range(n_properties)],

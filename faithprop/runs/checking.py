@@ -20,7 +20,7 @@ from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.settings import CheckOptions, ClaimOptions, Settings, takes_settings
 from faithprop.storage.case_folder import CaseFolder
-from faithprop.storage.targets import Target, load_object
+from faithprop.storage.targets import Target
 from faithprop.suites import Choice, select, stated_claim
 
 
@@ -36,8 +36,6 @@ def check(explainer: Explainer, **options: Unpack[CheckOptions]) -> Report:
     if not callable(explainer):
         kind = type(explainer).__name__
         raise UsageError(f"an explainer is a function from a Query to scores, not a {kind}")
-    if isinstance(cases := options.get("cases"), str) and ":" in cases:
-        options["cases"] = load_object(cases)
     terms = settled([Terms.of(explainer, Settings.parse(options, "check"))])
     settings, runner, chosen = terms.settings, terms.runner, terms.properties
     source = Source.of(terms.claim, settings, terms.dataset).suited_to(runner)
@@ -75,4 +73,4 @@ def check_case(
     settings = Settings.parse({**options, "output": case.output})
     claim = stated_claim(settings)
     (chosen,) = select([prop], claim)
-    return chosen(Trial(case, Runner(explainer, settings), claim, thorough=True))
+    return chosen(Trial(case, Runner(explainer, settings, claim), claim, thorough=True))

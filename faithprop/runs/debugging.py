@@ -31,8 +31,8 @@ _CLEARLY_WORSE = 2  # times the first call's error; a sampler's own scatter stay
 class _Recorder(Runner):
     """Keeps every call that really reached the explainer."""
 
-    def __init__(self, explainer: Explainer) -> None:
-        super().__init__(explainer)
+    def __init__(self, explainer: Explainer, claim: Claim) -> None:
+        super().__init__(explainer, claim=claim)
         self.calls: list[tuple[Case, int, Any]] = []
         """Each case and attempt, with the answer or the error."""
 
@@ -54,8 +54,7 @@ class Debugger:
     calls: list[tuple[Case, int, Any]] = field(init=False)
 
     def __post_init__(self) -> None:
-        recorder = _Recorder(self.explainer)
-        recorder.top_k = self.claim.top_k
+        recorder = _Recorder(self.explainer, self.claim)
         self.trial = self.prop.prepared(Trial(self.case, recorder, self.claim))
         self.calls = recorder.calls
         with suppress(FaithpropError):
@@ -119,7 +118,7 @@ class Debugger:
 
         raised = scores = None
         try:
-            scores = Runner(asking).explain(case)
+            scores = Runner(asking, claim=self.claim).explain(case)
         except FaithpropError as error:
             raised = error
         had_failed = any(isinstance(answer, FaithpropError) for _, _, answer in self.calls)

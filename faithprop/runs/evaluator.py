@@ -24,6 +24,7 @@ from faithprop.search import triggers
 from faithprop.search.findings import Finding
 from faithprop.search.tally import Tally
 from faithprop.suites import SUITES
+from faithprop.suites.slope import SLOPE
 from faithprop.truth.references import References
 from faithprop.truth.slopes.proofs import Proofs
 from faithprop.truth.slopes.witness import Witness, find_witness
@@ -90,7 +91,7 @@ class Evaluator:
         # The verdict stands without these, so it must outlive a model that fails on the way.
         with suppress(FaithpropError):
             scores = trial.scores
-            if Need.SLOPES in prop.needs or trial.claim.suite.per_unit:
+            if Need.SLOPES in prop.needs or self.claim.suite is SLOPE:
                 slopes = None if case.domain.piecewise_constant else trial.slopes
             if prop.about == "shares":
                 shares = (prop.statement or equality)(Batch.of(trial)).expected[0]
@@ -122,6 +123,7 @@ class Evaluator:
             witness,
             tuple(caveat for caveat, applies in caveats.items() if applies),
             shares=shares,
+            players=self.claim.players,
             severity=outcome.severity,
             diagnosis=cause,
             game=self.claim.known_game if self.claim.suite.games else "background",
@@ -144,6 +146,7 @@ class Evaluator:
             read
             and not adds_up
             and self.claim.known_game == "background"
+            and self.claim.background is None
             and "background" not in read
         ):
             return [

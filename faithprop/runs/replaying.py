@@ -15,7 +15,7 @@ from faithprop.cases.query import Explainer
 from faithprop.data.columns import Table
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import UsageError
-from faithprop.judging.claim import Claim
+from faithprop.judging.claim import Claim, Suite
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.models.wrappers.constructors import as_model
@@ -31,7 +31,7 @@ from faithprop.search.tally import Tally
 from faithprop.settings import Settings
 from faithprop.storage.config import Config
 from faithprop.storage.saved_cases import SavedCase
-from faithprop.storage.targets import Target, load_model
+from faithprop.storage.targets import Target, load_model, named_object
 from faithprop.strategies import fitted_cases
 from faithprop.suites import Choice, select
 
@@ -44,6 +44,8 @@ def replay(
     data: Table | None = None,
     background: Table | None = None,
     prop: Choice | None = None,
+    suite: Any = None,
+    reference: Explainer | str | None = None,
     allow_pickle: bool = False,
     include_data: bool = False,
     isolate: bool = False,
@@ -56,7 +58,9 @@ def replay(
     as targets, or else from the project's config. A model or rows that have changed are refused.
     """
     given = {"model": model, "data": data, "background": background, "include_data": include_data}
-    settings = Settings.parse(given | {"isolate": isolate, "timeout": timeout})
+    settings = Settings.parse(
+        given | {"isolate": isolate, "timeout": timeout, "suite": suite, "reference": reference}
+    )
     project = Config.find(Path(config) if config else None)
     return Session.of(
         SavedCase.read(saved), explainer, settings, project, allow_pickle, prop
@@ -72,6 +76,7 @@ class Session:
     case: Case
     prop: Property
     settings: Settings
+    claim: Claim
 
     @classmethod
     def of(
@@ -89,9 +94,15 @@ class Session:
             explainer = target.load(root)
         if record.case.users_model:
             settings = _with_its_inputs(record, settings, configured, project.root, allow_pickle)
-        explainer, settings, _ = unwrapped(
-            explainer, settings.model_copy(update={"top_k": record.top_k})
-        )
+        code = {
+            key: named_object(key, configured.get(key), project.root)
+            for key in ("suite", "reference")
+        }
+        code = {key: named_object(key, getattr(settings, key)) or code[key] for key in code}
+        # The case knows a built-in suite itself, and the config may have moved on since.
+        if not (code["reference"] or isinstance(code["suite"], Suite)):
+            code["suite"] = None
+        explainer, settings, _ = unwrapped(explainer, settings)
         if record.case.users_model and settings.model is not None:
             model = as_model(settings.model)
             case = record.case.restored(
@@ -99,16 +110,17 @@ class Session:
             )
         else:
             case = record.case.restored()
-        (chosen,) = select([prop or record.property_name], record.claim)
-        return cls(record, explainer, case, chosen, settings)
+        claim = record.claim_on(case, Settings.parse(code))
+        (chosen,) = select([prop or record.property_name], claim)
+        return cls(record, explainer, case, chosen, settings, claim)
 
     def replayed(self) -> Replay:
-        runner, record = Runner(self.explainer, self.settings), self.record
-        evaluator = Evaluator(record.explainer, runner, record.claim, self.settings.include_data)
+        runner, record = Runner(self.explainer, self.settings, self.claim), self.record
+        evaluator = Evaluator(record.explainer, runner, self.claim, self.settings.include_data)
         return Replay(_judged(evaluator, self.prop, self.case))
 
     def debugger(self) -> Debugger:
-        return Debugger(self.explainer, self.prop, self.case, self.record.claim)
+        return Debugger(self.explainer, self.prop, self.case, self.claim)
 
 
 def _entry_for(record: SavedCase, explainer: object, config: Config) -> str:
@@ -155,7 +167,8 @@ def _with_its_inputs(
     elif model is None and record.model_target:
         raise _named_only_by_the_file("--model", record.model_target)
     absent = [key for key in ("data", "background") if getattr(given, key) is None]
-    tables = {key: root / configured[key] for key in absent if key in configured}
+    tables = {key: configured[key] for key in absent if key in configured}
+    tables = {key: root / each if isinstance(each, str) else each for key, each in tables.items()}
     return given.model_copy(update={"model": model, **tables})
 
 
@@ -198,6 +211,8 @@ def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
     rows = record.case.rows
     needed = {"explainer": record.target}
     needed |= {"model": record.model_target} if record.case.users_model else {}
+    if record.suite == "reference":
+        needed |= {"reference": None}
     needed |= {"data": None} if rows else {}
     needed |= {"background": None} if rows and rows.background_rows is None else {}
     targets = {key: given.get(key) or stored for key, stored in needed.items()}

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from faithprop.suites import SUITES
 # Rows in each sample: for given scores of trees, of any other model, and for an explainer.
 _OF_TREES, _OF_OTHERS, _OF_CALLS = (8, 64, 512, 2**16), (8, 64, 256), (8, 24, 256)
 _LARGEST_IMPLIED_BACKGROUND = 5_000  # Each row's true values cost a pass over its background.
+_DIAGNOSED_RIVALS = 3  # beside the nearest: the other game, and the trees' other readings
 _SAMPLED_CLASSES, _MOST_CLASSES = 3, 20
 _MOVED = {"permuted-features", "rows-misaligned", "missing-values-filled", "absolute-value"}
 """Causes that find a claim's own values, each of them, in the wrong place. That confirms it too."""
@@ -43,9 +45,13 @@ def settled(layouts: Sequence[Terms]) -> Terms:
     """Of these ways to line up the same scores, the one that fits, with its claim."""
     stated = layouts[0]
     dataset, suite = stated.dataset, stated.claim.suite
-    if dataset is None or not (suite.games or suite.reference):
+    if dataset is None or suite.seeded or not (suite.games or suite.reference):
         return stated
-    if suite.games and not stated.bound and _has_own_background(stated):
+    if (
+        suite.games
+        and not (stated.bound or stated.claim.background)
+        and _has_own_background(stated)
+    ):
         layouts = [stated := replace(stated, bound=True)]
     if not (stated.bound or suite.reference):
         return stated
@@ -142,7 +148,11 @@ def _rivals(terms: Terms) -> Iterator[Terms]:
         rival = terms.claiming(replace(claim, output=output, game=game, against_all_rows=own))
         variants = [claim.variant]
         with suppress(Unsupported):
-            if terms.bound and claim.suite.games and dataset.domain.piecewise_constant:
+            if (
+                terms.bound
+                and "tree-paths" in claim.suite.games
+                and dataset.domain.piecewise_constant
+            ):
                 variants = terms.references.trees(rival.trial(0).case).variants(game)
         yield from (replace(rival, claim=replace(rival.claim, variant=each)) for each in variants)
 
@@ -210,20 +220,7 @@ def _concluded(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) ->
     claim = replace(claim, inferred=inferred)
     words = claim.in_words(dataset, each_class=len(terms.reading) > 1)
     if not best.confirmed:
-        told = not terms.reading and not isinstance(terms.runner.function, ShapObject)
-        # A function is told the output in its query, though its own background may hide that.
-        opened = unstated - ({"class", "output"} if told and "game" not in unstated else {"class"})
-        cause = _cause(terms) if opened else None
-        if cause and cause.name in _MOVED:
-            opened &= {"method"}
-        if not opened:
-            return replace(terms, claim=claim)
-        doubt = _nothing_fits(best, rivals, opened, words)
-        if cause:
-            doubt += f". Likely cause, {cause.name}: {cause.advice.rstrip('.')}"
-        return replace(
-            terms, claim=replace(claim, method=None, open=frozenset(opened), doubt=doubt)
-        )
+        return _unconfirmed(best, rivals, unstated)
     if claim.label != default.label:
         doubt = (
             f"the scores fit only another class than the default: they are {words}. If that is "
@@ -249,6 +246,27 @@ def _concluded(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) ->
     return replace(terms, claim=claim)
 
 
+def _unconfirmed(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) -> Terms:
+    terms, opened = best.rival, unstated - {"class"}
+    told = not terms.reading and not isinstance(terms.runner.function, ShapObject)
+    if told and "game" not in opened:
+        opened -= {"output"}  # A function is told it in its query.
+    causes = []
+    alike = (
+        each for each in rivals if each is not terms and each.claim.output == terms.claim.output
+    )
+    for rival in (terms, *islice(alike, _DIAGNOSED_RIVALS)) if opened - {"method"} else ():
+        causes.append(_cause(rival))
+        if causes[-1] and causes[-1].name in _MOVED:
+            terms, opened = rival, opened & {"method"}
+            break
+    doubt = _nothing_fits(replace(best, rival=terms), rivals, opened) if opened else ""
+    if opened and (cause := next(filter(None, causes), None)):
+        doubt += f". Likely cause, {cause.name}: {cause.advice.rstrip('.')}"
+    changes: dict[str, Any] = {"method": None, "open": frozenset(opened), "doubt": doubt}
+    return replace(terms, claim=replace(terms.claim, inferred=bool(unstated), **changes))
+
+
 def _cause(terms: Terms) -> Cause | None:
     trials = []
     for batch in _sample(terms, replace(terms, reading=terms.reading[-1:]), FRESH_CASES):
@@ -258,7 +276,8 @@ def _cause(terms: Terms) -> Cause | None:
             trials[-1].explainer.remember(case, Answer(scores))
     with suppress(FaithpropError):
         wrong = (each for each in trials if (found := Evidence.of(each)) and found.off)
-        return (first := next(wrong, None)) and diagnose(first, trials, [*SUITES.values()])
+        if first := next(wrong, None):
+            return diagnose(first, trials, [*SUITES.values()])
     return None
 
 
@@ -278,8 +297,9 @@ def _multiple(terms: Terms) -> tuple[float, str] | None:
     return None
 
 
-def _nothing_fits(best: Fit[Terms], rivals: Sequence[Terms], opened: set[str], words: str) -> str:
+def _nothing_fits(best: Fit[Terms], rivals: Sequence[Terms], opened: set[str]) -> str:
     claim = best.rival.claim
+    words = claim.in_words(best.rival.dataset, each_class=len(best.rival.reading) > 1)
     summed, steady = best.rank[1] > 0, best.miss <= claim.tolerance
     options = {
         "output": "output=",
@@ -305,10 +325,10 @@ def _nothing_fits(best: Fit[Terms], rivals: Sequence[Terms], opened: set[str], w
 def _approximately(terms: Terms) -> Terms:
     """A method that is inexact by design is not wrong for that, unless it was given a bound."""
     explainer, claim = terms.runner.function, terms.claim
-    if not (isinstance(explainer, ShapObject) and (how := explainer.approximation)):
+    if not isinstance(explainer, ShapObject):
         return terms
-    terms = replace(terms, notes=(*terms.notes, f"The scores are an approximation: {how}."))
-    if "tolerance" in terms.settings.model_fields_set or claim.open:
+    terms = replace(terms, notes=(*terms.notes, *explainer.notes))
+    if not explainer.bias or "tolerance" in terms.settings.model_fields_set or claim.open:
         return terms
     doubt = "the scores are inexact by design, by the errors shown. To bound them, pass tolerance="
     return replace(terms, claim=replace(claim, open=frozenset({"approximation"}), doubt=doubt))

@@ -11,6 +11,7 @@ import numpy as np
 
 from faithprop.data import columns, given_scores
 from faithprop.data.dataset import Dataset, spaced_indices
+from faithprop.data.interaction_layouts import is_shapiqs, shapiqs_suite
 from faithprop.data.reason_codes import spread_out
 from faithprop.data.score_layouts import Reading
 from faithprop.errors import FaithpropError, UsageError
@@ -21,9 +22,10 @@ from faithprop.judging.property import Need, Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
-from faithprop.properties.axioms import COMPLETENESS, KNOWN_DIVISION
+from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION
 from faithprop.randomness import global_generators_seeded
 from faithprop.settings import Settings
+from faithprop.storage.targets import named_object
 from faithprop.suites import select, stated_claim
 from faithprop.truth.references import References
 
@@ -49,12 +51,17 @@ class Terms:
     def of(cls, given: Any, settings: Settings) -> "Terms":
         """As stated, with nothing inferred. Without a model and its rows, there is no dataset."""
         given, settings, notes = unwrapped(given, settings)
-        claim, runner = stated_claim(settings), Runner(given if callable(given) else None, settings)
+        claim = stated_claim(settings)
+        runner = Runner(given if callable(given) else None, settings, claim)
         data = settings.background if settings.data is None else settings.data
         if settings.model is None or data is None:
             return cls(runner, settings, claim)
         dataset = Dataset.load(settings.model_copy(update={"data": data}))
-        claim = replace(claim, output=dataset.output, label=dataset.label)
+        if claim.width not in (None, width := len(dataset.domain.names)):
+            raise UsageError(f"the groups are of {claim.width} features, and the model has {width}")
+        row = tuple(dataset.background[0].tolist()) if len(dataset.background) == 1 else None
+        fixed = row if dataset.background_rows is None else None
+        claim = replace(claim, output=dataset.output, label=dataset.label, background=fixed)
         references = References(dataset.sample, len(dataset.rows))
         bound = not callable(given) or isinstance(given, ShapObject)
         return cls(runner, settings, claim, dataset, references, [], bound, notes)
@@ -72,11 +79,18 @@ class Terms:
     @property
     def properties(self) -> list[Property]:
         chosen, suite = select(self.settings.properties, self.claim), self.claim.suite
+        has_bases = any(layer.bases is not None for layer in self.reading)
+        if (
+            has_bases
+            and self.settings.properties is None
+            and (self.claim.top_k or not suite.adds_up)
+        ):
+            chosen.insert(1, BASE_VALUE)
         if not (self.bound and suite.games):
             return chosen
         if self.settings.properties is None:
             # Equal to their definition, scores meet every axiom.
-            chosen = [p for p in chosen if not suite.reference or p.about or not p.faithfulness]
+            chosen = [p for p in chosen if not suite.reference or p.statement or not p.faithfulness]
             chosen = [prop for prop in chosen if Need.EXPLAINER not in prop.needs]
         of_faithfulness = [prop for prop in chosen if prop.faithfulness]
         on_the_sum_alone = all(prop.about != "shares" for prop in of_faithfulness)
@@ -109,14 +123,21 @@ class Terms:
 
 def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, tuple[str, ...]]:
     """shap's own objects say what they are, and its explainers become functions of a query."""
-    if is_explanation(given):
-        return given, settings.model_copy(update={"suite": settings.suite or "shapley"}), ()
+    named = ("cases", "suite", "reference")
+    settings = settings.model_copy(
+        update={key: named_object(key, getattr(settings, key)) for key in named}
+    )
+    if is_explanation(given) or is_shapiqs(given):
+        own = shapiqs_suite(given) if is_shapiqs(given) else "shapley"
+        return given, settings.model_copy(update={"suite": settings.suite or own}), ()
     if not (is_shap_explainer(given) or isinstance(given, ShapObject)):
         return given, settings, ()
     given = given if isinstance(given, ShapObject) else ShapObject(given)
     said = given.settings()
     if settings.background is not None or settings.game is not None:
         said.pop("game", None)
+    if settings.suite is not None:
+        said.pop("properties", None)
     unstated = {key: value for key, value in said.items() if getattr(settings, key) is None}
     settings = settings.model_copy(update=unstated)
     if given.reads_the_model and settings.data is not None and settings.model is not None:
@@ -153,6 +174,8 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
     A pipeline's may be of its input columns or of those that its last step gets, and the axes of
     an array cannot always be told apart.
     """
+    if is_shapiqs(given) and not isinstance(given, list):
+        given = [given]
     if callable(given):
         return _explained_at_once(Terms.of(given, settings))
     own = columns.header(given) or getattr(given, "feature_names", None) or ()
@@ -187,11 +210,17 @@ def _readings(scores: Any, settings: Settings, notes: tuple[str, ...]) -> list[T
     terms = Terms.of(scores, settings.model_copy(update={"data": data}))
     dataset, claim, notes = terms.dataset, terms.claim, (*notes, *left_out)
     assert dataset
-    if claim.suite.games and (codes := spread_out(scores, dataset.domain.names)):
+    if (
+        claim.suite.games
+        and claim.players.are_features
+        and (codes := spread_out(scores, dataset.domain.names))
+    ):
         scores, count = codes
         if claim.top_k is None and count < len(dataset.domain.names):
             claim = replace(claim, top_k=count, inferred=True)
-    readings = given_scores.read_scores(scores, table, dataset, shares=bool(claim.suite.games))
+    readings = given_scores.read_scores(
+        scores, table, dataset, claim.players, shares=not claim.suite.per_unit
+    )
     notes = *notes, *given_scores.other_rows_note(scores, dataset)
     return [_with(reading, replace(terms, claim=claim, notes=notes)) for reading in readings]
 
@@ -207,7 +236,9 @@ def _explained_at_once(terms: Terms) -> list[Terms]:
             explanation = explainer.explain_all(dataset.domain.table(dataset.rows.copy()))
     except Exception:
         return [terms]
-    readings = given_scores.read_scores(explanation, None, dataset.answered, shares=True)
+    readings = given_scores.read_scores(
+        explanation, None, dataset.answered, terms.claim.players, shares=True
+    )
     return [_with(reading, terms) for reading in readings]
 
 

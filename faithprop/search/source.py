@@ -31,6 +31,7 @@ _OF_ANY_WIDTH: tuple[Callable[..., SearchStrategy[Case]], ...] = (
     strategies.cases,
     strategies.monotonic_cases,
     strategies.contribution_cases,
+    strategies.forest_cases,
 )
 _FLOAT32_NOTE = (
     "The scores arrive as float32, so the cases have no offset that float32 cannot resolve. "
@@ -66,7 +67,9 @@ class Source:
         elif model is not None:
             raise UsageError("model= needs data= (--data): the rows to search at and around")
         for name in ("data", "background", "bounds", "categorical", "drop"):
-            if getattr(settings, name) is not None:
+            if getattr(settings, name) is not None and not (
+                name == "background" and claim.background
+            ):
                 raise UsageError(f"{name}= describes your own model, so it needs model= and data=")
         if not (label is None or (isinstance(label, int) and label >= 0)):
             raise UsageError(f"label must be the index of a class, not {label!r}")
@@ -89,9 +92,11 @@ class Source:
         """This source, with cases that the explainer can take, and the claim that it makes."""
         if self.dataset or self.learnt:
             return self
+        own = self._built(self.claim.suite.cases) if self.given is None else self.given
+        if (first := next(self._drawn(own), None)) and first.recipe:
+            return self._with_its_claim(runner, own)
         if self.given is not None:
-            first = next(stream(self.given, self.seed), None)
-            return self._with_its_claim(runner, self.given) if first and first.case.recipe else self
+            return self
         generated, claim = self._drawn(self.default), self.for_any_task
         estimators, note = tree_explainers.estimators_needed(runner, claim, generated, self.seed)
         if not estimators:
@@ -157,25 +162,32 @@ class Source:
             forests = fitted and own is self.claim.suite.cases
             shared[None if on_trees else strategies.forest_cases if forests else own].append(prop)
         return [
-            (self._adjusted(build()) if build else self.default, group)
+            (self._adjusted(self._built(build)) if build else self.default, group)
             for build, group in shared.items()
         ]
 
     def narrowed(self, prop: Property, features: int) -> SearchStrategy[Case] | None:
         """The property's cases with at most so many features, if its strategy can be told that."""
         build: Callable[..., SearchStrategy[Case]] = prop.cases or self.claim.suite.cases
-        if (
-            self.given is not None
-            or self.tree_cases is not None
-            or getattr(build, "func", build) not in _OF_ANY_WIDTH
-        ):
+        own = self.given is None and self.tree_cases is None and self.claim.width is None
+        if not (own and _can_be_shaped(build)):
             return None
-        return self._adjusted(build(max_features=features))
+        return self._adjusted(self._built(build, max_features=features))
 
     @cached_property
     def default(self) -> SearchStrategy[Case]:
         given = self.tree_cases if self.given is None else self.given
-        return self._adjusted(self.claim.suite.cases() if given is None else given)
+        return self._adjusted(self._built(self.claim.suite.cases) if given is None else given)
+
+    def _built(
+        self, build: Callable[..., SearchStrategy[Case]], **shape: Any
+    ) -> SearchStrategy[Case]:
+        if width := self.claim.width:
+            shape |= {"min_features": width, "max_features": width}
+        if self.claim.background:
+            # In drawn units, a fixed baseline could lie a million scales from everything else.
+            shape |= {"units": "none"}
+        return build(**shape) if _can_be_shaped(build) else build()
 
     def _adjusted(self, cases: SearchStrategy[Case]) -> SearchStrategy[Case]:
         label = None if self.dataset else self.claim.label
@@ -186,8 +198,14 @@ class Source:
             cases = cases.map(_resolvable)
         if not self.dataset:
             explained = cases.map(partial(explaining, self.claim))
-            cases = cast("SearchStrategy[Case]", explained.filter(bool))
+            cases = cast("SearchStrategy[Case]", explained.filter(bool)).map(self.claim.pinned)
+            if width := self.claim.width:
+                cases = cases.filter(lambda case: case.n_features == width)
         return cases
+
+
+def _can_be_shaped(build: Callable[..., SearchStrategy[Case]]) -> bool:
+    return getattr(build, "func", build) in _OF_ANY_WIDTH
 
 
 def _resolvable(case: Case) -> Case:

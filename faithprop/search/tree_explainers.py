@@ -48,7 +48,9 @@ def estimators_needed(
 
     def answers(estimator: str) -> Iterator[Answer | FaithpropError]:
         drawn = islice(stream(fitted_cases(estimators=[estimator], max_features=2), seed), _TRIES)
-        for case in filter(None, (explaining(claim, each.case) for each in drawn)):
+        for case in map(
+            claim.pinned, filter(None, (explaining(claim, each.case) for each in drawn))
+        ):
             answer = runner.answer(case)
             if isinstance(answer, Answer) or not (
                 isinstance(answer, Unsupported) or Trace.of(answer).kind in refusals
@@ -77,7 +79,7 @@ def inferred(runner: Runner, claim: Claim, unstated: Sequence[str], cases: Itera
     def batches(rival: Claim, symmetric: bool) -> Iterator[Batch]:
         nonlocal drawn
         drawn, again = tee(drawn)
-        for case in filter(None, (explaining(rival, each) for each in again)):
+        for case in map(rival.pinned, filter(None, (explaining(rival, each) for each in again))):
             if (not symmetric or has_symmetric_trees(case)) and isinstance(
                 runner.answer(case), Answer
             ):

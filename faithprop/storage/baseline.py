@@ -25,7 +25,7 @@ from faithprop.storage.codec import StoredCase
 from faithprop.storage.contents import Digests, Fingerprint
 from faithprop.storage.files import Stored, read_versioned, write_atomically
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 UPDATE = "Run `faithprop gate --update` and commit the result."
 _RESTORE = "Restore it from version control, or run `faithprop gate --update`."
 _ARRAYS = "arrays-*.json.xz"
@@ -55,8 +55,8 @@ class Summary(Stored):
 
 
 class _Index(Stored):
-    format: Literal[1, 2]
-    """Format 1 is format 2 without references to rows, or the fields that have defaults."""
+    format: Literal[1, 2, 3]
+    """Each earlier format is this one without some of the fields that have defaults."""
     explainers: dict[str, Summary]
 
 

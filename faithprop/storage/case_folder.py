@@ -48,8 +48,13 @@ class CaseFolder:
         for path, saved in saved_for(explainer, self.folder):
             # In a run on several kinds of model, those that lack the output have their own.
             outputs = claim.output, *claim.other_outputs
-            same_claim = saved.case.output in outputs and all(
-                saved.claim.stated[key] == claim.stated[key] for key in ("suite", "game")
+            game = saved.game if saved.format > 1 else claim.known_game and "background"
+            parts = saved.suite, game, saved.groups, saved.fixed_background
+            same_claim = saved.case.output in outputs and parts == (
+                claim.suite.setting,
+                claim.known_game,
+                claim.players.groups,
+                bool(claim.background),
             )
             same_model = saved.model_target == self.model_target
             if same_claim and same_model and (saved.case.users_model is None) == (dataset is None):
@@ -76,6 +81,8 @@ class CaseFolder:
             model_target=self.model_target,
             property_name=result.property,
             **{key: value for key, value in claim.stated.items() if key != "output"},
+            groups=claim.players.groups,
+            fixed_background=bool(claim.background),
             along_paths=follows_paths(claim),
             variant=claim.variant,
             # A reason may quote the row.

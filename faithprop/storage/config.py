@@ -11,7 +11,7 @@ from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
 from faithprop.judging.runner import name_of
 from faithprop.settings import Settings
-from faithprop.storage.targets import Target, load_model, load_object
+from faithprop.storage.targets import Target, load_model, named_object
 
 _TOP = {"explainers": dict, "baseline": str}
 _ENTRY = {"target": str, "options": dict}
@@ -95,8 +95,8 @@ def _loaded(given: Mapping[str, Any], root: Path, allow_pickle: bool) -> dict[st
     for name, value in given.items():
         if name == "model" and isinstance(value, str):
             options[name] = load_model(value, root, allow_pickle=allow_pickle)
-        elif name == "cases" and ":" in str(value):
-            options[name] = load_object(value, root)
+        elif name in ("cases", "suite", "reference"):
+            options[name] = named_object(name, value, root)
         elif Settings.options()[name].flag is Path and isinstance(value, str):
             options[name] = root / value
     return options

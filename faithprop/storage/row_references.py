@@ -25,12 +25,15 @@ class RowReference(Stored):
     """None if the background was a table of its own."""
     pinned: list[NonNegativeInt]
     """The columns of the background that a premise has set to the input's value."""
+    reset: list[NonNegativeInt] = []  # noqa: RUF012
+    """The columns of the input that a premise has set to a fixed background's value."""
     sha256: str
     """Of the input and the background together. One row's digest could be guessed."""
 
     @classmethod
     def of(cls, case: Case, origin: Origin, dataset: Dataset) -> Self:
         taken = dataset.background_rows
+        row = dataset.case_at(int(dataset.positions.searchsorted(origin.row)), origin.moves, 0).x
         return cls(
             row=origin.row,
             moves=list(origin.moves),
@@ -38,6 +41,7 @@ class RowReference(Stored):
             pinned=np.flatnonzero(
                 (~same(case.background, dataset.background)).any(axis=0)
             ).tolist(),
+            reset=np.flatnonzero(~same(case.x, row)).tolist(),
             sha256=_digest(case.x, case.background),
         )
 
@@ -50,6 +54,8 @@ class RowReference(Stored):
             case = dataset.case_at(int(dataset.positions.searchsorted(self.row)), self.moves, 0)
         except IndexError:
             raise Changed("the data has changed since it was stored: rows are gone") from None
+        reset = np.isin(range(case.n_features), self.reset)
+        case = replace(case, x=np.where(reset, case.background[0], case.x))
         pinned = np.isin(range(case.n_features), self.pinned)
         background = np.where(pinned, case.x, case.background)
         if _digest(case.x, background) != self.sha256:

@@ -3,35 +3,40 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
+from faithprop.cases import Case
+from faithprop.errors import UsageError
 from faithprop.judging.claim import Claim
 from faithprop.settings import Settings
 from faithprop.storage.claims import as_stored
 from faithprop.storage.codec import StoredCase
 from faithprop.storage.files import Stored, read_versioned, write_atomically
-from faithprop.suites import stated_claim
+from faithprop.suites import SUITES, stated_claim
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 _FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
 
 
 class SavedCase(Stored):
-    format: Literal[1, 2]
-    """Format 1 is format 2 without references to rows."""
+    format: Literal[1, 2, 3]
+    """Each earlier format is this one without some of the fields that have defaults."""
     explainer: str
     target: str | None
     options: dict[str, Any]
     model_target: str | None
     property_name: str
-    suite: str
+    suite: str | dict[str, Any]
     tolerance: float
     radius: float | None
     game: str | None = None
     top_k: int | None = None
+    groups: tuple[int, ...] | None = None
+    fixed_background: bool = False
     along_paths: bool = False
     variant: tuple[str, ...] = ()
     reason: str
@@ -45,14 +50,21 @@ class SavedCase(Stored):
             return cls.model_validate(source)
         return read_versioned(Path(source), cls, FORMAT, "a saved case")
 
-    @property
-    def claim(self) -> Claim:
-        claim = stated_claim(
-            Settings.parse(
-                self.model_dump(include={"suite", "tolerance", "radius", "game", "top_k"})
-                | {"output": self.case.output}
-            )
+    def claim_on(self, case: Case, given: Settings) -> Claim:
+        """A suite of the user's own, or a reference, is code, and so has to be given again."""
+        stored = self.model_dump(
+            include={"suite", "tolerance", "radius", "game", "top_k", "groups"}
         )
+        if given.suite is not None or given.reference is not None:
+            stored |= {"suite": given.suite, "reference": given.reference}
+        elif isinstance(self.suite, str) and self.suite not in SUITES:
+            raise UsageError(
+                f"the case was held to a definition of your own, {self.suite!r}. Pass it again "
+                "with --reference or --suite"
+            )
+        claim = stated_claim(Settings.parse(stored | {"output": case.output}))
+        if self.fixed_background:
+            claim = replace(claim, background=tuple(case.background[0].tolist()))
         # Format 1 knew only the background, and later a case without a game has an unknown one.
         game = self.game if self.format > 1 else claim.game
         return as_stored(claim, game, along_paths=self.along_paths, variant=self.variant)

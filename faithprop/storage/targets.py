@@ -82,6 +82,15 @@ class Target:
         )
 
 
+def named_object(setting: str, value: Any, root: Path = Path()) -> Any:
+    """A reference is named as any explainer is. Suites and strategies also have plain names."""
+    if not isinstance(value, str):
+        return value
+    if setting == "reference":
+        return Target(value).load(root)
+    return load_object(value, root) if ":" in value else value
+
+
 def load_object(target: str, root: Path = Path()) -> Any:
     """What `file.py:name` or `package.module:name` refers to, looking from the folder `root`."""
     location, colon, name = target.rpartition(":")

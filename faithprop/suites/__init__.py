@@ -1,23 +1,50 @@
 """The suites, and the properties that a user can name."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from inspect import signature
+from typing import Any
 
+from faithprop.cases.players import Players
 from faithprop.cases.quantities import QUANTITIES
+from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
 from faithprop.judging.agreement import equality
 from faithprop.judging.claim import GAMES, Claim, Suite
-from faithprop.judging.property import Judge, Property
+from faithprop.judging.property import Judge, Need, Property
 from faithprop.properties import axioms, desiderata, sweeps
 from faithprop.properties.basic import FINITE, REPEATABLE
 from faithprop.properties.history import STATELESS
 from faithprop.settings import Settings
+from faithprop.suites.banzhaf import BANZHAF
 from faithprop.suites.contribution import CONTRIBUTION
+from faithprop.suites.defined import like_suite
+from faithprop.suites.input_x_gradient import INPUT_X_GRADIENT
+from faithprop.suites.integrated_gradients import INTEGRATED_GRADIENTS
+from faithprop.suites.interactions import INTERACTIONS
+from faithprop.suites.occlusion import OCCLUSION
+from faithprop.suites.owen import owen as owen
+from faithprop.suites.saabas import SAABAS
 from faithprop.suites.shapley import SHAPLEY
 from faithprop.suites.slope import SLOPE
+from faithprop.suites.smoothgrad import smoothgrad as smoothgrad
 
-SUITES = {suite.name: suite for suite in (SLOPE, CONTRIBUTION, SHAPLEY)}
+SUITES = {
+    suite.name: suite
+    for suite in (
+        SLOPE,
+        CONTRIBUTION,
+        SHAPLEY,
+        INPUT_X_GRADIENT,
+        INTEGRATED_GRADIENTS,
+        OCCLUSION,
+        BANZHAF,
+        SAABAS,
+        INTERACTIONS,
+    )
+}
+WITH_PARAMETERS: dict[str, Callable[..., Suite]] = {"smoothgrad": smoothgrad, "owen": owen}
 
 
 @cache
@@ -41,8 +68,8 @@ PROPERTIES = {
     for prop in (
         *(prop for suite in SUITES.values() for prop in properties_of(suite)),
         *axioms.SELECTABLE,
-        Property("necessity", desiderata.necessity),
-        Property("sufficiency", desiderata.sufficiency),
+        Property("necessity", desiderata.necessity, needs=Need.FEATURES),
+        Property("sufficiency", desiderata.sufficiency, needs=Need.FEATURES),
         Property("stability", desiderata.stability, across_seeds=True),
     )
 }
@@ -50,23 +77,54 @@ PROPERTIES = {
 Choice = str | Property | Judge
 
 
+def defined_by(
+    name: str,
+    definition: Explainer,
+    *,
+    like: str | Suite | None = None,
+    properties: Iterable[Choice] = (),
+) -> Suite:
+    """A suite of your own: scores must equal those of `definition`, a plain explainer.
+
+    `properties` are checked beside that. The suite `like` lends its cases, and says whether the
+    scores are per unit of a feature, or for pairs.
+    """
+    lender = replace(SLOPE, per_unit=False) if like is None else _suite(like)
+    return like_suite(name, definition, lender, [_resolve(each, PROPERTIES) for each in properties])
+
+
+def _suite(given: Any) -> Suite:
+    if isinstance(given, Suite):
+        return given
+    parameters = dict(given) if isinstance(given, Mapping) else {"name": given}
+    name = str(parameters.pop("name", None))
+    if name not in SUITES | WITH_PARAMETERS:
+        raise unknown("suite", name, SUITES | WITH_PARAMETERS)
+    needed = list(signature(WITH_PARAMETERS[name]).parameters) if name in WITH_PARAMETERS else []
+    if list(parameters) != needed:
+        table = ", ".join([f'name = "{name}"', *(f"{each} = …" for each in needed)])
+        raise UsageError(f"the suite {name} is written {{ {table} }}")
+    return WITH_PARAMETERS[name](**parameters) if needed else SUITES[name]
+
+
 def stated_claim(settings: Settings = Settings()) -> Claim:  # noqa: B008 - it is immutable
     """With the defaults for what the settings leave out."""
-    name, output = settings.suite or "slope", settings.output or "probability"
-    for kind, given, known in (
-        ("suite", name, SUITES),
-        ("output", output, QUANTITIES),
-        ("game", settings.game or "background", GAMES),
-    ):
+    suite, output = _suite(settings.suite or "slope"), settings.output or "probability"
+    if settings.reference is not None:
+        suite = defined_by("reference", settings.reference, like=settings.suite)
+    game = settings.game or next(iter(suite.games), "background")
+    for kind, given, known in (("output", output, QUANTITIES), ("game", game, GAMES)):
         if given not in known:
             raise unknown(kind, given, known)
-    suite = SUITES[name]
-    if not suite.games and (settings.game or settings.top_k):
-        raise UsageError("game= and top_k= describe contributions; pass suite='shapley' too")
-    game = settings.game or next(iter(suite.games), "background")
+    if not suite.games and settings.game:
+        raise UsageError("game= describes contributions; pass suite='shapley' too")
+    if suite.per_unit and (settings.top_k or settings.groups is not None):
+        raise UsageError("top_k= and groups= describe contributions; pass suite='shapley' too")
     if suite.games and game not in suite.games:
         raise UsageError(f"{suite.noun}s are defined only with game={suite.games[0]!r}")
-    return Claim(suite, output, settings.tolerance, settings.radius, game, settings.top_k)
+    players = Players.of(settings.groups, pairs=suite.pairs)
+    limits = settings.tolerance, settings.radius
+    return Claim(suite, output, *limits, game, settings.top_k, players, settings.fixed_background)
 
 
 def select(chosen: Choice | Iterable[Choice] | None, claim: Claim) -> list[Property]:

@@ -14,8 +14,9 @@ from faithprop.judging.claim import Suite
 from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import COMPLETENESS
-from faithprop.truth.references import Expected, Reference
+from faithprop.truth.references import Reference, RowByRow
 from faithprop.truth.slopes.at_points import gradients_at
+from faithprop.truth.slopes.tolerance import FLOOR
 
 _MIDPOINTS = (64, 512, 4096)  # each is tried if the one before leaves too wide an error bar
 _MOST_CELLS = 2**23  # points × features for one row of scores
@@ -23,15 +24,14 @@ _CELLS_AT_ONCE = 2**19  # bounds the memory, whatever the background's size
 _STEPS = (*range(1, 33), 40, 50, 64, 100, 128, 200)  # every small count, then the round ones
 
 
-class PathIntegrals(Reference):
-    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
-        found = np.array([self._of_row(x, tolerance, atol) for x in rows])
-        return Expected(found[:, 0], found[:, 1], found[:, 1].max(axis=1))
+class _PathIntegrals(RowByRow):
+    """A group's score is the sum of its features'."""
 
-    def _of_row(self, x: Floats, tolerance: float, atol: float) -> tuple[Floats, Floats]:
+    @np.errstate(invalid="ignore")  # log-odds can be infinite
+    def of_row(self, x: Floats, tolerance: float) -> tuple[Floats, Floats]:
         case = self.case
         if case.domain.levels or not np.isfinite(x + case.background).all():
-            return np.zeros(len(x)), np.full(len(x), np.inf)
+            return np.zeros(count := self.players.count(len(x))), np.full(count, np.inf)
         starts = np.asarray(case.background, dtype=np.float64)
         change = case.values(x[None])[0] - self.base
         for count in _MIDPOINTS:
@@ -41,12 +41,11 @@ class PathIntegrals(Reference):
             values, errors = np.sum([self._sums(x, each, count) for each in parts], 0) / len(starts)
             # A ramp between two midpoints shows in no slope, but does in the output.
             errors += max(abs(values.sum() - change) - errors.sum(), 0)
-            sharp = errors.max() <= tolerance * np.abs(values).max() + atol
+            sharp = errors.max() <= tolerance * np.abs(values).max() + FLOOR * case.output_size
             if sharp or 8 * count * starts.size > _MOST_CELLS:
                 break
-        return np.where(np.isfinite(values), values, 0), np.where(
-            np.isfinite(values + errors), errors, np.inf
-        )
+        values, errors = self.players.summed(np.array([values, errors]))
+        return values, errors
 
     def _sums(self, x: Floats, starts: Floats, count: int) -> tuple[Floats, Floats]:
         along = (np.arange(count)[:, None, None] + 0.5) / count
@@ -61,7 +60,7 @@ class PathIntegrals(Reference):
 def _reference(trial: Trial) -> Reference:
     if trial.case.domain.piecewise_constant:
         raise Unsupported("the model is piecewise constant, so it has no slopes to integrate")
-    return PathIntegrals(trial.case)
+    return _PathIntegrals(trial.case, trial.claim.players)
 
 
 def few_steps(evidence: Sequence[Evidence]) -> Cause | None:
@@ -122,6 +121,6 @@ INTEGRATED_GRADIENTS = Suite(
     _reference,
     [COMPLETENESS],
     games=["background"],
-    cases=partial(strategies.cases, rows=(1, 2, 3, 8, 20)),
+    cases=partial(strategies.cases, rows=(1, 2, 3, 8, 20), max_features=8),
     causes=[few_steps],
 )

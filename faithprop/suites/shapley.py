@@ -13,26 +13,37 @@ from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import AXIOMS
 from faithprop.properties.premises import recast
+from faithprop.truth.games import OfOutputs, OfTrees
 from faithprop.truth.references import Reference
 from faithprop.truth.shapley.coalitions import mean_values
-from faithprop.truth.shapley.references import OfOutputs, OfTrees
+from faithprop.truth.shapley.games import Index
+from faithprop.truth.shapley.masked import AllOrders
 
 _REORDERED_CASES = 3  # The first may depend on the order by coincidence.
 
 
-def of_the_game(trial: Trial) -> Reference:
+def of_the_game(trial: Trial, index: Index, of_outputs: Reference | None) -> Reference:
     """From the trees where they can be read. A generated model is small enough to enumerate."""
-    case, claim, of_outputs = trial.case, trial.claim, None
-    if claim.game == "background" and not claim.variant:
-        of_outputs = OfOutputs(case, trial.references.rows_in_run)
+    case, claim = trial.case, trial.claim
+    if claim.game != "background" or claim.variant:
+        of_outputs = None
     if of_outputs and case.generated:
         return of_outputs
     try:
-        return OfTrees(case, trial.references.trees(case), claim.game, claim.variant, of_outputs)
+        trees = trial.references.trees(case)
     except Unsupported:
         if of_outputs is None:
             raise
         return of_outputs
+    return OfTrees(case, trees, claim.game, claim.variant, index, claim.players, of_outputs)
+
+
+def weighted(trial: Trial, weights: AllOrders) -> Reference:
+    return OfOutputs(trial.case, trial.claim.players, weights, trial.references.rows_in_run)
+
+
+def _reference(trial: Trial) -> Reference:
+    return of_the_game(trial, "shapley", weighted(trial, AllOrders()))
 
 
 def feature_order(evidence: Sequence[Evidence]) -> Cause | None:
@@ -73,5 +84,5 @@ def _moves_with_the_order(each: Evidence) -> bool:
 
 
 SHAPLEY = Suite(
-    "shapley", "Shapley value", of_the_game, AXIOMS, games=tuple(GAMES), causes=[feature_order]
+    "shapley", "Shapley value", _reference, AXIOMS, games=tuple(GAMES), causes=[feature_order]
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.errors import Unsupported
 from faithprop.truth.shapley.of_models import Trees
 
@@ -23,7 +24,10 @@ class Expected(NamedTuple):
     errors: Floats
     """The true values lie within these of `values`. Infinite for a player that has none."""
     resolution: Floats
-    """For each row, the smallest error in a score that would be noticed; 0 if exact."""
+    """For each row, the smallest error in a score that would be noticed; 0 if exact.
+
+    It is in the output's units, also where the scores are per unit of a feature.
+    """
 
     @classmethod
     def exactly(cls, values: Floats) -> "Expected":
@@ -58,6 +62,29 @@ class Reference(ABC):
     def exact(self, row: Floats, player: int) -> Fraction | None:
         """One value in exact arithmetic, with which a violation is proved."""
         return None
+
+
+class RowByRow(Reference):
+    """A definition that is worked out for one row at a time, whatever its scores are."""
+
+    def __init__(self, case: Case, players: Players) -> None:
+        super().__init__(case)
+        self.players = players
+        self._last: dict[bytes, tuple[Floats, Floats]] = {}
+
+    @abstractmethod
+    def of_row(self, x: Floats, tolerance: float) -> tuple[Floats, Floats]:
+        """The values, and their error bars."""
+
+    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
+        # The last rows are kept, since a sampler is asked about one under dozens of seeds.
+        self._last = {
+            x.tobytes(): self._last.get(x.tobytes()) or self.of_row(x, tolerance) for x in rows
+        }
+        values, errors = np.array([self._last[x.tobytes()] for x in rows]).swapaxes(0, 1)
+        known = np.isfinite(values) & ~np.isnan(errors)
+        errors = np.where(known, errors, np.inf)
+        return Expected(np.where(known, values, 0), errors, errors.max(axis=1))
 
 
 class References:

@@ -11,9 +11,9 @@ import faithprop as fp
 from faithprop.errors import UsageError
 from faithprop.models.trees import tree_model
 from faithprop.strategies import Example, fitted_cases
+from faithprop.truth.games import OfTrees
 from faithprop.truth.references import References
 from faithprop.truth.shapley.of_models import UPSIDE_DOWN
-from faithprop.truth.shapley.references import OfTrees
 
 check = partial(fp.check, suite="shapley", properties=["shapley"], examples=12)
 FOREST_AND_BOOSTER = fitted_cases(

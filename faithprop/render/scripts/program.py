@@ -96,7 +96,7 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
 
 def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None:
     claim = trial.claim
-    if claim.suite.per_unit:
+    if claim.suite.name == "slope":
         script.add(
             f"steps = np.diag({literal(_STEP * call.case.domain.scale)})",
             "right = (predict(x + steps) - predict(x - steps)) / (2 * steps.diagonal())",
@@ -107,7 +107,11 @@ def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None
         script.add('print("right", given[[1, 0, *range(2, len(x))]])  # x0 and x1 interchanged')
         return
     # Where the scores need not be Shapley's, those still show a right sum and every right zero.
-    if claim.game == "background":
+    method, as_shapley = (
+        claim.definition,
+        claim.definition.name == "shapley" and not claim.players.groups,
+    )
+    if as_shapley and claim.game == "background":
         script.imports.add("import math")
         script.definitions[_SHAPLEY] = None
         script.add("right = shapley_values(predict, x, background)")
@@ -115,7 +119,7 @@ def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None
     else:
         values = trial.reference().rough_estimate(call.case.x)[0]
         script.add(f"right = {literal(values)}")
-        script.add('print("right", right)  # the Shapley values by the trees\' training weights')
+        script.add(f'print("right", right)  # the {method.noun}s, from their definition')
     if prop.about == "sum":
         script.add('print("sum: given", given.sum(), "right", right.sum())')
         if hasattr(call.answer, "base_values"):

@@ -176,7 +176,13 @@ class Reporting:
         return replace(
             result,
             rows=dataset.positions[violating],
-            by_feature=dict(zip(dataset.domain.names, shares.tolist(), strict=True)),
+            by_feature=dict(
+                zip(
+                    self.evaluator.claim.players.names(dataset.domain.names),
+                    shares.tolist(),
+                    strict=True,
+                )
+            ),
             allowed_share=self.settings.max_violations,
         )
 

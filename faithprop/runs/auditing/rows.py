@@ -115,14 +115,15 @@ def _record_finite(index: int, verdicts: Verdicts) -> None:
 
 def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdicts:
     scores = given.scores
-    if dataset.domain.gaps and np.isnan(scores).any():
+    if dataset.domain.gaps and task.claim.players.are_features and np.isnan(scores).any():
         scores = np.where(np.isnan(scores) & np.isnan(dataset.rows), 0, scores)
     verdicts = Verdicts.blank(scores, labels, len(task.props))
     if given.bases is not None:
         verdicts.bases[:] = given.bases
     if not np.isfinite(scores).all():
+        names = task.claim.players.names(dataset.domain.names)
         for row, feature in np.argwhere(~np.isfinite(scores))[::-1]:
-            name, score = dataset.domain.names[feature], scores[row, feature]
+            name, score = names[feature], scores[row, feature]
             verdicts.failures[int(row)] = MalformedScores(
                 f"the score of {name} is {score}, not finite"
             )
@@ -131,7 +132,8 @@ def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdict
 
 def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
     runner, failures = task.runner.fresh(), {}
-    scores, bases, done = np.full(dataset.rows.shape, np.nan), np.full(len(labels), np.nan), 0
+    shape = len(labels), task.claim.players.count(dataset.rows.shape[1])
+    scores, bases, done = np.full(shape, np.nan), np.full(len(labels), np.nan), 0
     try:
         for label in labels:
             answer = runner.answer_afresh(dataset.case_at(done, label=int(label)))

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import cloudpickle
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from faithprop.arrays import Floats, Ints
@@ -33,7 +34,9 @@ def judge_all_layers(
     of_faithfulness = [prop.faithfulness for prop in task.props]
     verdicts = _judge_all_rows(task, dataset, first, settings, name)
     if verdicts.interrupted == _DIED and task.runner.function and not task.runner.process:
-        isolated = Runner(task.runner.function, settings.model_copy(update={"isolate": True}))
+        isolated = Runner(
+            task.runner.function, settings.model_copy(update={"isolate": True}), task.claim
+        )
         isolated.varies = task.runner.varies
         return judge_all_layers(replace(task, runner=isolated), dataset, layers, settings, name)
     for layer in others:
@@ -54,7 +57,7 @@ def _judge_all_rows(
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)
     # Sampled truths take so long a row that they are better spread over the workers.
-    at_once &= dataset.domain.piecewise_constant or not task.claim.suite.games
+    at_once &= dataset.domain.piecewise_constant or not any(prop.statement for prop in task.props)
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (
@@ -70,7 +73,8 @@ def _judge_all_rows(
             jobs, (delayed(_judge_packed_chunk)(shared, *chunk) for chunk in chunks)
         )
 
-    parts = [Verdicts.blank(dataset.rows[:0], dataset.positions[:0], len(task.props))]
+    none = np.empty((0, task.claim.players.count(dataset.rows.shape[1])))
+    parts = [Verdicts.blank(none, dataset.positions[:0], len(task.props))]
     done, cause = 0, "it was interrupted"
     try:
         for part in results:

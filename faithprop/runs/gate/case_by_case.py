@@ -119,7 +119,7 @@ class CaseByCase(Comparer):
         slopes = trial.slopes if by_slopes and not case.domain.piecewise_constant else None
         truth = "" if slopes is None else f" Its slope is {slopes[feature]:+.4g}."
         outcome = Outcome.violated(
-            f"over three seeds, {case.domain.names[feature]} scored {was}, and now {now}.{truth}",
+            f"over three seeds, {trial.names[feature]} scored {was}, and now {now}.{truth}",
             feature,
         )
         title = f"the baseline's level of {name}"

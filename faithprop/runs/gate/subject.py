@@ -25,7 +25,7 @@ from faithprop.storage.config import Config
 # These change no case and no verdict.
 _INCIDENTAL = {"include_data", "shrink_budget", "case_dir", "isolate", "timeout"}
 _LOCATING = {"model", "data", "background", "drop"}  # What they lead to is compared instead.
-_JUDGING = {"suite", "tolerance", "radius", "output", "game", "top_k", "label"}
+_JUDGING = {"suite", "tolerance", "radius", "output", "game", "top_k", "groups", "label"}
 
 
 class Subject:
@@ -42,8 +42,9 @@ class Subject:
         """Its settings, without defaults: a release that changes one makes no baseline stale."""
         given = self.config.given_for(self.name)
         chosen = {key: given[key] for key in given if key in self.options.keys() - _INCIDENTAL}
-        if "suite" not in chosen and (said := unwrapped(self.explainer, Settings())[1].suite):
-            chosen["suite"] = said if isinstance(said, str) else said.name
+        said = unwrapped(self.explainer, Settings())[1].suite
+        if "suite" not in chosen and isinstance(said, str):
+            chosen["suite"] = said
         return comparable(json.loads(json.dumps(chosen).replace("Infinity", "1e308")))
 
     def as_recorded(self, settings: Mapping[str, Any]) -> "Subject":
@@ -133,5 +134,5 @@ class Measurer:
 
 def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Without the paths to the user's own model and data."""
-    located = settings.keys() & {"data", "background"}
+    located = "model" in settings and settings.keys() & {"data", "background"}
     return {key: value for key, value in settings.items() if not (located and key in _LOCATING)}

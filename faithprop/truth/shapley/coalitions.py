@@ -5,23 +5,27 @@ from math import comb
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, Ints
 from faithprop.errors import Unsupported
 
 MOST_PLAYERS = 16  # 65,536 coalitions, times the background
 _BATCH_VALUES = 2**18  # 2 MB of rows a call, which the cache holds
 
 
-def coalition_values(values: Callable[[Floats], Floats], x: Floats, background: Floats) -> Floats:
+def coalition_values(
+    values: Callable[[Floats], Floats], x: Floats, background: Floats, seats: Ints | None = None
+) -> Floats:
     """The mean output when a coalition takes its features from `x`, the rest from the background.
 
     The result has shape `(2,) * k`: index 1 on an axis means that the feature is in the coalition.
+    With `seats`, each feature's group, the axes are those of the groups.
     """
-    count = len(x)
+    seats = np.arange(len(x)) if seats is None else seats
+    count = int(seats.max()) + 1
     if count > MOST_PLAYERS:
         raise Unsupported(f"enumerating coalitions is limited to {MOST_PLAYERS} features")
     members = np.indices((2,) * count, dtype=bool).reshape(count, -1).T
-    return mean_values(values, x, background, members).reshape((2,) * count)
+    return mean_values(values, x, background, members[:, seats]).reshape((2,) * count)
 
 
 @np.errstate(invalid="ignore")  # log-odds can be infinite

@@ -1,11 +1,13 @@
-"""Shapley values over a background from a model's values alone: all mixtures, or a sample."""
+"""A game's values over a background from a model's outputs alone: all masks, or a sample."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 from math import comb
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints
+from faithprop.arrays import Flags, Floats, Ints, same
 from faithprop.errors import Unsupported
 
 MOST_DIFFERING = 16
@@ -13,14 +15,47 @@ _BATCH_CELLS = 2**18
 """2 MB of rows a call: the model's overhead is repaid, and the rows are still in the cache."""
 
 
+@dataclass(frozen=True)
+class AllOrders:
+    """Shapley's chance that a player joins each coalition. Other values have other chances."""
+
+    symmetric = True
+    """Whether all players are alike, so that those who change nothing can be left out."""
+
+    def chances(self, members: Flags, player: int) -> Floats:
+        """For each coalition `(coalitions, players)`, whether or not it has `player` already."""
+        count = members.shape[1]
+        by_size = np.array([1 / (count * comb(count - 1, size)) for size in range(count)])
+        return np.asarray(by_size[members.sum(axis=1) - members[:, player]])
+
+    def drawn(self, random: np.random.Generator, shape: tuple[int, int], player: int) -> Flags:
+        """Coalitions by those chances. The complement of each is as likely."""
+        times = random.random(shape, np.float32)
+        return np.asarray(times < times[:, [player]])
+
+
 class MaskedSamples:
     """The rows between `x` and each background row. It counts those that the model is given."""
 
-    def __init__(self, model: Callable[[Floats], Floats], x: Floats, background: Floats) -> None:
+    def __init__(
+        self,
+        model: Callable[[Floats], Floats],
+        x: Floats,
+        background: Floats,
+        seats: Ints | None = None,
+        weights: AllOrders | None = None,
+    ) -> None:
+        """`seats` gives each feature's player, where features play in groups."""
         self._model, self.x, self.background = model, x, background
-        self.differs = (background != x) & ~(np.isnan(background) & np.isnan(x))
+        self.seats, self.weights = seats, weights or AllOrders()
+        self.differs = ~same(background, x) | (not self.weights.symmetric)
+        self.sort_keys = background
+        if seats is not None:
+            self.differs = np.array([np.bincount(seats, row) > 0 for row in self.differs])
+            self.sort_keys = background[:, np.unique(seats, return_index=True)[1]]
+        self.players = self.differs.shape[1]
         self.features = np.flatnonzero(self.differs.any(axis=0))
-        """Those that differ anywhere. The value of any other is 0."""
+        """The players that differ anywhere. The value of any other is 0."""
         self.spent = 0
 
     def enumeration_cost(self) -> float:
@@ -31,25 +66,25 @@ class MaskedSamples:
 
     def enumerated(self) -> Floats:
         """Exactly. Each background row has a game of its own, among the features that differ."""
-        values = np.zeros(len(self.x))
+        values = np.zeros(self.players)
         rows, repeats = self._distinct()
         counts = self.differs[rows].sum(axis=1)
         for count in np.unique(counts[counts > 0]).tolist():
-            members, worth = _coalitions(count)
+            members, worth = _coalitions(self.weights, count)
             alike = np.flatnonzero(counts == count)
             for part in self._parts(len(alike), len(members)):
                 differs = self.differs[rows[alike[part]]]
                 present = members[:, np.maximum(differs.cumsum(axis=1) - 1, 0)].swapaxes(0, 1)
                 outputs = self._outputs(present, rows[alike[part]])
-                shares = (outputs - outputs[:, :1]) @ worth * repeats[alike[part], None]
-                np.add.at(values, np.nonzero(differs)[1], shares.ravel())
+                gains = (outputs - outputs[:, :1]) @ worth * repeats[alike[part], None]
+                np.add.at(values, np.nonzero(differs)[1], gains.ravel())
         return values / len(self.background)
 
     def along(self, ranks: Ints, rows: Ints) -> Floats:
         """What each feature adds when they arrive in the order of `ranks`, one order a row."""
         count = len(self.features)
         # A feature that never differs may come at any time.
-        times = np.zeros((len(rows), len(self.x)), np.int32)
+        times = np.zeros((len(rows), self.players), np.int32)
         times[:, self.features] = ranks
         steps = np.arange(count + 1, dtype=np.int32)[:, None]
         gains = [
@@ -60,11 +95,10 @@ class MaskedSamples:
         return np.where(self.differs[rows][:, self.features], marginals, 0)
 
     def of_feature(self, feature: int, rows: Ints, random: np.random.Generator) -> Floats:
-        """`(rows, 2)`: what one feature adds in a random order, and in the opposite order."""
+        """`(rows, 2)`: what one player adds to a random coalition, and to its complement."""
         gains = []
         for part in self._parts(len(rows), 4):
-            times = random.random((len(rows[part]), len(self.x)), np.float32)
-            before = times < times[:, [feature]]
+            before = self.weights.drawn(random, (len(rows[part]), self.players), feature)
             present = np.stack([before, before, ~before, ~before], axis=1)
             present[:, :, feature] = False, True, False, True
             outputs = self._outputs(present, rows[part])
@@ -72,11 +106,13 @@ class MaskedSamples:
         return np.where(self.differs[rows, feature, None], np.concatenate(gains), 0)
 
     def _outputs(self, present: Flags, rows: Ints) -> Floats:
-        """`(rows, mixtures)`, for a mask `(rows, mixtures, features)` of what is taken from x."""
-        step = max(1, _BATCH_CELLS // present[:, 0].size)
+        """`(rows, masks)`, for a mask `(rows, masks, features)` of what is taken from x."""
+        step = max(1, _BATCH_CELLS // (len(rows) * len(self.x)))
         outputs = []
         for start in range(0, present.shape[1], step):
-            mixed = np.where(present[:, start : start + step], self.x, self.background[rows, None])
+            mask = present[:, start : start + step]
+            mask = mask if self.seats is None else mask[..., self.seats]
+            mixed = np.where(mask, self.x, self.background[rows, None])
             flat = np.asarray(self._model(mixed.reshape(-1, len(self.x))), dtype=np.float64)
             outputs.append(flat.reshape(len(rows), -1))
             self.spent += flat.size
@@ -84,8 +120,8 @@ class MaskedSamples:
                 raise Unsupported("the output is not finite between the row and the background")
         return np.hstack(outputs)
 
-    def _parts(self, count: int, mixtures: int) -> Iterator[slice]:
-        step = max(1, _BATCH_CELLS // (mixtures * len(self.x)))
+    def _parts(self, count: int, masks: int) -> Iterator[slice]:
+        step = max(1, _BATCH_CELLS // (masks * len(self.x)))
         return (slice(start, start + step) for start in range(0, count, step))
 
     def _distinct(self) -> tuple[Ints, Ints]:
@@ -96,9 +132,9 @@ class MaskedSamples:
         return rows, repeats
 
 
-def _coalitions(count: int) -> tuple[Flags, Floats]:
-    """Who is in each coalition, and the weight of its output in each player's Shapley value."""
+@lru_cache(maxsize=MOST_DIFFERING)
+def _coalitions(weights: AllOrders, count: int) -> tuple[Flags, Floats]:
+    """Who is in each coalition, and the weight of its output in each player's value."""
     members = np.arange(2**count)[:, None] >> np.arange(count) & 1 == 1
-    joining = np.array([1 / (count * comb(count - 1, size)) for size in range(count)] + [0])
-    sizes = members.sum(axis=1, keepdims=True)
-    return members, np.where(members, joining[sizes - 1], -joining[sizes])
+    chances = np.column_stack([weights.chances(members, player) for player in range(count)])
+    return members, np.where(members, chances, -chances)

@@ -12,6 +12,7 @@ from faithprop.data.pipelines import Inside, with_every_kind_of_value
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models.trees import Ensemble, agreement
 from faithprop.models.trees.symmetric import upside_down
+from faithprop.truth.shapley.games import Index
 from faithprop.truth.shapley.trees import TreeTruth
 
 SUMMED = "summed over the columns that the pipeline makes of each feature"
@@ -61,14 +62,18 @@ class Trees:
             variants += [(*each, UPSIDE_DOWN) for each in variants]
         return variants
 
-    def truth(self, background: Floats | None, variant: Variant, features: int) -> TreeTruth:
+    def truth(
+        self, background: Floats | None, variant: Variant, seats: Ints, index: Index
+    ) -> TreeTruth:
+        """`seats` gives the player of each of the model's own features."""
         turned = UPSIDE_DOWN in variant and self.ensemble.symmetric
         return TreeTruth(
             upside_down(self.ensemble) if turned else self.ensemble,
             None if background is None else self.encoded(background),
-            self.sources,
+            seats if self.sources is None else seats[self.sources],
+            index=index,
             summed=SUMMED in variant,
-            count=features,
+            count=int(seats.max()) + 1,
         )
 
     def part(self, which: slice) -> Self:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.truth.shapley.masked import MaskedSamples
+from faithprop.truth.shapley.masked import AllOrders, MaskedSamples
 
 BUDGET = 2**19
 """Model rows for one row of scores, nearly all of them spent only in doubt."""
@@ -71,7 +71,7 @@ def estimate(
     def enumerated() -> Estimate:
         values = masked.enumerated()
         wrong = ~(np.abs(scores - values) <= slack(values))
-        return Estimate(values, np.zeros(len(masked.x)), wrong, slack(values), masked.spent)
+        return Estimate(values, np.zeros(masked.players), wrong, slack(values), masked.spent)
 
     enumeration = masked.enumeration_cost()
     if enumeration <= min(_WITHOUT_DOUBT, budget) or not len(masked.features):
@@ -102,7 +102,7 @@ def estimate(
 def rough_estimate(masked: MaskedSamples) -> tuple[Floats, Floats]:
     """The values after a first look, and errors that they seldom exceed but are not bound by."""
     if masked.enumeration_cost() <= _WITHOUT_DOUBT:
-        return masked.enumerated(), np.zeros(len(masked.x))
+        return masked.enumerated(), np.zeros(masked.players)
     sample = _Sample(masked, np.random.default_rng(0), rows_in_run=1)
     return sample.values, _RESOLVED * sample.noise()
 
@@ -114,7 +114,7 @@ class _Sample:
         self, masked: MaskedSamples, random: np.random.Generator, rows_in_run: int
     ) -> None:
         self.masked, self.random = masked, random
-        count, features = len(masked.x), masked.features
+        count, features = masked.players, masked.features
         self.values, self.spread = np.zeros((2, count))
         self.draws = np.full(count, np.inf)
         self.surprise = np.log(2 * count * rows_in_run * _MOST_LOOKS / _FALSE_ALARMS)
@@ -122,12 +122,16 @@ class _Sample:
         # Visiting every background row does more for the variance than opposite orders do.
         orders = _FIRST_LOOK // (len(features) + 1)
         fewest = int(np.clip(len(masked.background), _FEWEST_DRAWS, _MOST_FIRST_ROWS))
-        paired = orders >= 2 * fewest
-        rows = self._rows(orders // 2 if paired else fewest)
-        ranks = random.permuted(np.tile(np.arange(len(features)), (len(rows), 1)), axis=1)
-        marginals = [masked.along(ranks, rows)]
-        if paired:
-            marginals.append(masked.along(len(features) - 1 - ranks, rows))
+        if type(masked.weights) is AllOrders:
+            # One order of all the players then gives a marginal of each.
+            paired = orders >= 2 * fewest
+            rows = self._rows(orders // 2 if paired else fewest)
+            ranks = random.permuted(np.tile(np.arange(len(features)), (len(rows), 1)), axis=1)
+            both = [ranks, len(features) - 1 - ranks]
+            marginals = np.array([masked.along(each, rows) for each in both[: 1 + paired]])
+        else:
+            rows = self._rows(max(orders // 4, fewest))
+            marginals = np.array([masked.of_feature(i, rows, random) for i in features.tolist()]).T
         self.reach = float(np.abs(marginals).max())
         """The largest marginal of any feature, which stands in for the unknown range of each."""
         self._record(features, rows, np.mean(marginals, axis=0))
@@ -158,7 +162,7 @@ class _Sample:
         return np.arange(count).repeat(wanted // count)
 
     def _record(self, features: Ints, rows: Ints, marginals: Floats) -> None:
-        background = self.masked.background
+        background = self.masked.sort_keys
         repeats = len(rows) // len(background)
         if repeats > 1:  # what differs between background rows is no error, since all are there
             variance = marginals.reshape(-1, repeats, len(features)).var(axis=1, ddof=1).mean(0)

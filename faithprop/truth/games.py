@@ -1,6 +1,6 @@
 """The values of a cooperative game: from the model's trees, or from its outputs alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.truth.references import Expected, Reference
-from faithprop.truth.shapley.masked import MaskedSamples
+from faithprop.truth.shapley.games import Index
+from faithprop.truth.shapley.masked import AllOrders, MaskedSamples
 from faithprop.truth.shapley.of_models import Trees, Variant
 from faithprop.truth.shapley.sampling import estimate, rough_estimate
 from faithprop.truth.shapley.trees import TreeTruth
@@ -21,13 +23,14 @@ _REMEMBERED_ROWS = 128  # as many as an inference and a diagnosis look at
 class OfOutputs(Reference):
     """For any model, over the background: enumerated, or sampled with error bars."""
 
-    def __init__(self, case: Case, rows_in_run: int) -> None:
+    def __init__(self, case: Case, players: Players, weights: AllOrders, rows_in_run: int) -> None:
         super().__init__(case)
-        self._rows_in_run = rows_in_run
+        self._seats = players.seats(case.n_features) if players.groups else None
+        self._weights, self._rows_in_run = weights, rows_in_run
         self._estimated: dict[bytes, tuple[Floats, Floats]] = {}
 
     def _masked(self, x: Floats) -> MaskedSamples:
-        return MaskedSamples(self.case.values, x, self.case.background)
+        return MaskedSamples(self.case.values, x, self.case.background, self._seats, self._weights)
 
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
         found = []
@@ -56,13 +59,17 @@ class OfTrees(Reference):
     trees: Trees
     game: str
     variant: Variant
+    index: Index = "shapley"
+    players: Players = field(default_factory=Players)
     fallback: Reference | None = None
     """For rows on which the trees miss the model's value."""
 
     @cached_property
     def _truth(self) -> TreeTruth:
         background = self.case.background if self.game == "background" else None
-        return self.trees.truth(background, self.variant, self.case.n_features)
+        return self.trees.truth(
+            background, self.variant, self.players.seats(self.case.n_features), self.index
+        )
 
     @property
     def base(self) -> float:

@@ -1,0 +1,91 @@
+"""`reference_values`: the values that an audit holds scores to."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from faithprop.data.columns import Table
+from faithprop.errors import FaithpropError, Unsupported, UsageError
+from faithprop.judging.claim import Suite
+from faithprop.runs.terms import Terms
+from faithprop.settings import Settings
+
+
+def reference_values(
+    model: Any,
+    data: Table,
+    *,
+    suite: str | Suite = "shapley",
+    game: str | None = None,
+    background: Any = None,
+    output: str | None = None,
+    label: int | str | None = None,
+    groups: Any = None,
+) -> Any:
+    """The right attributions of every row, as a `shap.Explanation`, so that shap's plots work.
+
+    Trees are explained in what they add up to, and without a `background` in the path-dependent
+    game, as in shap. With more than two classes and no `label`, the last axis is the class.
+    Values that are not exact have their error bars in `lower_bounds` and `upper_bounds`. A row
+    that the model refuses, and a value that is not defined, is NaN.
+    """
+    import shap
+
+    given = {"suite": suite, "game": game, "background": background, "output": output}
+    given |= {"model": model, "data": data, "label": label, "groups": groups}
+    terms = _with_shaps_defaults(Terms.of(None, Settings.parse(given)))
+    dataset, claim = terms.dataset, terms.claim
+    assert dataset
+    rows, found = dataset.rows, []
+    for each in range(dataset.n_outputs) if claim.label is None else [claim.label]:
+        try:
+            reference = terms.trial(0, each).reference()
+            expected = reference.expected(rows, np.full((len(rows), 1), np.nan), claim.tolerance, 0)
+        except Unsupported as reason:
+            raise UsageError(f"there are no {claim.in_words(dataset)}: {reason}") from None
+        found.append((expected.values, expected.errors, np.full(len(rows), reference.base)))
+
+    def for_every_row(part: Any, *shape: int) -> Any:
+        whole = np.full((len(rows) + len(dataset.missing), *part.shape[1:]), np.nan)
+        whole[dataset.positions] = part
+        return whole.reshape(len(whole), *shape, *[len(found)][: claim.label is None])
+
+    names = list(replace(claim.players, pairs=False).names(dataset.domain.names))
+    shape = [len(names)] * (2 if claim.players.pairs else 1)
+    values, errors, bases = (np.stack(part, axis=-1) for part in zip(*found, strict=True))
+    values, bounds = np.where(np.isfinite(errors), values, np.nan), {}
+    if errors.any():
+        bounds = {"lower_bounds": values - errors, "upper_bounds": values + errors}
+    return shap.Explanation(
+        for_every_row(values, *shape),
+        base_values=for_every_row(bases) if claim.suite.games else None,
+        data=None if claim.players.groups else _shown(terms),
+        feature_names=names,
+        **{name: for_every_row(part, *shape) for name, part in bounds.items()},
+    )
+
+
+def _with_shaps_defaults(terms: Terms) -> Terms:
+    settings, claim, dataset = terms.settings, terms.claim, terms.dataset
+    assert dataset
+    if not dataset.model.has_trees:
+        return terms
+    if settings.game is None and settings.background is None and "tree-paths" in claim.suite.games:
+        terms = replace(terms, claim=replace(claim, game="tree-paths"))
+    for output in [] if settings.output else [claim.output, "margin"]:
+        with suppress(FaithpropError):
+            summed = terms.claiming(replace(terms.claim, output=output))
+            terms.references.trees(summed.trial(0).case)
+            return summed
+    return terms
+
+
+def _shown(terms: Terms) -> Any:
+    """The rows as the user knows them, for the plots' labels."""
+    dataset = terms.dataset
+    assert dataset
+    rows = np.full((len(dataset.rows) + len(dataset.missing), dataset.rows.shape[1]), np.nan)
+    rows[dataset.positions] = dataset.rows
+    return dataset.domain.frame(rows).to_numpy() if dataset.domain.levels else rows

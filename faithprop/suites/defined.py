@@ -1,0 +1,49 @@
+"""A suite whose definition is a function of the user's own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from faithprop.arrays import Floats
+from faithprop.cases.query import Explainer
+from faithprop.errors import FaithpropError, ModelError, Unsupported, UsageError
+from faithprop.judging.claim import Suite
+from faithprop.judging.property import Property
+from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Trial
+from faithprop.truth.references import RowByRow
+
+
+class _ByExplainer(RowByRow):
+    def __init__(self, definition: Explainer, trial: Trial) -> None:
+        super().__init__(trial.case, trial.claim.players)
+        self._runner = Runner(definition, claim=replace(trial.claim, top_k=None))
+        self._domain = trial.dataset.domain if trial.dataset else trial.case.domain
+
+    def of_row(self, x: Floats, tolerance: float) -> tuple[Floats, Floats]:
+        try:
+            values = self._runner.explain_afresh(replace(self.case, x=x, domain=self._domain))
+        except Unsupported:
+            raise
+        except FaithpropError as error:
+            message = str(error).replace("the explainer", "it", 1)
+            raise ModelError(f"the reference gave no scores: {message}") from error.__cause__
+        return values, np.zeros_like(values)
+
+
+def like_suite(name: str, definition: Explainer, like: Suite, axioms: Sequence[Property]) -> Suite:
+    if not callable(definition):
+        raise UsageError(f"a definition is an explainer, not a {type(definition).__name__}")
+    reference, noun = partial(_ByExplainer, definition), f"{name} score"
+    return Suite(
+        name,
+        noun,
+        reference,
+        axioms,
+        per_unit=like.per_unit,
+        cases=like.cases,
+        pairs=like.pairs,
+        seeded=True,
+    )
