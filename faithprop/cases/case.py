@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,10 @@ class Case:
         domain: Domain | None = None,
         origin: Origin | None = None,
     ) -> None:
-        """The background defaults to one row of zeros, and the domain to an unbounded one."""
+        """The background defaults to one row of zeros, and the domain to an unbounded one.
+
+        Inputs that have the model's `input_shape` are flattened.
+        """
         if not isinstance(model, Model):
             raise UsageError(f"a Case needs a faithprop.Model, not {type(model).__name__}")
         if output not in QUANTITIES:
@@ -62,6 +66,9 @@ class Case:
             rows.flags.writeable = False
         else:
             rows = frozen(rows)
+        if shape := model.input_shape:
+            point = point.ravel() if point.shape == shape else point
+            rows = rows.reshape(len(rows), prod(shape)) if rows.shape[1:] == shape else rows
         count = model.n_features or point.size
         if point.shape != (count,) or rows.shape[1:] != (count,) or not len(rows):
             raise UsageError(
@@ -111,7 +118,7 @@ class Case:
 
     @property
     def output_size(self) -> float:
-        """The output's size over the input and the background, which contributions share out."""
+        """The output's size over the input and the background, which contributions add up to."""
         return float(self.quantity.size(np.append(self.background_values, self.value)).max())
 
     @property

@@ -53,11 +53,11 @@ class Domain(Schema):
             piecewise_constant = any(isinstance(part, Forest) for part in parts)
             output_scale = 1.0 if model.regression else None
             return replace(
-                cls.unbounded(model.scale),
+                cls.unbounded(model.scale, model.input_shape),
                 piecewise_constant=piecewise_constant,
                 output_scale=output_scale,
             )
-        domain, outputs = cls.unbounded(spread(rows)), model.outputs(rows)
+        domain, outputs = cls.unbounded(spread(rows), model.input_shape), model.outputs(rows)
         if outputs.shape[1] == 1:
             domain = replace(domain, output_scale=float(spread(outputs)[0]))
         return replace(domain, names=model.feature_names or domain.names).probed(model, rows)

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from faithprop.arrays import Flags, Floats, frozen, same
 from faithprop.models.generated.base import default_names
@@ -43,15 +44,29 @@ class Schema:
     """The frame's own column labels, which may be padded or be numbers."""
     polars: Sequence[Any] = ()
     """The dtypes, if the user's frame is one of polars."""
+    shape: tuple[int, ...] | None = None
+    """One input's shape, if it is not flat. Rows hold its elements in C order."""
 
     def __post_init__(self) -> None:
         for name in ("scale", "lower", "upper"):
             object.__setattr__(self, name, frozen(getattr(self, name)))
 
     @classmethod
-    def unbounded(cls, scale: Floats) -> Self:
+    def unbounded(cls, scale: Floats, shape: tuple[int, ...] | None = None) -> Self:
         edge = np.full(len(scale), np.inf)
-        return cls(default_names(len(scale)), scale, -edge, edge, np.zeros(len(scale), dtype=bool))
+        names = coordinates(shape) if shape else default_names(len(scale))
+        return cls(names, scale, -edge, edge, np.zeros(len(scale), dtype=bool), shape=shape)
+
+    def shaped(self, rows: Floats) -> Floats:
+        """One row, or many, as inputs of the model's own shape."""
+        return rows.reshape(*rows.shape[:-1], *self.shape) if self.shape else rows
+
+    def flattened(self, inputs: ArrayLike) -> Floats:
+        """The reverse of `shaped`. What has not the inputs' shape stays as it is."""
+        array = np.asarray(inputs)
+        if self.shape and array.shape[-len(self.shape) :] == self.shape:
+            return array.reshape(*array.shape[: -len(self.shape)], len(self.names))
+        return array
 
     @property
     def dtype_names(self) -> list[str]:
@@ -141,6 +156,11 @@ class Schema:
             return "missing"
         levels = self.levels.get(feature)
         return f"{value + 0:{style}}" if levels is None else str(levels[round(value)])
+
+
+def coordinates(shape: tuple[int, ...]) -> tuple[str, ...]:
+    """The names of an input's elements, such as `x[0,2,1]`."""
+    return tuple(f"x[{','.join(map(str, position))}]" for position in np.ndindex(shape))
 
 
 def _codes(column: Any, levels: Sequence[Any]) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
-from faithprop.cases.query import Query
+from faithprop.cases.query import Query, on_flat_rows
 
 _FIRST_PIECES = 8  # so that a narrow bump cannot hide between the first nodes
 _MOST_PIECES_PER_ROW = 4096  # A path that needs more has a singularity.
@@ -14,16 +14,18 @@ _SIMPSON = np.array([1, 0, 4, 0, 1]) / 6
 _SIMPSON_HALVED = np.array([1, 4, 2, 4, 1]) / 12
 
 
+@on_flat_rows
 def gradient(q: Query) -> Floats:
     """Definition 3: `jax.grad` of the explained output, or PyTorch's autograd on its models."""
     return np.asarray(q.quantity.gradients(q.model, q.x[None], q.label)[0])
 
 
+@on_flat_rows
 def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
     """Integrated Gradients (Sundararajan, Taly and Yan, 2017), averaged over the background.
 
     Each straight path is integrated by Simpson's rule, and a piece is halved until halving moves
-    no score by more than its share of `tolerance`, times the output's size. The scores are never
+    no score by more than its part of `tolerance`, times the output's size. The scores are never
     rescaled to fit their sum.
     """
     starts = np.asarray(q.background, dtype=np.float64)
@@ -42,7 +44,7 @@ def integrated_gradients(q: Query, *, tolerance: float = 1e-7) -> Floats:
         integrand = slopes.reshape(points.shape) * travel[rows, None] * width
         fine = _SIMPSON_HALVED @ integrand
         change = np.abs(fine - _SIMPSON @ integrand).max(axis=1)
-        # The piece around a kink improves only as fast as it narrows, so its share has a floor.
+        # The piece around a kink improves only as fast as it narrows, so its part has a floor.
         rough = change > tolerance * max(width, 1 / 32)
         if width > _NARROWEST_SPIKE:
             # A spike between two nodes shows in no slope, but does in the output.

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.cases.query import Query
+from faithprop.cases.query import Query, on_flat_rows
 from faithprop.errors import Unsupported, UsageError, quoted
 from faithprop.models.trees import LIBRARIES, tree_model
 from faithprop.randomness import global_generators_seeded
@@ -25,12 +25,14 @@ _MULTICLASS_LIBRARIES = tuple(LIBRARIES[name] for name in ("XGBoost", "LightGBM"
 _REFUSED = "TreeExplainer explains only tree models, and does not take this one"
 
 
+@on_flat_rows
 def shapley(q: Query) -> Floats:
     """Exact interventional Shapley values, by enumerating every coalition of the features."""
     return shapley_values(coalition_values(q.predict, q.x, q.background))
 
 
-def shap(q: Query, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats:
+@on_flat_rows
+def shap(q: Query, /, *, algorithm: Algorithm = "kernel", **options: Any) -> Floats:
     """SHAP (Lundberg and Lee, 2017) through the shap library, on the whole background.
 
     `options` go to the explainer's call: `nsamples` and `l1_reg` for `"kernel"`, `max_evals` for

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.cases.query import Query
+from faithprop.cases.query import Query, on_flat_rows
 from faithprop.errors import Unsupported
 from faithprop.models import Model
 
@@ -54,6 +54,7 @@ def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floa
     return explain
 
 
+@on_flat_rows
 @_on_present_features
 def lime(
     q: Query, *, num_samples: int = 5000, discretize_continuous: bool = False, **options: Any
@@ -88,6 +89,7 @@ def lime(
     return np.asarray(weights / explainer.scaler.scale_)
 
 
+@on_flat_rows
 @_on_present_features
 def silo(
     q: Query,

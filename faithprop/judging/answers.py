@@ -72,7 +72,8 @@ def asked(
         with _GLOBAL_GENERATORS, global_generators_seeded(seed):
             returned = _called(explainer, query)
         for name in ("x", "background"):
-            if not np.array_equal(fields[name], getattr(case, name), equal_nan=True):
+            given = case.domain.shaped(getattr(case, name))
+            if not np.array_equal(fields[name], given, equal_nan=True):
                 raise ExplainerError(
                     f"the explainer changed q.{name} in place, which would corrupt its caller's "
                     f"data. Work on q.{name}.copy()."
@@ -143,7 +144,7 @@ def _is_of_class_1(scores: Floats, base: float, case: Case) -> bool:
 
 def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
     names = list(players.names(case.domain.names))
-    wanted = f"({len(names)},)"
+    wanted = case.domain.shape if case.domain.shape and players.are_features else (len(names),)
     if hasattr(returned, "detach"):
         returned = returned.detach()
     elif hasattr(returned, "loc") and set(returned.index) == set(names):
@@ -157,6 +158,8 @@ def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
     if not np.can_cast(scores.dtype, np.float64):
         kind = type(returned).__name__
         raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
+    if scores.shape == case.domain.shape:
+        scores = scores.ravel()
     if (scores := players.once_each(scores)).shape != (len(names),):
         raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
     if players.are_features:  # A gradient has nothing to say of a missing value.

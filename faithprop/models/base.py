@@ -156,8 +156,25 @@ class Model(ABC):
 
     @property
     def torch_module(self) -> Any:
-        """The model as a float64 PyTorch module that returns probabilities."""
+        """The model as a float64 PyTorch module, from a batch of its inputs to probabilities."""
         raise Unsupported("this model has no PyTorch form, so the query has no `torch_module`")
+
+    @property
+    def jax_logits(self) -> Callable[[Array], Array]:
+        """`fn` without its softmax or sigmoid head: one logit for each class."""
+        raise Unsupported("this model shows no logits in JAX, so the query has no `jax_logits`")
+
+    @property
+    def torch_logits(self) -> Any:
+        """`torch_module` without its softmax or sigmoid head: one logit for each class."""
+        raise Unsupported(
+            "this model shows no logits in PyTorch, so the query has no `torch_logits`"
+        )
+
+    @property
+    def input_shape(self) -> tuple[int, ...] | None:
+        """One input's shape, if it is not flat. Only the PyTorch forms take rows in that shape."""
+        return None
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

@@ -133,7 +133,7 @@ class _Watched:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._thing, name)
-        if not self._path and name in ("schema", "quantity"):
-            return _Watched(value, self._tell, f"{name}.")
+        if self._path in ("", "flat.") and name in ("schema", "quantity", "flat"):
+            return _Watched(value, self._tell, f"{self._path}{name}.")
         self._tell(self._path + name)
         return value

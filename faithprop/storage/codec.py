@@ -5,10 +5,11 @@ from dataclasses import fields, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
+from math import prod
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
@@ -49,6 +50,7 @@ class StoredDomain(Stored):
     stepwise: bool
     """Whether the model is piecewise constant."""
     output_scale: float | None = None
+    shape: tuple[PositiveInt, ...] | None = None
 
 
 class UsersModel(Stored):
@@ -135,6 +137,7 @@ class StoredCase(Stored):
                 epsilon=domain.epsilon,
                 stepwise=domain.piecewise_constant,
                 output_scale=domain.output_scale,
+                shape=domain.shape,
             ),
             integer_background=case.background.dtype.kind == "i",
         )
@@ -208,6 +211,8 @@ class StoredCase(Stored):
         stored = self.domain
         try:
             lengths = {len(part) for part in vars(stored).values() if isinstance(part, list)}
+            if stored.shape:
+                lengths.add(prod(stored.shape))
             if len(lengths) > 1 or min(stored.scale) <= 0:
                 raise ValueError("its domain does not describe its features")
             domain = Domain(
@@ -223,6 +228,7 @@ class StoredCase(Stored):
                 blanks=self.users_model.blanks if self.users_model else {},
                 framed=bool(self.users_model and self.users_model.framed),
                 levels=self.users_model.levels if self.users_model else {},
+                shape=stored.shape,
             )
             if self.rows and dataset:
                 own = {

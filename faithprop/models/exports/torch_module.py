@@ -51,6 +51,25 @@ class Average(torch.nn.Module):  # type: ignore[misc]
         return torch.stack([member(inputs) for member in self.members]).mean(dim=0)
 
 
+class AverageOfLogits(Average):
+    """The logarithm of the members' mean probabilities."""
+
+    def forward(self, inputs: Any) -> Any:
+        logits = torch.stack([member(inputs) for member in self.members])
+        return logits.softmax(dim=-1).mean(dim=0).log()
+
+
+class Around(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, inner: Any) -> None:
+        super().__init__()
+        self.inner = inner
+
+
+class Flattened(Around):
+    def forward(self, x: Any) -> Any:
+        return self.inner(x.flatten(1))
+
+
 def module_of(
     dense: Sequence[tuple[Floats, Floats]], activation: str, head: str | None, activations: str
 ) -> Any:
@@ -58,18 +77,29 @@ def module_of(
     new = partial(torch.nn.ReLU, True) if activations == "in-place" else _ACTIVATIONS[activation]
     shared, layers = new(), []
     for weights, biases in dense:
-        # Initialising the layer would draw from the user's global generator.
-        linear = torch.nn.utils.skip_init(torch.nn.Linear, *weights.shape, dtype=torch.float64)
-        linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
-        layers += [linear, shared if activations == "shared" else new()]
-    module = torch.nn.Sequential(*layers[:-1], *[torch.nn.Softmax(dim=-1)] * (head == "softmax"))
+        layers += [_linear(weights, biases), shared if activations == "shared" else new()]
+    module = torch.nn.Sequential(*layers[:-1])
+    if head == "softmax":
+        module.append(torch.nn.Softmax(dim=-1))
     if head in ("sigmoid", "logits"):
         module = (SigmoidClassifier if head == "sigmoid" else LogitClassifier)(module)
     return fed_copies(module, torch.float64)
 
 
-def average_of(members: Sequence[Any]) -> Any:
-    return fed_copies(Average(members), torch.float64)
+def _linear(weights: Floats, biases: Floats) -> Any:
+    # Initialising the layer would draw from the user's global generator.
+    linear = torch.nn.utils.skip_init(torch.nn.Linear, *weights.shape, dtype=torch.float64)
+    linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
+    return linear
+
+
+def average_of(members: Sequence[Any], *, logits: bool) -> Any:
+    return fed_copies((AverageOfLogits if logits else Average)(members), torch.float64)
+
+
+def then_multiplied(module: Any, matrix: Floats) -> Any:
+    """By a layer of its own, which methods with a rule for each layer can follow."""
+    return torch.nn.Sequential(module, _linear(matrix.T, 0 * matrix[:, 0])).eval()
 
 
 def outline(module: Any) -> str:

@@ -1,15 +1,20 @@
 """What all generated models share: they are plain data, and each feature has its own unit."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats, Ints, frozen
 from faithprop.models.base import Model
+
+if TYPE_CHECKING:
+    from jax import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +45,23 @@ class Generated(Model):
     def in_units(self, offset: ArrayLike, scale: ArrayLike) -> Self:
         """The same function of `z`, with other units for `x`."""
         return replace(self, offset=frozen(offset), scale=frozen(scale))
+
+    @property
+    def jax_logits(self) -> Callable[[Array], Array]:
+        import jax.numpy as jnp
+
+        raw_scores = self.raw.fn
+
+        def logits(x: Array) -> Array:
+            # Where two classes have one raw score, the first one's logit is 0.
+            scores = raw_scores(x)
+            return jnp.pad(scores, (self.n_classes - len(scores), 0))
+
+        return logits
+
+    @property
+    def torch_logits(self) -> Any:
+        return self.raw.torch_module
 
     def kink_distance(self, x: Floats) -> float:
         """Roughly how far `x` is from a point where the model has no derivative, in scales."""

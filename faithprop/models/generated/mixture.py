@@ -41,6 +41,10 @@ class Mixture(Generated):
         return self.parts[0].n_classes
 
     @property
+    def input_shape(self) -> tuple[int, ...] | None:
+        return self.parts[0].input_shape
+
+    @property
     def ignored(self) -> Flags:
         return np.asarray(np.all([np.asarray(part.ignored) for part in self.parts], axis=0))
 
@@ -56,6 +60,13 @@ class Mixture(Generated):
         return lambda x: sum((fn(x) for fn in others), first(x)) / len(self.parts)
 
     @property
+    def jax_logits(self) -> Callable[[Array], Array]:
+        import jax.numpy as jnp
+
+        fn = self.fn
+        return fn if self.regression else lambda x: jnp.log(fn(x))
+
+    @property
     def estimator(self) -> Any:
         forests = [part for part in self.parts if isinstance(part, Forest)]
         if not forests:
@@ -69,10 +80,21 @@ class Mixture(Generated):
 
     @property
     def torch_module(self) -> Any:
-        members = [part.torch_module for part in self.parts]
-        from faithprop.models.exports.torch_module import average_of
+        return self._averaged([part.torch_module for part in self.parts], logits=False)
 
-        return average_of(members)
+    @property
+    def torch_logits(self) -> Any:
+        members = [part.torch_logits for part in self.parts]
+        return self._averaged(members, logits=not self.regression)
+
+    def _averaged(self, members: list[Any], *, logits: bool) -> Any:
+        from faithprop.models.exports.torch_module import Flattened, average_of
+
+        fed = [
+            member if part.input_shape == self.input_shape else Flattened(member)
+            for part, member in zip(self.parts, members, strict=True)
+        ]
+        return average_of(fed, logits=logits)
 
     def regressor(self) -> Self:
         return self.of(*(part.regressor() for part in self.parts))

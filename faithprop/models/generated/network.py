@@ -144,6 +144,13 @@ class Network(Generated):
         head = None if self.regression else self.head
         return module_of(layers, self.activation, head, self.activations)
 
+    @property
+    def torch_logits(self) -> Any:
+        from faithprop.models.exports.torch_module import module_of
+
+        layers = self.unit_free_layers(all_classes=True)
+        return module_of(layers, self.activation, None, self.activations)
+
     def unit_free_layers(self, *, all_classes: bool) -> list[tuple[Floats, Floats]]:
         """The layers as a function of `x`, optionally with class 0's zero logit written out."""
         layers = self.layers

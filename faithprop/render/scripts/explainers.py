@@ -9,13 +9,14 @@ import numpy as np
 from faithprop.cases import Case
 from faithprop.cases.query import Query
 from faithprop.errors import UsageError
-from faithprop.models import Forest
+from faithprop.models import Forest, Mixture
 from faithprop.render.scripts.objects import add_module, estimator_source
 from faithprop.render.scripts.script import Script, keywords, listed, literal
 from faithprop.storage.targets import Target
 
 USE_PYTEST = "Use --pytest, which prints a test that imports faithprop."
 _PLAIN = ("label", "seed", "feature_names", "output", "categorical")
+_MODULES = {"torch_module": "module", "torch_logits": "logits_module"}
 
 
 def spelt_out(target: Target, case: Case) -> bool:
@@ -94,13 +95,15 @@ def add_import(script: Script, target: Target, root: Path) -> None:
 def add_query(script: Script, target: Target, case: Case, read: Collection[str]) -> str:
     """With only what the explainer read. Returns the expression for its answer."""
     script.imports.add("from types import SimpleNamespace")
-    fields: dict[str, dict[str, str]] = {"": {}}
-    for path in sorted(read):
-        holder, _, name = path.rpartition(".")
-        fields.setdefault(holder, {})[name] = _field(script, case, path)
-    for holder in sorted(fields.keys() - {""}):
-        fields[""][holder] = listed("SimpleNamespace(", keywords(fields[holder]), ")")
-    script.add(listed("q = SimpleNamespace(", keywords(fields[""]), ")"))
+
+    def source(path: str) -> str:
+        if path[:-1] in read:
+            return _field(script, case, path[:-1])
+        names = {each.removeprefix(path).split(".")[0] for each in read if each.startswith(path)}
+        fields = {name: source(f"{path}{name}.") for name in sorted(names)}
+        return listed("SimpleNamespace(", keywords(fields), ")")
+
+    script.add(f"q = {source('')}")
     script.add(f"np.random.seed({int(case.digest, 16) % 2**32})")
     options = keywords({name: literal(value) for name, value in target.options.items()})
     return f"explain({', '.join(['q', *options])})"
@@ -110,26 +113,30 @@ def _field(script: Script, case: Case, path: str) -> str:
     domain = case.domain
     frame = f"(lambda rows: pd.DataFrame(rows, columns={literal(list(domain.names))}, dtype=float))"
     frame = "table" if domain.levels else frame
+    shape = None if path.startswith("flat.") else domain.shape
+    shaped = f".reshape(-1, {', '.join(map(str, shape))})" if shape else ""
+    rows = f"np.array(rows, dtype=float).reshape(-1, {case.n_features})"
+    path = path.removeprefix("flat.")
     if path in _PLAIN:
         return literal(getattr(Query.of(case), path))
     if path in ("frame", "background_frame", "schema.frame"):
         script.imports.add("import pandas as pd")
     elif path == "estimator":
         _add_estimator(script, case)
-    elif path == "torch_module":
-        add_module(script, case.model.torch_module)
+    elif path in _MODULES:
+        add_module(script, getattr(Query.of(case), path), _MODULES[path])
         script.add(f"torch.manual_seed({int(case.digest, 16) % 2**32})")
-    elif path == "fn":
+    elif path in ("fn", "jax_logits"):
         script.imports.add("import jax")
         script.add('jax.config.update("jax_enable_x64", True)')
     known = {
-        "x": "x.copy()",
-        "background": "background.copy()",
-        "predict": "lambda rows: predict(np.array(rows, dtype=float, ndmin=2))",
-        "predict_proba": "lambda rows: outputs(np.array(rows, dtype=float, ndmin=2))",
+        **_MODULES,
+        "x": f"x.reshape({shape}).copy()" if shape else "x.copy()",
+        "background": f"background{shaped}.copy()",
+        "predict": f"lambda rows: predict({rows})",
+        "predict_proba": f"lambda rows: outputs({rows})",
         "estimator": "model",
-        "torch_module": "module",
-        "fn": "lambda x: outputs(x[None], jax.numpy)[0]",
+        "fn": "lambda x: outputs(x.reshape(1, -1), jax.numpy)[0]",
         "frame": f"{frame}(x[None])",
         "background_frame": f"{frame}(background)",
         "schema.frame": frame,
@@ -139,9 +146,21 @@ def _field(script: Script, case: Case, path: str) -> str:
         "schema.framed": literal(domain.framed),
         "quantity.classes": literal(case.quantity.classes),
     }
+    if path == "jax_logits":
+        return f"lambda x: {_logits(case)}"
     if path not in known:
         raise UsageError(f"the explainer reads q.{path}, which only faithprop has. {USE_PYTEST}")
     return known[path]
+
+
+def _logits(case: Case) -> str:
+    """As `Query.jax_logits` has them, in terms of the functions that `add_model` defines."""
+    traced = "(x.reshape(1, -1), jax.numpy)[0]"
+    if not case.quantity.classes:
+        return f"outputs{traced}"
+    if isinstance(case.model, Mixture):
+        return f"jax.numpy.log(outputs{traced})"
+    return f"(z := logits{traced}) - z[1]" if Query.of(case).negates_margin else f"logits{traced}"
 
 
 def _add_estimator(script: Script, case: Case) -> None:

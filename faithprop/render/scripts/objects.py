@@ -16,9 +16,9 @@ _NODE_ARRAYS = (
     *("weighted_n_node_samples", "value"),
 )
 
-_LINEAR = """def linear(weight, bias):
-    layer = torch.nn.Linear(len(weight[0]), len(bias), dtype=torch.float64)
-    layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+_LOADED = """def loaded(layer, *values):
+    tensors = [torch.tensor(each, dtype=torch.float64) for each in values]
+    layer.double().load_state_dict(dict(zip(layer.state_dict(), tensors)))
     return layer"""
 
 
@@ -47,7 +47,7 @@ def _fitted_source(script: Script, estimator: Any) -> str:
     given = {k: v for k, v in estimator.get_params(deep=False).items() if v != defaults[k].default}
     made = listed(f"{script.named(type(estimator))}(", sources(given), ")")
     if hasattr(estimator, "apply"):
-        _define(script, with_nodes)
+        define(script, with_nodes)
         trees = [
             {name: getattr(member.tree_, name) for name in _NODE_ARRAYS}
             for member in getattr(estimator, "estimators_", [estimator])
@@ -55,7 +55,7 @@ def _fitted_source(script: Script, estimator: Any) -> str:
         nodes = estimator_source(script, trees)
         return listed("with_nodes(", [made, literal(estimator.n_features_in_), nodes], ")")
     if hasattr(estimator, "coefs_"):
-        _define(script, with_weights)
+        define(script, with_weights)
         layers = map(literal, (estimator.coefs_, estimator.intercepts_))
         return listed("with_weights(", [made, *layers], ")")
     script.definitions[_FITTED] = None
@@ -63,14 +63,18 @@ def _fitted_source(script: Script, estimator: Any) -> str:
     return listed("fitted(", [made, *sources(learnt)], ")")
 
 
-def _define(script: Script, definition: Any) -> None:
-    """Copies one of faithprop's own functions or classes, less its annotations."""
+def define(script: Script, definition: Any) -> str:
+    """Copies one of faithprop's own functions or classes, less its annotations. Gives its name."""
+    for parent in getattr(definition, "__bases__", ()):
+        if parent.__module__.startswith("faithprop."):
+            define(script, parent)
     text = inspect.getsource(definition)
     script.definitions[re.sub(r": Any| -> \w+|  # type: .*", "", text)] = None
+    return str(definition.__name__)
 
 
-def add_module(script: Script, module: Any) -> None:
-    """It leaves the module in `module`. A layer that runs twice stays one object."""
+def add_module(script: Script, module: Any, name: str) -> None:
+    """It leaves the module in `name`. A layer that runs twice stays one object."""
     import torch
 
     script.imports.add("import torch")
@@ -78,25 +82,29 @@ def add_module(script: Script, module: Any) -> None:
     shared: dict[Any, str] = {}
 
     def source(layer: Any) -> str:
+        kind = type(layer)
         if uses[layer] > 1 and layer not in shared:
             shared[layer] = f"shared{len(shared)}"
             script.add(f"{shared[layer]} = torch.nn.{layer!r}")
         if layer in shared:
             return shared[layer]
-        if isinstance(layer, torch.nn.Linear):
-            script.definitions[_LINEAR] = None
-            arrays = (literal(each.detach().numpy()) for each in (layer.weight, layer.bias))
-            return listed("linear(", list(arrays), ")")
-        if isinstance(layer, torch.nn.Sequential):
+        if kind is torch.nn.Sequential:
             return listed("torch.nn.Sequential(", list(map(source, layer)), ")")
-        if isinstance(layer, torch.nn.ModuleList):
+        if kind is torch.nn.ModuleList:
             return listed("[", list(map(source, layer)), "]")
-        if type(layer).__module__.startswith("torch."):
-            return f"torch.nn.{layer!r}"
-        _define(script, type(layer))
-        return f"{type(layer).__name__}({source(next(layer.children()))})"
+        if not kind.__module__.startswith("torch."):
+            parts = (getattr(layer, each) for each in inspect.signature(kind).parameters)
+            given = [source(each) if callable(each) else literal(each) for each in parts]
+            return listed(f"{define(script, kind)}(", given, ")")
+        made = f"torch.nn.{layer!r}"
+        if kind is torch.nn.MultiheadAttention:  # Its repr shows its parts, and not its arguments.
+            made = f"torch.nn.MultiheadAttention({layer.embed_dim}, 1, batch_first=True)"
+        if not (state := layer.state_dict()):
+            return made
+        script.definitions[_LOADED] = None
+        return listed("loaded(", [made, *(literal(each.tolist()) for each in state.values())], ")")
 
     script.add(
-        f"module = {source(module)}.eval()",
-        "module.register_forward_pre_hook(lambda _, x: x[0].to(torch.float64, copy=True))",
+        f"{name} = {source(module)}.eval()",
+        f"{name}.register_forward_pre_hook(lambda _, x: x[0].to(torch.float64, copy=True))",
     )

@@ -91,7 +91,8 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
         script.add(f"given = {asked}.loc[{literal(list(case.domain.names))}].to_numpy()")
     else:
         detach = ".detach()" if hasattr(answer, "detach") else ""
-        script.add(f"given = np.asarray({asked}{detach})")
+        flat = ".ravel()" if case.domain.shape else ""
+        script.add(f"given = np.asarray({asked}{detach}){flat}")
 
 
 def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None:
