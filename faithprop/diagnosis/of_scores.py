@@ -162,8 +162,8 @@ def truncated(evidence: Sequence[Evidence]) -> Cause | None:
     ]
     if not kept or evidence[0] not in lacking or len(lacking) < 2:
         return None
-    counts = [np.count_nonzero(each.got) for each in (*lacking, *evidence)]
-    if min(counts[: len(lacking)]) != kept or max(counts) != kept:
+    at_the_ceiling = np.mean([np.count_nonzero(each.got) == kept for each in lacking])
+    if at_the_ceiling < _MOSTLY or any(np.count_nonzero(each.got) > kept for each in evidence):
         return None
     # One feature that is always left out is neglected, and not cut off.
     if len({(each.got == 0).tobytes() for each in lacking}) == 1:

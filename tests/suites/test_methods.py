@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import faithprop as fp
+from benchmarks import definitions
 from faithprop.explainers import gradient, shapley
 from tests.helpers import verdicts, words
-from tests.suites import definitions
 
 RANDOM = np.random.default_rng(0)
 ROWS, BACKGROUND = RANDOM.normal(size=(5, 4)), RANDOM.normal(size=(3, 4))

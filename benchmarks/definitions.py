@@ -1,6 +1,6 @@
 """Each method by brute force, straight from its definition. Nothing here comes from faithprop."""
 
-from itertools import combinations, permutations, product
+from itertools import combinations, pairwise, permutations, product
 from math import factorial
 
 import numpy as np
@@ -85,3 +85,13 @@ def smoothgrad(f, x, background, noise):
     nodes, weights = np.polynomial.hermite_e.hermegauss(12)
     grid = np.array(list(product(range(len(nodes)), repeat=len(x))))
     return (weights / weights.sum())[grid].prod(axis=1) @ slopes(f, x + noise * nodes[grid])
+
+
+def saabas(trees, table):
+    """Of the mean of scikit-learn's regression trees, for the one row of `table`."""
+    values = np.zeros(np.shape(table)[1])
+    for tree in trees:
+        path, means = tree.decision_path(np.asarray(table)).indices, tree.tree_.value[:, 0, 0]
+        for node, child in pairwise(path):
+            values[tree.tree_.feature[node]] += (means[child] - means[node]) / len(trees)
+    return values

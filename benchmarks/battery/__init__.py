@@ -1,0 +1,1 @@
+"""faithprop tested by Hypothesis: any model, method, form, statement and command together."""

@@ -1,0 +1,128 @@
+"""Models as users have them, with their outputs as users compute them."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import faithprop as fp
+
+NAMES = ["pay", "age", "debt"]
+_QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
+_LIGHT = {"n_estimators": 6, "num_leaves": 6, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}
+_ESTIMATORS = {
+    "sklearn.tree.DecisionTreeRegressor": {"max_leaf_nodes": 9, "random_state": 0},
+    "sklearn.ensemble.RandomForestRegressor": {
+        "n_estimators": 3,
+        "max_depth": 4,
+        "random_state": 0,
+    },
+    "sklearn.ensemble.RandomForestClassifier": {
+        "n_estimators": 3,
+        "max_depth": 4,
+        "random_state": 0,
+    },
+    "sklearn.ensemble.GradientBoostingRegressor": {"n_estimators": 6, "random_state": 0},
+    "sklearn.ensemble.GradientBoostingClassifier": {"n_estimators": 6, "random_state": 0},
+    "sklearn.linear_model.Ridge": {},
+    "sklearn.linear_model.LogisticRegression": {"C": 0.3},
+    "sklearn.neural_network.MLPClassifier": {
+        "hidden_layer_sizes": (5,),
+        "activation": "tanh",
+        "max_iter": 30,
+        "learning_rate_init": 0.03,
+        "random_state": 0,
+    },
+    "sklearn.svm.SVR": {},
+    "xgboost.XGBRegressor": {"n_estimators": 6, "max_depth": 3, "n_jobs": 1},
+    "xgboost.XGBClassifier": {"n_estimators": 6, "max_depth": 3, "n_jobs": 1},
+    "lightgbm.LGBMRegressor": _LIGHT,
+    "lightgbm.LGBMClassifier": _LIGHT,
+    "catboost.CatBoostRegressor": {"iterations": 6, "depth": 3, **_QUIET},
+}
+ESTIMATORS = [name for name in _ESTIMATORS if find_spec(name.partition(".")[0])]
+SMOOTH = ESTIMATORS[5:9]
+
+
+class OwnPipeline(Pipeline):
+    """As other libraries derive theirs."""
+
+
+WRAPPERS = {
+    "bare": lambda estimator: estimator,
+    "scaled": lambda estimator: make_pipeline(StandardScaler(), estimator),
+    "subclass": lambda estimator: OwnPipeline([("scale", StandardScaler()), ("last", estimator)]),
+    "reordered": lambda estimator: make_pipeline(
+        ColumnTransformer([("scale", StandardScaler(), ["debt"])], remainder="passthrough"),
+        estimator,
+    ),
+    "searched": lambda estimator: GridSearchCV(estimator, {}, cv=2),
+    "calibrated": lambda estimator: CalibratedClassifierCV(estimator, cv=2, ensemble=False),
+    "black box": lambda estimator: estimator,
+}
+
+
+def is_classifier(estimator):
+    return estimator.endswith(("Classifier", "LogisticRegression"))
+
+
+def frame(rows):
+    return pd.DataFrame(np.asarray(rows, dtype=float), columns=NAMES)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: Any
+    """What faithprop is given."""
+    whole: Any
+    data: pd.DataFrame
+    background: pd.DataFrame
+    classes: int
+
+    @property
+    def last_step(self):
+        inner = getattr(self.whole, "best_estimator_", self.whole)
+        return inner[-1] if isinstance(inner, Pipeline) else inner
+
+    def inside(self, table):
+        """The rows as the last step gets them."""
+        return self.whole[:-1].transform(table) if isinstance(self.whole, Pipeline) else table
+
+    def output(self, name, label):
+        """A function of rows. The definitions ask for the same ones many times."""
+
+        @cache
+        def of_bytes(content):
+            table = frame(np.frombuffer(content).reshape(-1, len(NAMES)))
+            if name == "prediction":
+                return np.asarray(self.whole.predict(table), dtype=float)
+            chances = self.whole.predict_proba(table)[:, label].astype(float)
+            return chances if name == "probability" else np.log(chances / (1 - chances))
+
+        return lambda rows: of_bytes(np.ascontiguousarray(rows, dtype=float).tobytes())
+
+
+@cache
+def fitted(estimator, wrapper, classes, seed):
+    random = np.random.default_rng(seed)
+    plain = random.normal(size=(150, 3))
+    target = plain @ [1.0, -0.7, 0.5] + plain.prod(axis=1) + plain[:, 0] * plain[:, 1]
+    if classes:
+        target = np.searchsorted(np.quantile(target, np.arange(1, classes) / classes), target)
+    rows = frame((plain * [1, 2, 0.5] + [0, 1, -1]).round(3))
+    module, _, name = estimator.rpartition(".")
+    bare = getattr(import_module(module), name)(**_ESTIMATORS[estimator])
+    model = whole = WRAPPERS[wrapper](bare).fit(rows, target)
+    if wrapper == "black box":
+        predict = whole.predict_proba if classes else whole.predict
+        model = fp.Model.from_predict(lambda at: predict(frame(at)), feature_names=NAMES)
+    return Fitted(model, whole, rows[:12], rows[-4:].reset_index(drop=True), classes)

@@ -1,0 +1,171 @@
+"""What is drawn: a model, a right explanation in some form, what is stated, and a command."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+import shap
+from hypothesis import strategies as st
+
+from benchmarks import definitions
+from benchmarks.battery import models
+from benchmarks.battery.models import NAMES, frame
+
+_HIERARCHY = [[0, 2], [1]]
+_OF_ANY_MODEL = {
+    "shapley": definitions.shapley,
+    "banzhaf": definitions.banzhaf,
+    "owen": partial(definitions.owen, hierarchy=_HIERARCHY),
+    "occlusion": definitions.occlusion,
+    "interactions": definitions.interactions,
+}
+_OF_SMOOTH_MODELS = {
+    "slope": lambda f, x, background: definitions.slopes(f, x[None])[0],
+    "input-x-gradient": definitions.input_x_gradient,
+    "integrated-gradients": definitions.integrated_gradients,
+    "smoothgrad": partial(definitions.smoothgrad, noise=0.2),
+}
+_SUITES = {
+    "owen": {"name": "owen", "partition": _HIERARCHY},
+    "smoothgrad": {"name": "smoothgrad", "noise": 0.2},
+    "tree-paths": "shapley",
+    "tree-background": "shapley",
+}
+_OF_SHAP = ("tree-paths", "tree-background", "saabas")
+_WITHOUT_A_GAME = ("slope", "input-x-gradient", "smoothgrad")
+CALLED = ("function", "bound function", "shap explainer")
+
+CHANGES = {
+    "scaled": (lambda scores: 1.3 * scores, {"constant-factor"}),
+    "negated": (lambda scores: -scores, {"constant-factor", "wrong-class"}),
+    "swapped": (lambda scores: scores[..., [1, 0, 2]], {"permuted-features"}),
+    "unsigned": (np.abs, {"absolute-value"}),
+    "one dropped": (lambda scores: scores * [0, 1, 1], set()),
+    "one moved": (lambda s: s + 0.2 * np.abs(s).max(-1, keepdims=True) * [1, -1, 0], set()),
+    "zeros": (np.zeros_like, {"all-zeros"}),
+}
+"""Each with the causes that may be named for it."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    estimator: str
+    wrapper: str
+    classes: int
+    seed: int
+    method: str
+    output: str
+    form: str
+    unstated: frozenset[str]
+    command: str
+    change: str
+
+    @property
+    def fitted(self):
+        return models.fitted(self.estimator, self.wrapper, self.classes, self.seed)
+
+    @property
+    def options(self):
+        options = {"suite": _SUITES.get(self.method, self.method), "output": self.output}
+        if self.classes:
+            options["label"] = 1
+        if self.method in ("tree-paths", "saabas"):
+            options["game"] = "tree-paths"
+        elif self.method not in _WITHOUT_A_GAME:
+            options["background"] = self.fitted.background
+        if self.form == "top-k":
+            options["top_k"] = 2
+        return {key: value for key, value in options.items() if key not in self.unstated}
+
+    def given(self, change=lambda scores: scores):
+        """The explanation in its form, after `change`."""
+        data, right = self.fitted.data, partial(_right, self.fitted, self.method, self.output)
+        if self.form == "shap explainer":
+            explainer = _tree_explainer(self.fitted, self.method)
+            return partial(explainer, approximate=True) if self.method == "saabas" else explainer
+        if self.form == "function":
+            define = (_OF_ANY_MODEL | _OF_SMOOTH_MODELS)[self.method]
+            return lambda q: change(
+                define(self.fitted.output(q.output, q.label), q.x, q.background)
+            )
+        if self.form == "bound function":
+            return lambda q: change(right(tuple(q.x)))
+        scores = change(self.right_scores)
+        if self.form == "explanation":
+            return shap.Explanation(scores, np.full(len(data), self.base))
+        if self.form == "with bases":
+            return np.c_[scores, np.full(len(data), self.base)]
+        if self.form == "top-k":
+            return np.where(np.abs(scores) > np.abs(scores).min(axis=1, keepdims=True), scores, 0)
+        if self.form == "file":
+            path = f"{crc32(scores.tobytes())}.csv"
+            pd.DataFrame(scores, columns=NAMES).iloc[:, ::-1].to_csv(path, index=False)
+            return path
+        return pd.DataFrame(scores, columns=NAMES) if self.form == "frame" else scores
+
+    @property
+    def right_scores(self):
+        rows = self.fitted.data.itertuples(index=False, name=None)
+        return np.array([_right(self.fitted, self.method, self.output, row) for row in rows])
+
+    @property
+    def base(self):
+        if self.method in _OF_SHAP:
+            return np.ravel(_tree_explainer(self.fitted, self.method).expected_value)[:2][-1]
+        return self.fitted.output(self.output, 1)(self.fitted.background).mean()
+
+
+@cache
+def _tree_explainer(fitted, method):
+    rows = fitted.inside(fitted.background) if method == "tree-background" else None
+    return shap.TreeExplainer(fitted.last_step, rows)
+
+
+@cache
+def _right(fitted, method, output, row):
+    """Of class 1, in the order of the data's columns."""
+    if method not in _OF_SHAP:
+        define = (_OF_ANY_MODEL | _OF_SMOOTH_MODELS)[method]
+        return define(fitted.output(output, 1), np.array(row), fitted.background.to_numpy())
+    options = {"check_additivity": False, "approximate": method == "saabas"}
+    values = _tree_explainer(fitted, method).shap_values(fitted.inside(frame([row])), **options)[0]
+    values = values[:, 1] if values.ndim == 2 else values
+    reordered = hasattr(fitted.whole, "steps") and hasattr(fitted.whole[0], "transformers")
+    return values[[1, 2, 0]] if reordered else values
+
+
+@st.composite
+def scenarios(draw):
+    def pick(choices):
+        return draw(st.sampled_from(list(choices)))
+
+    estimator = pick(models.ESTIMATORS)
+    classifier, smooth = models.is_classifier(estimator), estimator in models.SMOOTH
+    classes = pick([2] if "GradientBoosting" in estimator else [2, 3]) if classifier else 0
+    wrapper = pick(each for each in models.WRAPPERS if classifier or each != "calibrated")
+    methods = [*_OF_ANY_MODEL, "shapley", *(_OF_SMOOTH_MODELS if smooth else ())]
+    if not smooth and wrapper not in ("calibrated", "black box"):
+        methods += ["tree-paths", "tree-paths"]
+        # shap reads other libraries' trees with faults of its own, which docs/libraries.md lists.
+        methods += ["tree-background", "saabas"] if estimator.startswith("sklearn") else []
+    method, averaged = pick(methods), "Forest" in estimator
+    outputs = ["probability"] if averaged else ["probability", "logit"]
+    if method in _OF_SHAP and not averaged:
+        outputs = ["margin"]
+    output = pick(outputs) if classifier else "prediction"
+
+    forms = ["array", "bound function", "shap explainer" if method in _OF_SHAP else "function"]
+    if method != "interactions":
+        forms += ["frame", "file"]
+    if method not in ("interactions", *_WITHOUT_A_GAME):
+        forms += ["explanation", "with bases", "top-k"]
+    form = pick(forms)
+    # Slopes have defaults, and a function is told what is left out, so neither is inferred.
+    told = method == "slope" or form == "bound function"
+    optional = ["game", "background"] if told else ["game", "background", "output", "label"]
+    unstated = draw(st.one_of(st.just(frozenset()), st.frozensets(st.sampled_from(optional))))
+    command = pick(["audit", "check", "replay", "gate"]) if form in CALLED else "audit"
+    parts = estimator, wrapper, classes, pick(range(3)), method, output, form, unstated, command
+    return Scenario(*parts, pick(CHANGES))
