@@ -12,6 +12,7 @@ from .classifiers import (
     polynomial_models,
     softmax_models,
 )
+from .everything import all_cases
 from .fitted import Example, fitted_cases, reduced, without
 from .generated_cases import (
     awkward_cases,
@@ -22,8 +23,10 @@ from .generated_cases import (
     mild_cases,
     monotonic_cases,
     monotonic_contribution_cases,
+    regression_cases,
     tied_cases,
 )
+from .networks import network_cases
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
 from .real_rows import cases_near, unusual_rows
 from .traits import Trait, trait_names, traits
@@ -38,6 +41,8 @@ NAMED = {
     "fitted": fitted_cases,
     "awkward": awkward_cases,
     "tied": tied_cases,
+    "networks": network_cases,
+    "all": all_cases,
 }
 """The case strategies that `--cases` and the config file can name."""
 
@@ -46,6 +51,7 @@ __all__ = [
     "Example",
     "Neighbourhood",
     "Trait",
+    "all_cases",
     "awkward_backgrounds",
     "awkward_cases",
     "backgrounds",
@@ -66,8 +72,10 @@ __all__ = [
     "monotonic_contribution_cases",
     "monotonic_models",
     "neighbourhoods",
+    "network_cases",
     "polynomial_models",
     "reduced",
+    "regression_cases",
     "softmax_models",
     "tied_cases",
     "trait_names",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.models import Forest, Generated, Mixture, Network, Polynomial
+from faithprop.models import Architecture, Forest, Generated, Mixture, Network, Polynomial
 
 Edit = Callable[..., Generated]
 
@@ -31,6 +31,8 @@ def of_classes(model: Generated, classes: Sequence[int]) -> Generated:
             last = last[:, 1:] - last[:, :1]
             weights, biases = (*model.weights[:-1], last[:-1]), (*model.biases[:-1], last[-1])
             return replace(model, weights=weights, biases=biases)
+        case Architecture():
+            return replace(model, classes=tuple(model.classes[each] for each in classes))
         case Polynomial() if classes[0]:
             return replace(model, coefficients=-model.coefficients, bias=-model.bias)
         case Forest():
@@ -90,6 +92,12 @@ def restyled(model: Generated, part: str, old: str, new: str) -> Generated:
     """With the `head` or the `activations` of its PyTorch form written another way."""
     changes: dict[str, Any] = {part: new}
     return replace(model, **changes) if getattr(model, part, None) == old else model
+
+
+@_of_each_part
+def rebuilt(model: Generated, changes: dict[str, Any]) -> Generated:
+    """An architecture with some of its fields changed."""
+    return replace(model, **changes) if isinstance(model, Architecture) else model
 
 
 @_of_each_part

@@ -91,6 +91,16 @@ def forest_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
     return _cases(models_with_inputs(families.forests(), **shape), _FEW_ROWS).map(_with_ties)
 
 
+def regression_cases() -> st.SearchStrategy[Case]:
+    """The default models as regressors, which predict their score for class 1."""
+
+    def of_regressor(case: Case) -> Case:
+        assert case.generated
+        return Case(case.generated.regressor(), case.x, 0, case.background, case.seed, "prediction")
+
+    return cases().map(of_regressor)
+
+
 def awkward_cases() -> st.SearchStrategy[Case]:
     """Small models whose backgrounds have tied, constant and integer columns."""
     return cases(backgrounds=awkward_backgrounds, max_features=3, units="none")
@@ -141,10 +151,10 @@ def _cases(
         if isinstance(model, Network) and (model.head, model.activations) == _STYLES[0]:
             head, activations = _STYLES[seed % len(_STYLES)]
             model = replace(model, head=head, activations=activations)
-        rows = bell_background(model, count, repeats=count // 3 * (seed >= _FIRST_WITH_REPEATS))
+        rows = bell_background(model, count, count // 3 if seed >= _FIRST_WITH_REPEATS else 0)
         return Case(model, x, label % model.n_classes, rows, seed)
 
-    built = parts.map(build).filter(_worth_checking)
+    built = parts.map(build).filter(worth_checking)
     if backgrounds is None:
         return built
 
@@ -167,7 +177,7 @@ def _with_ties(case: Case) -> Case:
     return replace(case, background=rows)
 
 
-def _worth_checking(case: Case) -> bool:
+def worth_checking(case: Case, kink_margin: float = KINK_MARGIN) -> bool:
     """Saturated and flat cases would be skipped, and a kink fails the properties' premise."""
     assert isinstance(case.model, Generated)
     nudges = np.vstack([np.zeros(case.n_features), np.diag(_NUDGE * case.domain.scale)])
@@ -177,4 +187,4 @@ def _worth_checking(case: Case) -> bool:
         or np.abs(np.subtract(nudged, value)).max() > _NUDGE * _SATURATION
     )
     unsaturated = _SATURATION < value < 1 - _SATURATION
-    return bool(slopes and unsaturated and case.model.kink_distance(case.x) > KINK_MARGIN)
+    return bool(slopes and unsaturated and case.model.kink_distance(case.x) > kink_margin)

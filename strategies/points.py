@@ -85,6 +85,6 @@ class Neighbourhood:
 def neighbourhoods(draw: st.DrawFn, case: Case) -> Neighbourhood:
     """ε-neighbourhoods of the case's input, with ε from 1 down to 1e-6 feature scales."""
     radius = 10.0 ** -draw(st.integers(0, 6))
-    share = st.sampled_from([0.5, -0.5, 0.9, -0.9, 0.2, -0.3, 0.7, -0.1])
-    shares = np.array(draw(st.tuples(*[share] * case.n_features)))
-    return Neighbourhood(case.x, radius, radius * shares * case.domain.scale)
+    fraction = st.sampled_from([0.5, -0.5, 0.9, -0.9, 0.2, -0.3, 0.7, -0.1])
+    fractions = np.array(draw(st.tuples(*[fraction] * case.n_features)))
+    return Neighbourhood(case.x, radius, radius * fractions * case.domain.scale)

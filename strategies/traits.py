@@ -6,13 +6,14 @@ only if the failure survives none of them, since any one may mend a case by acci
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.models import Generated
+from faithprop.models import Architecture, Generated, Layer, Mixture
+from faithprop.models.generated.layers import BRANCHES, KINDS
 
 from . import edits, fitted
 
@@ -110,6 +111,33 @@ def _of_structure(case: Case) -> Iterator[Trait]:
         yield Trait(name, replace(case, model=edited))
 
 
+def _of_layers(case: Case) -> Iterator[Trait]:
+    model = _own_model(case)
+    first = model.parts[0] if isinstance(model, Mixture) else model
+    if not (model and isinstance(first, Architecture)):
+        return
+
+    def changed(**changes: Any) -> Case:
+        return _recast(case, edits.rebuilt(model, changes), case.x, case.background)
+
+    layers = first.layers
+    for name in dict.fromkeys(layer.name for layer in layers):
+        title, others = KINDS[name].title, [layer for layer in layers if layer.name != name]
+        article = "an" if title.startswith(("A", "LSTM")) else "a"
+        yield Trait(f"{article} {title} layer", changed(layers=others))
+        if len(layers) - len(others) > 1:
+            for kept in (at for at, layer in enumerate(layers) if layer.name == name):
+                fewer = [each for at, each in enumerate(layers) if each.name != name or at == kept]
+                yield Trait(f"several {title} layers", changed(layers=fewer))
+    for branch in BRANCHES:
+        plain = [Layer(each.name, each.seed) if each.branch == branch else each for each in layers]
+        yield Trait(f"a {branch} branch", changed(layers=plain))
+    yield Trait("a padding mask", changed(padded=False))
+    flat = (case.n_features,)
+    if not first.padded and all(layer.takes(flat) for layer in layers):
+        yield Trait("an input with several axes", changed(shape=flat))
+
+
 def _of_the_module(case: Case) -> Iterator[Trait]:
     if not (model := _own_model(case)):
         return
@@ -120,6 +148,7 @@ def _of_the_module(case: Case) -> Iterator[Trait]:
         ("a softmax in forward()", ("head", "logits", "sigmoid" if binary else "softmax")),
         ("a shared activation", ("activations", "shared", "separate")),
         ("an in-place activation", ("activations", "in-place", "separate")),
+        ("a functional activation", ("activations", "functional", "separate")),
     ):
         yield Trait(name, replace(case, model=edits.restyled(model, *change)))
 
@@ -156,7 +185,7 @@ def _of_the_background(case: Case) -> Iterator[Trait]:
             yield Trait("several background rows", replace(case, background=row[None]))
 
 
-def _of_gaps(case: Case) -> Iterator[Trait]:
+def _of_missing_values(case: Case) -> Iterator[Trait]:
     rows = np.vstack([case.x, case.background])
     known = rows[np.isnan(rows).argmin(axis=0), range(case.n_features)]
     x, *background = np.where(np.isnan(rows), known, rows)
@@ -171,8 +200,9 @@ _KINDS: list[Callable[[Case], Iterator[Trait]]] = [
     _of_classes,
     _of_features,
     _of_structure,
+    _of_layers,
     _of_the_module,
     _of_ties,
     _of_the_background,
-    _of_gaps,
+    _of_missing_values,
 ]

@@ -14,7 +14,7 @@ from faithprop.errors import ExplainerError, Unsupported
 from faithprop.judging.compare import Equation, absolute_tolerance
 from faithprop.judging.comparison import NOT_FINITE
 from faithprop.judging.trial import Trial
-from faithprop.models import Mixture, Network
+from faithprop.models import Architecture, Mixture, Network
 from faithprop.properties import premises
 from faithprop.truth.shapley.coalitions import coalition_values, marginals
 
@@ -157,7 +157,7 @@ def _mixture(trial: Trial) -> Mixture:
     try:
         trial.explainer.explain(trial.case)
     except ExplainerError as error:
-        if not isinstance(model.parts[0], Network):
+        if not isinstance(model.parts[0], Network | Architecture):
             raise
         # A mean of networks is a class of its own, which one that reads layers need not know.
         for part in model.parts:

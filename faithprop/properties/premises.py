@@ -13,7 +13,7 @@ from faithprop.arrays import Flags, Floats, Ints, same
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.judging.trial import SEED_STRIDE, Trial
-from faithprop.models import Generated, Mixture, Network
+from faithprop.models import Architecture, Generated, Mixture, Network
 from faithprop.truth.slopes.ladder import along_axes
 
 _MATERIAL, _ROUNDING = 1e-3, 1e-12  # shares of the output's size
@@ -151,7 +151,9 @@ def symmetrised(trial: Trial) -> Case:
         first, *rest = model.weights
         model = replace(model, weights=(first[twin if first[0].any() else order[twin]], *rest))
     twinned = recast(case, model, case.x[twin], rows)
-    if _model_is_symmetric(twinned):
+    # A max-pool is symmetric, but autodiff gives a tie to the first feature alone.
+    pools = isinstance(model, Architecture) and "max_pool" in [each.name for each in model.layers]
+    if not pools and _model_is_symmetric(twinned):
         return twinned
     return replace(twinned, model=Mixture.of(model, model.permuted(order)))
 

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from faithprop.cases import Case
+from faithprop.models import Architecture
 
 _KINDS: dict[tuple[str, str], Callable[[Case], object]] = {
     ("regressors", "output='prediction'"): lambda case: not case.quantity.classes,
     ("missing values", "cases='fitted'"): lambda case: np.isnan(case.x).any(),
     ("categories", "cases='fitted'"): lambda case: case.domain.levels,
     ("libraries' trees", "cases='fitted'"): lambda case: case.recipe,
+    ("networks", "cases='networks'"): lambda case: isinstance(case.model, Architecture),
     ("integer backgrounds", "cases='awkward'"): lambda case: case.background.dtype.kind == "i",
 }
 """Each with the option that draws it."""

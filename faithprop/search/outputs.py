@@ -28,6 +28,8 @@ def _with_output(case: Case, output: str) -> Case:
     suits = QUANTITIES[output].of_classifiers in (None, case.quantity.classes)
     if case.recipe and not suits:
         raise Unsupported(f"{case.recipe.estimator} has no {output}")
+    if not (suits or case.quantity.classes):
+        raise Unsupported(f"a regressor has no {output}")
     if case.recipe:
         return replace(Example.of(case), output=output).case
     if case.generated and case.quantity.classes and not suits:

@@ -27,6 +27,7 @@ from faithprop.settings import Settings
 _RESOLVABLE_OFFSET = 10  # scales; float32 then places an input to a millionth of a scale
 _FLOAT32_ANSWERS = 3  # Each has one chance in 2²⁹ of fitting float32 by accident.
 _MOST_PRECISION_DRAWS = 60  # enough for an explainer that supports one case in ten
+_MIXED_DRAWS = 30  # enough to meet a fitted model, where one case in four is such
 _OF_ANY_WIDTH: tuple[Callable[..., SearchStrategy[Case]], ...] = (
     strategies.cases,
     strategies.monotonic_cases,
@@ -93,8 +94,9 @@ class Source:
         if self.dataset or self.learnt:
             return self
         own = self._built(self.claim.suite.cases) if self.given is None else self.given
-        if (first := next(self._drawn(own), None)) and first.recipe:
-            return self._with_its_claim(runner, own)
+        first = islice(self._drawn(own), 1 if self.given is None else _MIXED_DRAWS)
+        if any(case.recipe for case in first):
+            return self._with_its_claim(runner, own.filter(lambda case: case.recipe))
         if self.given is not None:
             return self
         generated, claim = self._drawn(self.default), self.for_any_task

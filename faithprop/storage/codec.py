@@ -18,7 +18,7 @@ from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, ModelError, UsageError, quoted
-from faithprop.models import FAMILIES, Generated, Model, Tree
+from faithprop.models import FAMILIES, Generated, Layer, Model, Tree
 from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
 from faithprop.settings import Settings
@@ -27,7 +27,7 @@ from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
 from faithprop.strategies import Example
 
-_KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree}
+_KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree, "layer": Layer}
 _FINGERPRINT_ROWS = 8  # Retraining moves nearly every output, so a few show it.
 _READERS: dict[str, Callable[[str], Any]] = {
     "Decimal": Decimal,
@@ -278,7 +278,7 @@ def _fingerprint_rows(case: Case) -> Floats:
 def _encoded(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_encoded(item) for item in value]
-    if isinstance(value, Generated | Tree):
+    if isinstance(value, Generated | Tree | Layer):
         kinds = [name for name, kind in _KINDS.items() if kind is type(value)]
         if not kinds:
             raise UsageError(f"{type(value).__name__} is not listed in faithprop.models.FAMILIES")

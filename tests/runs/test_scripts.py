@@ -15,8 +15,9 @@ import faithprop as fp
 from faithprop import strategies
 from faithprop.cli import app
 from faithprop.errors import UsageError
-from faithprop.models import Mixture, Network
+from faithprop.models import Architecture, Layer, Mixture, Network
 from faithprop.models.fitted import Recipe
+from faithprop.models.generated.layers import BRANCHES, KINDS
 from faithprop.runs.debugging import Debugger
 from faithprop.search.engine import stream
 from faithprop.search.outputs import explaining
@@ -42,6 +43,16 @@ def through_torch(q):
     x = torch.tensor(q.x[None], requires_grad=True)
     layers = len(list(q.torch_module.modules()))
     return layers * torch.autograd.grad(q.torch_module(x)[0, q.label], x)[0][0]
+
+def through_both_logits(q):
+    import jax, torch
+    torch.manual_seed(q.seed)
+    x = torch.tensor(q.x[None], requires_grad=True)
+    layers = len({*q.torch_logits.train().modules()})
+    in_training = torch.autograd.grad(q.torch_logits(torch.cat([x, x**2]))[0, q.label], x)[0][0]
+    with jax.disable_jit():
+        margin = float(q.jax_logits(q.x)[q.label])
+    return layers * in_training + margin + q.predict(q.background).sum() + q.flat.x[-1]
 
 def by_position(q, **options):
     return np.arange(len(q.x)) * 1.0
@@ -126,6 +137,20 @@ def test_each_form_of_a_generated_model_is_rebuilt(run, form):
         assert_same_scores(*run(form, case, "finite", "slope"), tolerance=1e-7)
         rebuilt += 1
     assert rebuilt > 2
+
+
+def test_an_architecture_is_rebuilt_with_all_its_layers(run):
+    pytest.importorskip("torch")
+    layers = [Layer(name) for name in KINDS if name != "average_pool"]
+    layers += [Layer("linear", branch=branch) for branch in BRANCHES] + [Layer("relu")]
+    models = [
+        Architecture.of((2, 4), *layers, activations="shared", padded=True),
+        Architecture.of((2, 2, 2), Layer("average_pool"), Layer("gelu"), activations="functional"),
+        Network.linear(np.arange(8.0) / 8),
+    ]
+    for model in (*models, Mixture.of(*models[1:])):
+        case = fp.Case(model, np.linspace(-1, 1.1, 8), label=0)
+        assert_same_scores(*run("through_both_logits", case, "finite", "slope"))
 
 
 @pytest.mark.parametrize(

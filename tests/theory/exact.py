@@ -1,13 +1,16 @@
 """The paper's definitions, taken literally, on a model's values at 100 digits.
 
-Models are evaluated from their parameters alone, with none of faithprop's arithmetic. Steps are in
-feature scales and scores are per feature scale, so that one threshold suits all units.
+Models are evaluated from their parameters alone, with none of faithprop's arithmetic; an
+architecture's own operations run on mpmath's numbers. Steps are in feature scales and scores are
+per feature scale, so that one threshold suits all units.
 """
+
+from types import SimpleNamespace
 
 import mpmath
 import numpy as np
 
-from faithprop.models import Polynomial
+from faithprop.models import Architecture, Polynomial
 
 mp = mpmath.mp.clone()
 mp.dps = 100
@@ -23,6 +26,9 @@ _ACTIVATIONS = {
     "softplus": lambda value: mp.log1p(mp.exp(value)),
     "tanh": mp.tanh,
 }
+_ARRAYS = SimpleNamespace(
+    **vars(np) | {name: np.frompyfunc(getattr(mp, name), 1, 1) for name in ("exp", "sqrt", "tanh")}
+)
 
 
 def probability(case, h=0):
@@ -30,11 +36,21 @@ def probability(case, h=0):
     model, steps = case.model, np.broadcast_to(h, case.n_features).tolist()
     columns = zip(case.x.tolist(), model.offset.tolist(), model.scale.tolist(), steps, strict=True)
     z = [(mp.mpf(x) - offset) / scale + step for x, offset, scale, step in columns]
-    odds = [mp.exp(logit) for logit in (0, *_logits(model, z))]
+    odds = [mp.exp(logit) for logit in _logits(model, z)]
     return odds[case.label] / mp.fsum(odds)
 
 
 def _logits(model, z):
+    if not isinstance(model, Architecture):
+        return [0, *_logits_against_class_0(model, z)]
+    values = np.array([z]) * model.scale + model.offset
+    for step in model.steps:
+        # Adding a zero of mpmath's keeps a layer from computing on plain floats.
+        values = step.apply(_ARRAYS, values + mp.zero)
+    return values[0]
+
+
+def _logits_against_class_0(model, z):
     if isinstance(model, Polynomial):
         monomials = [mp.fprod(z[i] for i in term if i >= 0) for term in model.factors]
         return [mp.fdot(model.coefficients.tolist(), monomials) + model.bias]

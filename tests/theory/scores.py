@@ -10,7 +10,7 @@ from tests.theory.exact import ROUNDING
 
 def gradient(case):
     """Definition 3, per feature scale. What is only rounding has no sign, and counts as zero."""
-    scores = fp.explainers.gradient(fp.Query.of(case)) * case.domain.scale
+    scores = fp.explainers.gradient(fp.Query.of(case).flat) * case.domain.scale
     return np.where(np.abs(scores) > ROUNDING / 2, scores, 0)
 
 

@@ -107,6 +107,10 @@ def outline(module: Any) -> str:
     match module:
         case Average():
             return "the mean of " + " and ".join(f"[{outline(each)}]" for each in module.members)
+        case Around(activation=name):
+            return f"{name} in forward() → {outline(module.inner)}"
+        case Around():
+            return f"{type(module).__name__}[{outline(module.inner)}]"
         case SigmoidClassifier():
             return f"{outline(module.logit)} → Sigmoid → torch.cat([1 − p, p])"
         case LogitClassifier():
@@ -114,12 +118,13 @@ def outline(module: Any) -> str:
         case torch.nn.Sequential():
             layers = list(module)
             return " → ".join(
-                "the same " * (layer in layers[:at]) + outline(layer)
+                f"the same {outline(layer)}" if layer in layers[:at] else outline(layer)
                 for at, layer in enumerate(layers)
             )
         case torch.nn.Linear():
             return f"Linear({module.in_features}, {module.out_features})"
-    return type(module).__name__ + "(inplace=True)" * getattr(module, "inplace", False)
+    name = type(module).__name__
+    return f"{name}(inplace=True)" if getattr(module, "inplace", False) else name
 
 
 def fed_copies(module: Any, dtype: Any) -> Any:

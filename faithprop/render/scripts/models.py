@@ -3,10 +3,10 @@
 import numpy as np
 
 from faithprop.cases import Case
-from faithprop.models import Forest, Generated, Mixture, Network, Polynomial
+from faithprop.models import Architecture, Forest, Generated, Mixture, Network, Polynomial
 from faithprop.models.fitted import Recipe
 from faithprop.models.trees.scikit_trees import has_log_link
-from faithprop.render.scripts.objects import estimator_source
+from faithprop.render.scripts.objects import define, estimator_source
 from faithprop.render.scripts.script import Script, keywords, listed, literal
 
 _ACTIVATIONS = {
@@ -16,6 +16,7 @@ _ACTIVATIONS = {
     "softplus": "np.logaddexp({}, 0)",
     "tanh": "np.tanh({})",
 }
+_BRANCHES = {None: "{}", "residual": "z + {}", "concatenated": "np.concatenate([z, {}], axis=1)"}
 _MARGINS = {
     "xgboost": "model.predict({}, output_margin=True)",
     "lightgbm": "model.predict({}, raw_score=True)",
@@ -63,7 +64,10 @@ def _add_generated(script: Script, model: Generated, name: str, estimator: str) 
         script.function(f"{name}(rows, np=np)", f"return {estimator}.{method}")
         return None
     logits = name if model.regression else name.replace("outputs", "logits")
-    script.function(f"{logits}(rows, np=np)", _standardised(model), *_layers(model))
+    if isinstance(model, Architecture):
+        script.function(f"{logits}(rows, np=np)", *_steps(script, model))
+    else:
+        script.function(f"{logits}(rows, np=np)", _standardised(model), *_layers(model))
     if not model.regression:
         script.function(
             f"{name}(rows, np=np)",
@@ -72,6 +76,15 @@ def _add_generated(script: Script, model: Generated, name: str, estimator: str) 
             "return odds / odds.sum(axis=1, keepdims=True)",
         )
     return f"{logits}(rows)"
+
+
+def _steps(script: Script, model: Architecture) -> list[str]:
+    lines = ["z = np.asarray(rows, dtype=float)"]
+    for operation, parameters, branch in model.steps:
+        arguments = ["np", "z", *map(literal, parameters)]
+        output = listed(f"{define(script, operation)}(", arguments, ")")
+        lines.append(f"z = {_BRANCHES[branch].format(output)}")
+    return [*lines, "return z"]
 
 
 def _standardised(model: Generated) -> str:

@@ -25,6 +25,7 @@ _SHAPLEY = '''def shapley_values(predict, x, background):
     sizes = sets.sum(axis=1)
     return np.array([weights[sizes[~has]] @ (worth[has] - worth[~has]) for has in sets.T])'''
 
+_ENUMERABLE = 14  # features; the script holds all their coalitions in memory
 _STEP = 1e-4  # scales; a central difference then has about eight right digits
 
 _RELATED = {
@@ -108,11 +109,9 @@ def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None
         script.add('print("right", given[[1, 0, *range(2, len(x))]])  # x0 and x1 interchanged')
         return
     # Where the scores need not be Shapley's, those still show a right sum and every right zero.
-    method, as_shapley = (
-        claim.definition,
-        claim.definition.name == "shapley" and not claim.players.groups,
-    )
-    if as_shapley and claim.game == "background":
+    method = claim.definition
+    enumerable = call.case.n_features <= _ENUMERABLE and not claim.players.groups
+    if method.name == "shapley" and enumerable and claim.game == "background":
         script.imports.add("import math")
         script.definitions[_SHAPLEY] = None
         script.add("right = shapley_values(predict, x, background)")
