@@ -15,6 +15,7 @@ from faithprop.errors import UsageError, unknown
 from faithprop.hooks import Progress
 
 F = TypeVar("F", bound=Callable[..., Any])
+RankBy = Literal["size", "positive", "negative"]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,10 @@ class Settings(BaseModel):
     radius: float | None = _option(None, "Ask that signs hold over this many scales.", float, gt=0)
     output: str | None = _option(None, "probability, logit, margin or prediction.", str, "NAME")
     game: str | None = _option(None, "What an absent feature means.", str, "background|tree-paths")
-    top_k: int | None = _option(None, "Only so many scores are given, the largest.", int, ge=1)
+    top_k: int | None = _option(None, "Only so many scores are given, the strongest.", int, ge=1)
+    rank_by: RankBy = _option(
+        "size", "Which scores are the strongest.", str, "size|positive|negative"
+    )
     groups: Any = _option(None, "Each feature's group; a group has one score.", str, "0,0,1")
     model: Any = _option(None, "Your model: file.py:name, or its file.", str, "MODEL", _ALL)
     data: Any = _option(None, "Its rows, as CSV or Parquet.", Path, "FILE", _ALL)
@@ -132,6 +136,7 @@ class ClaimOptions(TypedDict, total=False):
     radius: float | None
     game: Literal["background", "tree-paths"] | None
     top_k: int | None
+    rank_by: RankBy
 
 
 class _RunOptions(ClaimOptions, total=False):

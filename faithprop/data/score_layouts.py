@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, Ints
 from faithprop.data import columns
 from faithprop.errors import UsageError, unknown
 from faithprop.models.generated.base import default_names
@@ -25,11 +25,17 @@ class Layer:
     bases: Floats | None = None
     label: int | None = None
     """None if the scores do not say which class they explain."""
+    ranks: Ints | None = None
+    """Of reason codes: from 1, and 0 for a feature that is not named."""
+
+    @property
+    def tables(self) -> list[Floats | Ints]:
+        return [self.scores] if self.ranks is None else [self.scores, self.ranks]
 
     def of_rows(self, rows: Any) -> "Layer":
-        return Layer(
-            self.scores[rows], None if self.bases is None else self.bases[rows], self.label
-        )
+        bases = None if self.bases is None else self.bases[rows]
+        ranks = None if self.ranks is None else self.ranks[rows]
+        return Layer(self.scores[rows], bases, self.label, ranks)
 
 
 Reading = list[Layer]

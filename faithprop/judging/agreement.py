@@ -1,33 +1,29 @@
 """The statements that are made of whole batches: the scores, their sum and their base are right."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import Unsupported
 from faithprop.judging.claim import Suite
 from faithprop.judging.compare import Batch, Equation
+from faithprop.judging.reasons import ceilings, strength, with_strength
 from faithprop.judging.tolerance import margins
-from faithprop.truth.references import Expected
+from faithprop.truth.references import Expected, Reference
 
 
 def equality(batch: Batch, method: Suite | None = None) -> Equation:
     """Each score equals the reference: that of `method`, or else of the claim."""
     trial, claim, scores = batch.trial, batch.trial.claim, batch.scores
-    wording = f"{{name}} scores {{got:+.6g}}, but its {(method or claim.definition).noun} is "
+    noun = (method or claim.definition).noun
+    wording = f"{{name}} scores {{got:+.6g}}, but its {noun} is "
+    if claim.names_only:
+        wording = f"{{name}} is ranked as no stronger than {{got:+.6g}}, but its {noun} is "
     rests_on = ["output", "class", "game", "approximation", *([] if method else ["method"])]
     try:
         reference = trial.reference(method)
-        whole, rest = Expected.exactly(scores.copy()), np.ones(len(scores), dtype=bool)
-        if not claim.top_k:
-            largest = np.abs(scores).max(axis=1, keepdims=True)
-            room = batch.atols[:, None] + margins(claim.tolerance, largest, scores, claim.sizes)
-            rest = ~reference.screen(batch.rows, scores, room)
-        if rest.any():
-            given = np.where(scores == 0, np.nan, scores) if claim.top_k else scores
-            atol = float(batch.atols[rest].min()) + batch.stored_to
-            found = reference.expected(batch.rows[rest], given[rest], claim.tolerance, atol)
-            for everywhere, part in zip(whole, found, strict=True):
-                everywhere[rest] = part
+        whole = _of_reasons(batch, reference) if claim.top_k else _of_all(batch, reference)
     except Unsupported as reason:
         if trial.case.synthetic:
             raise
@@ -36,24 +32,90 @@ def equality(batch: Batch, method: Suite | None = None) -> Equation:
     with np.errstate(divide="ignore", invalid="ignore"):
         largest = np.abs(whole.values * trial.unit).max(axis=1)
         resolution = np.where(whole.resolution > batch.atols, whole.resolution / largest, 0)
-    return Equation(
+    equation = Equation(
         scores,
-        _of_the_largest(batch, whole, claim.top_k) if claim.top_k else whole.values,
+        whole.values,
         wording + ("about {expected:+.6g}" if resolution.any() else "{expected:+.6g}"),
         slack=whole.errors,
         rests_on=rests_on,
         resolution=resolution,
         exact=reference.exact,
     )
+    return _among_the_strongest(batch, equation, whole) if claim.top_k else equation
 
 
-def _of_the_largest(batch: Batch, expected: Expected, top_k: int) -> Floats:
-    """A feature may go without a score if none that has one is smaller."""
-    given, sizes = batch.scores != 0, np.abs(expected.values)
-    least = np.where(given, sizes + expected.errors, np.inf).min(axis=1, keepdims=True)
-    cutoff = np.where(given.sum(axis=1, keepdims=True) >= top_k, least, 0)
-    room = batch.trial.claim.tolerance * sizes.max(axis=1, keepdims=True) + batch.atols[:, None]
-    return np.where(~given & (sizes - expected.errors <= cutoff + room), 0, expected.values)
+def _of_all(batch: Batch, reference: Reference) -> Expected:
+    claim, scores = batch.trial.claim, batch.scores
+    largest = np.abs(scores).max(axis=1, keepdims=True)
+    room = batch.atols[:, None] + margins(claim.tolerance, largest, scores, claim.sizes)
+    whole = Expected.exactly(scores.copy())
+    if (rest := ~reference.screen(batch.rows, scores, room)).any():
+        for everywhere, part in zip(whole, _asked(batch, reference, scores, rest), strict=True):
+            everywhere[rest] = part
+    return whole
+
+
+def _of_reasons(batch: Batch, reference: Reference) -> Expected:
+    """A sampled truth looks again at a feature that seems stronger than a reason before it."""
+    claim, ranks = batch.trial.claim, _ranks(batch)
+    given = np.where((ranks > 0) & (not claim.names_only), batch.scores, np.nan)
+    whole = _asked(batch, reference, given, np.ones(len(given), dtype=bool))
+    if not whole.errors.any():
+        return whole
+    strengths = strength(np.where(np.isnan(given), whole.values, given), claim.rank_by)
+    most = ceilings(strengths, ranks, claim.top_k)
+    excess = np.where(np.isnan(given) & (whole.errors > 0), strengths - most, 0)
+    for row in np.flatnonzero(excess.max(axis=1) > whole.resolution / 2):
+        pair = [excess[row].argmax()]
+        line = most[row, pair[0]]
+        if claim.names_only and line:  # Both are estimates, so each is held to the middle.
+            pair.append(np.flatnonzero(strengths[row] == line)[0])
+            line = strengths[row, pair].mean()
+        for at in pair:
+            tested = np.full_like(given, np.nan)
+            tested[row, at] = with_strength(line, whole.values[row, at], claim.rank_by)
+            values, errors, resolution = _asked(batch, reference, tested, np.array([row]))
+            whole.values[row, at], whole.errors[row, at] = values[0, at], errors[0, at]
+            whole.resolution[row] = max(whole.resolution[row], resolution[0])
+    return whole
+
+
+def _asked(batch: Batch, reference: Reference, given: Floats, rows: Flags | Ints) -> Expected:
+    atol = float(batch.atols[rows].min()) + batch.stored_to
+    return reference.expected(batch.rows[rows], given[rows], batch.trial.claim.tolerance, atol)
+
+
+def _ranks(batch: Batch) -> Ints:
+    """Scores that came in no order share the first rank."""
+    return (batch.scores != 0).astype(np.int64) if batch.ranks is None else batch.ranks
+
+
+def _among_the_strongest(batch: Batch, equation: Equation, expected: Expected) -> Equation:
+    """A feature may go without a score if no reason before it is weaker."""
+    claim, ranks, (values, errors, _) = batch.trial.claim, _ranks(batch), expected
+    strengths = strength(values, claim.rank_by)
+    if claim.names_only:
+        allowed = np.fmin(strengths, ceilings(strengths + errors, ranks, claim.top_k))
+        return replace(equation, got=with_strength(allowed, values, claim.rank_by))
+    # A score that its error bar does not refute is the better estimate.
+    reasons = np.where(errors > 0, strength(batch.scores, claim.rank_by), strengths)
+    room = claim.tolerance * np.abs(values).max(axis=1, keepdims=True) + batch.atols[:, None]
+    weaker = strengths - errors <= ceilings(reasons, ranks, claim.top_k) + room
+    return replace(equation, expected=np.where((ranks == 0) & weaker, 0, values))
+
+
+def reason_order(batch: Batch) -> Equation:
+    """No reason has a stronger score than one that is ranked before it."""
+    claim, ranks = batch.trial.claim, batch.ranks
+    if ranks is None or claim.names_only:
+        raise Unsupported("it needs reason codes with their scores")
+    got = strength(batch.scores, claim.rank_by)
+    wording = (
+        f"{{name}} is ranked after a weaker reason: with rank_by={claim.rank_by!r} it counts "
+        "{got:.6g}, and that one {expected:.6g}"
+    )
+    allowed = np.where(ranks > 0, np.fmin(got, ceilings(got, ranks, None)), 0)
+    return Equation(got, allowed, wording, rests_on=())
 
 
 @np.errstate(invalid="ignore")  # log-odds can be infinite

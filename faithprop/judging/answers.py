@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from faithprop.arrays import Floats, frozen
+from faithprop.arrays import Floats, Ints, frozen
 from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer, Query
@@ -34,6 +34,8 @@ class Answer(NamedTuple):
     scores: Floats
     base: float = np.nan
     """The base value that came with the scores, if any did."""
+    ranks: Ints | None = None
+    """Of reason codes: from 1, and 0 for a feature that is not named."""
 
 
 class MalformedScores(FaithpropError):
@@ -168,12 +170,3 @@ def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
         first = int(np.argmin(np.isfinite(scores)))
         raise MalformedScores(f"the score of {names[first]} is {scores[first]}, not finite")
     return frozen(np.array(scores))
-
-
-def largest_only(scores: Floats, top_k: int | None) -> Floats:
-    """Reason codes leave the other features blank or zero. A full table is cut down to them."""
-    if top_k is None:
-        return scores
-    known = np.where(np.isnan(scores), 0, scores)
-    ranks = np.argsort(np.argsort(-np.abs(known), axis=-1, kind="stable"), axis=-1)
-    return np.where(ranks < top_k, known, 0)

@@ -15,6 +15,7 @@ from faithprop.cases.players import Players
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.data.dataset import Dataset
 from faithprop.judging.outcome import Cause
+from faithprop.judging.reasons import RANKINGS
 from faithprop.judging.tolerance import FeatureSizes
 from faithprop.truth.references import Reference
 
@@ -74,6 +75,9 @@ class Claim:
     players: Players = field(default_factory=Players)
     background: tuple[float, ...] | None = None
     """The one background row, or its number for all features, if no premise may rewrite it."""
+    rank_by: str = "size"
+    names_only: bool = False
+    """Whether the `top_k` features are only named, in order, and have no scores."""
     label: int | None = None
     """None for each row's predicted class, or for whichever a drawn case has."""
     against_all_rows: bool = False
@@ -125,6 +129,7 @@ class Claim:
             "output": self.output,
             "game": self.known_game,
             **limits,
+            "rank_by": self.rank_by,
         }
 
     def on(self, dataset: Dataset) -> Dataset:
@@ -139,7 +144,9 @@ class Claim:
         """As in `Shapley values of the margin of class 1, against 20 background rows`."""
         what = f"{(self.method or self.suite).noun}s of"
         if self.top_k:
-            what = f"the {self.top_k} largest {what}"
+            what = f"the {self.top_k} {RANKINGS[self.rank_by]} {what}"
+        if self.names_only:
+            what = f"the names of {what}"
         parts = [f"{what} {self._title(dataset, each_class)}"]
         if self.players.groups:
             parts.append(f"for {self.players.side(0)} groups of features")

@@ -33,15 +33,22 @@ class Batch:
     """As given with the scores, or NaN."""
     stored_to: float = 0.0
     """What each score may have lost when it was stored, if that is to be forgiven."""
+    ranks: Ints | None = None
+    """If the scores came as reason codes."""
 
     @classmethod
     def of(cls, *trials: Trial) -> Self:
         parts = ((each.case.x, each.scores, each.given_base) for each in trials)
         rows, scores, bases = map(np.array, zip(*parts, strict=True))
-        return cls(trials[0], rows, scores, bases)
+        ranks = [each.given_ranks for each in trials]
+        return cls(
+            trials[0], rows, scores, bases, ranks=None if ranks[0] is None else np.array(ranks)
+        )
 
     def only(self, kept: Flags) -> Self:
-        return replace(self, rows=self.rows[kept], scores=self.scores[kept], bases=self.bases[kept])
+        rows, scores, bases = self.rows[kept], self.scores[kept], self.bases[kept]
+        ranks = None if self.ranks is None else self.ranks[kept]
+        return replace(self, rows=rows, scores=scores, bases=bases, ranks=ranks)
 
     @cached_property
     def values(self) -> Floats:

@@ -12,9 +12,10 @@ from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer
 from faithprop.errors import ExplainerError, FaithpropError, Unsupported
-from faithprop.judging.answers import Answer, MalformedScores, asked, largest_only
+from faithprop.judging.answers import Answer, MalformedScores, asked
 from faithprop.judging.claim import Claim
 from faithprop.judging.isolation import Crash, OwnProcess
+from faithprop.judging.reasons import strongest_only
 from faithprop.models.wrappers import black_box
 from faithprop.settings import Settings
 
@@ -36,6 +37,7 @@ class Runner:
         if explainer is not None and settings.isolated:
             self.process = OwnProcess(explainer, settings.timeout)
         self.top_k, self.players = (claim.top_k, claim.players) if claim else (None, Players())
+        self.rank_by = claim.rank_by if claim else settings.rank_by
         self.varies = explainer is not None
         """Whether other seeds could give other scores."""
         self.read: set[str] = set()
@@ -58,7 +60,7 @@ class Runner:
         answer, read = (self.process or partial(asked, self.function))(case, seed, self.players)
         self.read |= {"x", *read}
         if isinstance(answer, Answer):
-            return answer._replace(scores=largest_only(answer.scores, self.top_k))
+            return answer._replace(scores=strongest_only(answer.scores, self.top_k, self.rank_by))
         blamed = isinstance(answer, ExplainerError | MalformedScores)
         if blamed and not isinstance(answer, Crash) and _meets_infinity(case):
             return Unsupported(f"{case.title} is infinite at or around the input")

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, Ints
 from faithprop.cases import Case
 from faithprop.data import digests
 from faithprop.data.dataset import Dataset
@@ -46,6 +46,11 @@ class Trial:
         """The base value that came with the scores, or NaN."""
         answer = self.explainer.answer(self.case)
         return answer.base if isinstance(answer, Answer) else np.nan
+
+    @property
+    def given_ranks(self) -> Ints | None:
+        answer = self.explainer.answer(self.case)
+        return answer.ranks if isinstance(answer, Answer) else None
 
     def reference(self, method: Suite | None = None) -> Reference:
         """That of `method`, or else the claim's. Raises `Unsupported` if the model has none."""

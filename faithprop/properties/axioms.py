@@ -49,9 +49,11 @@ KNOWN_DIVISION = Property.of_batches(
     meaning="The scores are Shapley values, of either game, or Integrated Gradients.",
 )
 BASE_VALUE = Property.of_batches("base-value", agreement.base_value, faithfulness=False)
+REASON_ORDER = Property.of_batches("reason-order", agreement.reason_order, faithfulness=False)
 SELECTABLE = (
     KNOWN_DIVISION,
     BASE_VALUE,
+    REASON_ORDER,
     _axiom(contribution.consistency, _REBUILT | _WHOLE, prepare=premises.mixed_with_one_feature),
     _axiom(contribution.demand_monotonicity, _WHOLE, cases=strategies.monotonic_contribution_cases),
 )

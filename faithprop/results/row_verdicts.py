@@ -32,6 +32,8 @@ class Verdicts:
     kinked: Flags
     """The rows that were skipped for what measured as a kink."""
     reasons: list[Counter[tuple[Status, str]]]
+    ranks: Ints | None = None
+    """If the scores came as reason codes."""
     failures: dict[int, FaithpropError] = field(default_factory=dict)
     """What the explainer gave instead of scores, by row."""
     read: set[str] = field(default_factory=set)
@@ -80,6 +82,9 @@ class Verdicts:
             },
             read=set().union(*(part.read for part in parts)),
         )
+
+    def ranks_of(self, rows: int | Ints) -> Ints | None:
+        return None if self.ranks is None else self.ranks[rows]
 
     def worse_of(self, other: Self, informative: Sequence[bool]) -> Self:
         """For each row, the verdicts of the more telling of two classes: violated, open, held."""

@@ -94,7 +94,8 @@ class Evaluator:
             if Need.SLOPES in prop.needs or self.claim.suite is SLOPE:
                 slopes = None if case.domain.piecewise_constant else trial.slopes
             if prop.about == "shares":
-                shares = (prop.statement or equality)(Batch.of(trial)).expected[0]
+                equation = (prop.statement or equality)(Batch.of(trial))
+                scores, shares = equation.got[0], equation.expected[0]
             if prop.about == "signs":
                 feature = outcome.features[0]
                 key = case.key, feature, float(scores[feature])

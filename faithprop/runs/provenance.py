@@ -87,10 +87,10 @@ def subject_of(terms: Terms) -> Subject:
         inputs = _inputs(dataset)
         if claim.game == "tree-paths":
             inputs["background"] = Input("the trees' own training weights")
-    if layers := [digests.of_numbers(layer.scores) for layer in terms.reading]:
+    if layers := [digests.of_numbers(part) for layer in terms.reading for part in layer.tables]:
         given = _counted(len(terms.reading[0].scores), "row")
         inputs["scores"] = _digested(given, digests.of_numbers((), layers))
-    words = claim.in_words(dataset, each_class=len(layers) > 1)
+    words = claim.in_words(dataset, each_class=len(terms.reading) > 1)
     return Subject(words, claim.inferred, inputs, terms.settings.include_data)
 
 

@@ -187,11 +187,12 @@ def _sample(stated: Terms, rival: Terms, size: int) -> Iterator[Batch]:
             continue
         labels = dataset.labels(dataset.model.outputs(dataset.rows[scored]))
         labels = labels if layer.label is None else np.full_like(labels, layer.label)
-        stored_to = last_digit(layer.scores[scored])
+        stored_to = 0 if rival.claim.names_only else last_digit(layer.scores[scored])
         for label in np.unique(labels).tolist():
             own = scored[labels == label]
             trial, bases = rival.trial(int(own[0]), label), np.full(len(own), np.nan)
-            yield Batch(trial, dataset.rows[own], layer.scores[own], bases, stored_to)
+            given = layer.of_rows(own)
+            yield Batch(trial, dataset.rows[own], given.scores, bases, stored_to, given.ranks)
 
 
 def _answered(terms: Terms, row: int) -> tuple[int, Batch] | None:
@@ -237,6 +238,13 @@ def _concluded(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) ->
         return terms.claiming(
             replace(claim, output=multiple[1], open=frozenset({"output"}), doubt=doubt)
         )
+    if claim.names_only and (guessed := unstated - {"class"}):
+        # A claim near the right one gives the same names on most rows, so none is confirmed.
+        doubt = (
+            f"most rows have {words}, but not all. Names alone cannot confirm that: state it with "
+            "suite=, output=, and game= or background="
+        )
+        return replace(terms, claim=replace(claim, open=frozenset(guessed), doubt=doubt))
     if "method" in unstated:
         doubt = (
             f"most rows' scores are {words}, but not all. If that is what they claim to be, pass "
@@ -268,6 +276,8 @@ def _unconfirmed(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) 
 
 
 def _cause(terms: Terms) -> Cause | None:
+    if terms.claim.top_k:
+        return None
     trials = []
     for batch in _sample(terms, replace(terms, reading=terms.reading[-1:]), FRESH_CASES):
         for x, scores in zip(batch.rows, batch.scores, strict=True):

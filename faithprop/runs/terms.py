@@ -16,13 +16,13 @@ from faithprop.data.reason_codes import spread_out
 from faithprop.data.score_layouts import Reading
 from faithprop.errors import FaithpropError, UsageError
 from faithprop.explainers.shap_objects import ShapObject, is_explanation, is_shap_explainer
-from faithprop.judging.answers import largest_only
 from faithprop.judging.claim import Claim
 from faithprop.judging.property import Need, Property
+from faithprop.judging.reasons import strongest_only
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
-from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION
+from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION, REASON_ORDER
 from faithprop.randomness import global_generators_seeded
 from faithprop.settings import Settings
 from faithprop.storage.targets import named_object
@@ -86,6 +86,9 @@ class Terms:
             and (self.claim.top_k or not suite.adds_up)
         ):
             chosen.insert(1, BASE_VALUE)
+        ranked = any(layer.ranks is not None for layer in self.reading)
+        if ranked and self.settings.properties is None and not self.claim.names_only:
+            chosen.insert(1, REASON_ORDER)
         if not (self.bound and suite.games):
             return chosen
         if self.settings.properties is None:
@@ -208,21 +211,29 @@ def _readings(scores: Any, settings: Settings, notes: tuple[str, ...]) -> list[T
         table, scores, settings.model, settings.drop
     )
     terms = Terms.of(scores, settings.model_copy(update={"data": data}))
-    dataset, claim, notes = terms.dataset, terms.claim, (*notes, *left_out)
+    assert terms.dataset
+    notes = *notes, *left_out, *given_scores.other_rows_note(scores, terms.dataset)
+    return with_scores(replace(terms, notes=notes), scores, table)
+
+
+def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
+    """Each way to read the scores of the dataset's rows, which were made from `table`."""
+    dataset, claim = terms.dataset, terms.claim
     assert dataset
-    if (
-        claim.suite.games
-        and claim.players.are_features
-        and (codes := spread_out(scores, dataset.domain.names))
-    ):
-        scores, count = codes
-        if claim.top_k is None and count < len(dataset.domain.names):
-            claim = replace(claim, top_k=count, inferred=True)
-    readings = given_scores.read_scores(
-        scores, table, dataset, claim.players, shares=not claim.suite.per_unit
+    names, shares = dataset.domain.names, not claim.suite.per_unit
+    codes = spread_out(scores, names) if shares and claim.players.are_features else None
+    if codes is None:
+        readings = given_scores.read_scores(scores, table, dataset, claim.players, shares=shares)
+        return [_with(reading, terms) for reading in readings]
+    ((layer,),), ((ranks,),) = (
+        given_scores.read_scores(each, table, dataset, claim.players, shares=True)
+        for each in (codes.scores, codes.ranks)
     )
-    notes = *notes, *given_scores.other_rows_note(scores, dataset)
-    return [_with(reading, replace(terms, claim=claim, notes=notes)) for reading in readings]
+    if (codes.names_only or not ranks.scores.all()) and codes.reasons > (claim.top_k or 0):
+        claim = replace(claim, top_k=codes.reasons, inferred=True)
+    claim = replace(claim, names_only=codes.names_only)
+    layer = replace(layer, ranks=ranks.scores.astype(np.int64))
+    return [replace(terms, claim=claim, reading=[layer])]
 
 
 def _explained_at_once(terms: Terms) -> list[Terms]:
@@ -243,10 +254,12 @@ def _explained_at_once(terms: Terms) -> list[Terms]:
 
 
 def _with(reading: Reading, terms: Terms) -> Terms:
-    top_k = terms.claim.top_k
+    top_k, rank_by = terms.claim.top_k, terms.claim.rank_by
     if terms.settings.label is not None and len(reading) > 1:
         reading = [layer for layer in reading if layer.label == terms.claim.label]
     if top_k and top_k >= np.shape(reading[0].scores)[1]:
         raise UsageError(f"top_k = {top_k} is all of the features; leave it out")
-    layers = [replace(layer, scores=largest_only(layer.scores, top_k)) for layer in reading]
+    layers = [
+        replace(layer, scores=strongest_only(layer.scores, top_k, rank_by)) for layer in reading
+    ]
     return replace(terms, reading=layers)

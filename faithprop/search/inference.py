@@ -70,7 +70,7 @@ def _fit(rival: R, batches: Iterable[Batch]) -> Fit[R]:
     misses, offsets, obstacle = list[float](), list[float](), ""
     for batch in batches:
         largest, claim = np.abs(batch.scores).max(axis=1), batch.trial.claim
-        kept = largest > CLEARANCE * np.nan_to_num(batch.atols, posinf=0)
+        kept = (largest > CLEARANCE * np.nan_to_num(batch.atols, posinf=0)) | claim.names_only
         rows += int(kept.sum())
         try:
             batch.trial.reference()

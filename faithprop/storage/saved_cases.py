@@ -35,6 +35,7 @@ class SavedCase(Stored):
     radius: float | None
     game: str | None = None
     top_k: int | None = None
+    rank_by: str = "size"
     groups: tuple[int, ...] | None = None
     fixed_background: bool = False
     along_paths: bool = False
@@ -53,7 +54,7 @@ class SavedCase(Stored):
     def claim_on(self, case: Case, given: Settings) -> Claim:
         """A suite of the user's own, or a reference, is code, and so has to be given again."""
         stored = self.model_dump(
-            include={"suite", "tolerance", "radius", "game", "top_k", "groups"}
+            include={"suite", "tolerance", "radius", "game", "top_k", "rank_by", "groups"}
         )
         if given.suite is not None or given.reference is not None:
             stored |= {"suite": given.suite, "reference": given.reference}

@@ -118,13 +118,18 @@ def stated_claim(settings: Settings = Settings()) -> Claim:  # noqa: B008 - it i
             raise unknown(kind, given, known)
     if not suite.games and settings.game:
         raise UsageError("game= describes contributions; pass suite='shapley' too")
-    if suite.per_unit and (settings.top_k or settings.groups is not None):
-        raise UsageError("top_k= and groups= describe contributions; pass suite='shapley' too")
+    if suite.per_unit and (
+        settings.top_k or settings.rank_by != "size" or settings.groups is not None
+    ):
+        raise UsageError(
+            "rank_by=, top_k= and groups= describe contributions; pass suite='shapley' too"
+        )
     if suite.games and game not in suite.games:
         raise UsageError(f"{suite.noun}s are defined only with game={suite.games[0]!r}")
     players = Players.of(settings.groups, pairs=suite.pairs)
     limits = settings.tolerance, settings.radius
-    return Claim(suite, output, *limits, game, settings.top_k, players, settings.fixed_background)
+    claim = Claim(suite, output, *limits, game, settings.top_k, players, settings.fixed_background)
+    return replace(claim, rank_by=settings.rank_by)
 
 
 def select(chosen: Choice | Iterable[Choice] | None, claim: Claim) -> list[Property]:

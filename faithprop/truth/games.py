@@ -33,11 +33,10 @@ class OfOutputs(Reference):
         return MaskedSamples(self.case.values, x, self.case.background, self._seats, self._weights)
 
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
-        found = []
-        for x, given in zip(rows, scores, strict=True):
-            if (absent := np.isnan(given)).any():
-                given = np.where(absent, self.rough_estimate(x)[0], given)
-            found.append(estimate(self._masked(x), given, tolerance, atol, self._rows_in_run))
+        found = [
+            estimate(self._masked(x), given, tolerance, atol, self._rows_in_run)
+            for x, given in zip(rows, scores, strict=True)
+        ]
         values, errors = np.array([(each.values, each.errors) for each in found]).swapaxes(0, 1)
         # Sampling stops at the first wrong score, and then says nothing of the others.
         reached = [np.inf if each.wrong.any() else each.resolution for each in found]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from faithprop.cases.players import Players
 from faithprop.data.given_scores import read_scores
 from faithprop.data.reason_codes import spread_out
 from faithprop.errors import UsageError
@@ -19,7 +20,7 @@ VARYING = np.arange(40.0)
 
 
 def read(scores, data=DATA, shares=True):
-    return read_scores(scores, data, loaded(MODEL, data), shares=shares)[0][0]
+    return read_scores(scores, data, loaded(MODEL, data), Players(), shares=shares)[0][0]
 
 
 def explanation(**changes):
@@ -74,6 +75,6 @@ def test_slopes_have_no_base_values():
 
 def test_reason_codes_keep_their_base_values_and_need_a_name_for_each_score():
     codes = pd.DataFrame({"reason": ["a", "b"], "impact": [1.0, 2.0], "base": 0.5})
-    assert spread_out(codes, list("abc"))[0]["base"].tolist() == [0.5, 0.5]
+    assert spread_out(codes, list("abc")).scores["base"].tolist() == [0.5, 0.5]
     with pytest.raises(UsageError, match=r"row 1 .* only one of 'reason' and 'impact'"):
         spread_out(codes.assign(reason=["a", None]), list("abc"))

@@ -81,6 +81,8 @@ def _sizes(terms: Terms, props: list[Property]) -> FeatureSizes | None:
     """Of the given scores, or else of a few rows' true values."""
     assert terms.dataset
     rows, unit = terms.dataset.rows, terms.trial(0).unit
+    if terms.claim.names_only:
+        return None
     if terms.reading:
         return FeatureSizes.of([layer.scores for layer in terms.reading], unit)
     count = sample_size(min(len(rows), _SIZED_ROWS), rows.shape[1], wrong=True)

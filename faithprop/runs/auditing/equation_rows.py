@@ -23,7 +23,8 @@ def judge_equations(
 ) -> None:
     for label in np.unique(verdicts.labels[rows]):
         own = rows[verdicts.labels[rows] == label]
-        batch = Batch(trial_of(int(own[0])), inputs[own], verdicts.scores[own], verdicts.bases[own])
+        scores, bases, ranks = verdicts.scores[own], verdicts.bases[own], verdicts.ranks_of(own)
+        batch = Batch(trial_of(int(own[0])), inputs[own], scores, bases, ranks=ranks)
         for index, state in statements.items():
             try:
                 equation = state(batch)

@@ -52,7 +52,8 @@ class Reporting:
             tallies = evaluator.reportable([*map(self.confirmed, range(len(self.task.props)))])
             for index, tally in enumerate(tallies):
                 results[tally.prop] = self.result(index, tally)
-            figures = metrics.metrics_of(self.spread_trials(_FIGURE_ROWS))
+            if not evaluator.claim.names_only:
+                figures = metrics.metrics_of(self.spread_trials(_FIGURE_ROWS))
             judged = [prop for prop, result in results.items() if result.verdict != "skipped"]
             accuracy = accuracy_of(judged, self.sample())
         for index, prop in enumerate(self.task.props):

@@ -42,7 +42,8 @@ class Task:
         """The trial for one row, with the explainer's answer already in place."""
         case = dataset.case_at(row, label=int(verdicts.labels[row]))
         scores = np.nan_to_num(verdicts.scores[row])  # Only a missing value can still score NaN.
-        runner.remember(case, verdicts.failures.get(row) or Answer(scores, verdicts.bases[row]))
+        answer = Answer(scores, verdicts.bases[row], verdicts.ranks_of(row))
+        runner.remember(case, verdicts.failures.get(row) or answer)
         runner.read |= verdicts.read
         return Trial(case, runner, self.claim, proofs, self.references, dataset)
 
@@ -103,7 +104,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
         _judge_one_by_one(task, index, dataset, verdicts, np.flatnonzero(missing))
     _record_finite(task.props.index(FINITE), verdicts)
     # Given scores need not travel back from a worker.
-    return verdicts if given is None else replace(verdicts, scores=given.scores[:0])
+    return verdicts if given is None else replace(verdicts, scores=given.scores[:0], ranks=None)
 
 
 def _record_finite(index: int, verdicts: Verdicts) -> None:
@@ -118,6 +119,7 @@ def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdict
     if dataset.domain.gaps and task.claim.players.are_features and np.isnan(scores).any():
         scores = np.where(np.isnan(scores) & np.isnan(dataset.rows), 0, scores)
     verdicts = Verdicts.blank(scores, labels, len(task.props))
+    verdicts.ranks = given.ranks
     if given.bases is not None:
         verdicts.bases[:] = given.bases
     if not np.isfinite(scores).all():
@@ -138,7 +140,7 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
         for label in labels:
             answer = runner.answer_afresh(dataset.case_at(done, label=int(label)))
             if isinstance(answer, Answer):
-                scores[done], bases[done] = answer
+                scores[done], bases[done] = answer.scores, answer.base
             else:
                 # A fresh exception holds no traceback, and so none of the explainer's memory.
                 failures[done] = type(answer)(str(answer))

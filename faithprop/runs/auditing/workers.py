@@ -91,6 +91,7 @@ def _judge_all_rows(
             raise
         cause = str(error) if isinstance(error, ModelError) else _DIED
     verdicts = Verdicts.joined(parts, None if scores is None else scores.scores)
+    verdicts.ranks = None if scores is None else scores.ranks
     return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
 
 

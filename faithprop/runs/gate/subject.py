@@ -25,7 +25,7 @@ from faithprop.storage.config import Config
 # These change no case and no verdict.
 _INCIDENTAL = {"include_data", "shrink_budget", "case_dir", "isolate", "timeout"}
 _LOCATING = {"model", "data", "background", "drop"}  # What they lead to is compared instead.
-_JUDGING = {"suite", "tolerance", "radius", "output", "game", "top_k", "groups", "label"}
+_JUDGING = {"suite", "tolerance", "radius", "output", "game", "top_k", "rank_by", "groups", "label"}
 
 
 class Subject:

@@ -62,15 +62,18 @@ def estimate(
 ) -> Estimate:
     """A score may miss by `tolerance` times the largest true value, plus `atol`.
 
-    The first look is always taken, even if it costs more than the `budget`.
+    NaN claims nothing. The first look is always taken, even if it costs more than the `budget`.
     """
 
     def slack(values: Floats) -> float:
         return tolerance * float(np.abs(values).max()) + atol
 
+    def misses(values: Floats) -> Floats:
+        return np.where(np.isnan(scores), 0, np.abs(scores - values))
+
     def enumerated() -> Estimate:
         values = masked.enumerated()
-        wrong = ~(np.abs(scores - values) <= slack(values))
+        wrong = ~(misses(values) <= slack(values))
         return Estimate(values, np.zeros(masked.players), wrong, slack(values), masked.spent)
 
     enumeration = masked.enumeration_cost()
@@ -78,7 +81,7 @@ def estimate(
         return enumerated()
     sample = _Sample(masked, np.random.default_rng(seed), rows_in_run)
     while True:
-        excess, noise = np.abs(scores - sample.values) - slack(sample.values), sample.noise()
+        excess, noise = misses(sample.values) - slack(sample.values), sample.noise()
         wrong, doubt = ~(excess <= sample.errors()), excess > _DOUBT * noise
         if wrong.any():
             break

@@ -1,0 +1,112 @@
+"""Reason codes are the strongest features, in order, with or without their scores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+
+import faithprop as fp
+
+RANDOM = np.random.default_rng(0)
+DATA = pd.DataFrame(RANDOM.normal(size=(60, 5)), columns=list("abcde"))
+MODEL = RandomForestRegressor(4, max_depth=5, random_state=0).fit(DATA, DATA @ [3, 2, 2, 1, 1])
+CLAIM = {"suite": "shapley", "game": "tree-paths"}
+STRENGTH = {"size": np.abs, "positive": np.positive, "negative": np.negative}
+
+
+@pytest.fixture(scope="module")
+def values():
+    return fp.reference_values(MODEL, DATA, **CLAIM).values
+
+
+def codes_of(values, rank_by="size", count=3, *, scored=True, names=DATA.columns):
+    codes = pd.DataFrame()
+    for rank, features in enumerate(np.argsort(-STRENGTH[rank_by](values)).T[:count], 1):
+        codes[f"reason_{rank}"] = names[features]
+        if scored:
+            codes[f"score_{rank}"] = values[np.arange(len(values)), features]
+    return codes
+
+
+def swapped(codes, row):
+    codes = codes.copy()
+    for pair in (["reason_1", "reason_2"], ["score_1", "score_2"]):
+        if pair[0] in codes:
+            codes.loc[row, pair] = codes.loc[row, pair[::-1]].tolist()
+    return codes
+
+
+@pytest.mark.parametrize("scored", [True, False])
+@pytest.mark.parametrize(("rank_by", "count"), [("size", 5), ("positive", 3), ("negative", 2)])
+def test_two_reasons_in_the_wrong_order_fail_their_row(values, rank_by, count, scored):
+    codes = codes_of(values, rank_by, count, scored=scored)
+    assert fp.audit(codes[codes.columns[::-1]], MODEL, DATA, rank_by=rank_by, **CLAIM).ok
+    report = fp.audit(swapped(codes, 7), MODEL, DATA, rank_by=rank_by, **CLAIM)
+    result = report["reason-order" if scored else "shapley"]
+    assert report.exit_code == 1
+    assert result.rows.tolist() == [7]
+    assert "is ranked" in result.counterexample.reason
+    assert "is ranked" in report.to_html()
+
+
+@pytest.mark.parametrize("scored", [True, False])
+def test_a_short_list_must_have_every_adverse_feature(values, scored):
+    codes = codes_of(values, "positive", 5)
+    for rank in range(1, 6):
+        codes.loc[codes[f"score_{rank}"] <= 0, [f"reason_{rank}", f"score_{rank}"]] = None
+    codes = (codes if scored else codes.filter(like="reason")).assign(reason_6=None)
+    assert fp.audit(codes, MODEL, DATA, rank_by="positive", **CLAIM).ok
+    row = int(np.sort(values)[:, -2].argmax())
+    codes.iloc[row, 1 + scored :] = None
+    assert fp.audit(codes, MODEL, DATA, rank_by="positive", **CLAIM).worst_rows == [row]
+
+
+@pytest.mark.parametrize("scored", [True, False])
+def test_ties_come_in_any_order(scored):
+    data = DATA[:8].assign(b=DATA.a)
+    model = fp.Model.from_predict(lambda x: x @ [90, 90, 0.1, 0, 0])
+    codes = codes_of(data.to_numpy() * [90, 90, 0.1, 0, 0], count=2, scored=scored)
+    assert fp.audit(swapped(codes, 3), model, data, suite="shapley", background=0).ok
+
+
+def test_names_alone_are_not_accused_on_an_inferred_claim(values):
+    codes = codes_of(values, scored=False)
+    assert fp.audit(codes, MODEL, DATA, suite="shapley").ok
+    report = fp.audit(swapped(codes, 7), MODEL, DATA, suite="shapley")
+    assert report.exit_code == 2
+    assert "Names alone" in report["shapley"].reason
+
+
+def test_top_k_of_an_explainer_follows_rank_by_also_on_replay(tmp_path):
+    weights = np.array([3, 2, 2, 1, 1])
+    model = fp.Model.from_predict(lambda x: x @ weights)
+
+    def largest(q):
+        scores = weights * (q.x - q.background.mean(axis=0))
+        return np.where(np.abs(scores) >= np.sort(np.abs(scores))[-2], scores, 0)
+
+    options = {"suite": "shapley", "top_k": 2, "properties": "shapley"}
+    assert fp.audit(largest, model, DATA[:9], **options).ok
+    options |= {"model": model, "data": DATA, "examples": 9, "shrink_budget": 0}
+    assert fp.check(largest, rank_by="negative", case_dir=tmp_path, **options).exit_code == 1
+    assert fp.replay(next(tmp_path.glob("*.json")), largest, model=model, data=DATA).exit_code == 1
+
+
+@pytest.mark.parametrize("scored", [True, False])
+def test_the_strongest_of_a_wide_black_box(scored):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(6, 30))).add_prefix("f")
+    x, weights = data.to_numpy(), random.normal(size=30)
+    model = fp.Model.from_predict(lambda x: x @ weights + (x[:, ::2] * x[:, 1::2]).sum(axis=1))
+    background = random.normal(size=(100, 30))
+    # In a product of two, each gets its own change times the mean of the other's two values.
+    partner = np.arange(30) ^ 1
+    changes = x[:, None] - background
+    values = (changes * (weights + (x[:, None] + background)[..., partner] / 2)).mean(axis=1)
+    options = {"suite": "shapley", "background": background}
+    report = fp.audit(codes_of(values, scored=scored, names=data.columns), model, data, **options)
+    assert report.ok
+    assert report["shapley"].held == 6
+    values[2, np.abs(values[2]).argmax()] = 0
+    report = fp.audit(codes_of(values, scored=scored, names=data.columns), model, data, **options)
+    assert report["shapley"].rows.tolist() == [2]
