@@ -100,10 +100,20 @@ PLANTED = [
 ]
 
 
+def distinct_architectures(seed):
+    """One case for each input shape and sequence of layers."""
+    seen = set()
+    for drawn in stream(fp.strategies.network_cases(), seed):
+        model = drawn.case.model
+        if (key := (model.shape, *map(str, model.layers))) not in seen:
+            seen.add(key)
+            yield drawn
+
+
 def false_alarms(architectures, seed):
     """As `check` does, but both gradients share each case and its measured slopes."""
     counts = defaultdict(Counter)
-    for drawn in islice(stream(fp.strategies.network_cases(), seed), architectures):
+    for drawn in islice(distinct_architectures(seed), architectures):
         trial = Trial(drawn.case, Runner(fp.explainers.gradient), stated_claim(), thorough=True)
         for name, explainer in RIGHT.items():
             trial.explainer = Runner(explainer)

@@ -115,6 +115,10 @@ def test_an_impossible_architecture_is_refused(build, message):
         build()
 
 
+def test_a_seed_gives_the_weights_that_saved_cases_rely_on():
+    np.testing.assert_allclose(IMAGE.logits(X), [[-1.45399, 1.50745]])
+
+
 def test_every_trait_can_be_removed(cases):
     for case in cases[:60]:
         assert all(np.isfinite(trait.without.value) for trait in strategies.traits(case))

@@ -134,6 +134,7 @@ def may_overwrite(layers: Sequence[Layer], index: int) -> bool:
 
 def weights(seed: int | list[int], shapes: list[Shape]) -> list[Floats]:
     """Short numbers, none of them zero, and of a size that keeps a layer's output near 1."""
-    random = np.random.default_rng(seed)
+    # Saved cases hold only the seed, and this is the one generator that no release may change.
+    random = np.random.RandomState(seed)
     signed = (random.choice([-1, 1], shape) * random.uniform(0.3, 1.7, shape) for shape in shapes)
     return [(each / prod(each.shape[1:]) ** 0.5).round(2) for each in signed]
