@@ -64,8 +64,9 @@ class Settings(BaseModel):
         None, "Baseline rows, or a number; else 100 rows.", Path, "FILE|0", _ALL
     )
     label: int | str | None = _option(
-        None, "The class; else 1 of two, or the predicted.", str, "CLASS"
+        None, "The class or target; else 1 of two, or the predicted.", str, "CLASS"
     )
+    offset: Any = _option(None, "For each row, what is added to the margin.")
     bounds: Any = _option(None, "Probe only within; one may be empty.", _NAMES, "COLUMN=LOW:HIGH")
     categorical: Any = _option(None, "Hold a column fixed.", _NAMES, "COLUMN")
     drop: Any = _option(None, "Leave a column out.", _NAMES, "COLUMN")

@@ -92,6 +92,13 @@ class Case:
         vars(moved)["background_values"] = self.background_values
         return moved
 
+    @staticmethod
+    def evaluate(cases: "list[Case]") -> None:
+        """Fill in the outputs of cases that differ only in their inputs, with one call."""
+        values = cases[0].values([case.x for case in cases]).tolist()
+        for case, value in zip(cases, values, strict=True):
+            vars(case).update(value=value, background_values=cases[0].background_values)
+
     def values(self, rows: ArrayLike) -> Floats:
         """The explained output at each of `rows`."""
         return self.quantity.values(self.model, rows, self.label)
@@ -167,7 +174,8 @@ class Case:
     @property
     def title(self) -> str:
         """The explained quantity's name, as in `P(class 1)`."""
-        return self.quantity.title(self.label)
+        title = self.quantity.title(self.label)
+        return f"{title} of target {self.label}" if self.model.targets > 1 else title
 
     @property
     def description(self) -> list[str]:

@@ -181,4 +181,4 @@ def _fits(values: Floats, dtype: Any) -> bool:
 
 
 def _narrowed(values: Floats, dtype: Any) -> Any:
-    return values.astype(dtype) if _fits(values, dtype) else values
+    return values.astype(dtype) if values.dtype != dtype and _fits(values, dtype) else values

@@ -11,7 +11,7 @@ from faithprop.arrays import Floats, Ints, frozen
 from faithprop.cases import Case, Origin
 from faithprop.cases.domain import Domain, spread
 from faithprop.cases.quantities import QUANTITIES, Quantity
-from faithprop.data import columns, features
+from faithprop.data import columns, features, offsets
 from faithprop.data.bounds import resolve
 from faithprop.data.file_types import retyped
 from faithprop.data.own_rows import faithfully_coded
@@ -40,7 +40,7 @@ class Dataset:
     """Where the background stands in the data, unless it was given."""
     domain: Domain
     label: int | None
-    """The class to explain, or None for each row's predicted class."""
+    """The class to explain, or None for each row's predicted class. For a regressor, the target."""
     output: str
     seed: int
     notes: tuple[str, ...]
@@ -48,9 +48,12 @@ class Dataset:
     sample: Floats
     """Rows from all over the data and the background."""
     n_outputs: int
+    offset: Floats | None = None
+    """For each of `rows`, what is added to its margin."""
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
+        settings = offsets.resolved(settings)
         table = features.without(columns.opened(settings.data), columns.listed(settings.drop))
         model = as_model(settings.model).with_columns(columns.header(table) or ())
         table, notes = features.feature_columns(model, table)
@@ -99,11 +102,9 @@ class Dataset:
         domain = replace(domain, fixed=domain.fixed | features.encoded(model, sample, domain))
         outputs = model.outputs(sample)
         n_outputs = outputs.shape[1]
-        if regressor := n_outputs == 1 or (
-            settings.output == "prediction"
-            and not model.class_names
-            and not are_probabilities(outputs)
-        ):
+        predicts = settings.output == "prediction" and not model.class_names
+        regressor = n_outputs == 1 or model.targets > 0
+        if regressor := regressor or (predicts and not are_probabilities(outputs)):
             domain = replace(domain, output_scale=1.0)
         if model.class_names:
             numbered = (f"class {i} is {name!r}" for i, name in enumerate(model.class_names))
@@ -123,11 +124,14 @@ class Dataset:
             notes=tuple(notes),
             sample=sample,
             n_outputs=n_outputs,
+            offset=None if settings.offset is None else settings.offset[usable],
         )
         default = "prediction" if regressor else "probability"
         if not regressor and model.takes_frames and not are_probabilities(outputs):
             default = "margin"  # Some objectives give scores that are no distribution.
-        dataset = dataset.explaining(settings.output or default)
+        dataset = dataset.explaining(
+            settings.output or (default if settings.offset is None else "margin")
+        )
         if model.has_trees:
             return replace(dataset, domain=replace(dataset.domain, piecewise_constant=True))
         return replace(
@@ -152,12 +156,34 @@ class Dataset:
             raise UsageError(f"output={output!r} is out of reach: {reason}") from reason
         if not kind.of_classifiers and not np.isfinite(values).all():
             raise ModelError(f"the model's {output} is not finite on every row")
+        if self.offset is not None and output != "margin":
+            margin = self.explaining("margin").quantity
+            if not np.allclose(values, margin.values(self.model, self.sample, self.label or 0)):
+                raise UsageError(
+                    f"an offset is added to the margin, so scores of the {output} cannot be "
+                    "judged with one. Explain the margin"
+                )
+        if regressor and self.label is None:  # A large target must hide no error in a small one.
+            each = (replace(self, label=target) for target in range(self.n_outputs))
+            least = min((e.explaining(output) for e in each), key=lambda e: e.quantity.scale)
+            return replace(least, label=None)
         scale = float(spread(values[:, None])[0]) if regressor else None
         return replace(self, output=output, domain=replace(self.domain, output_scale=scale))
 
     @property
     def quantity(self) -> Quantity:
         return self.domain.quantity(self.output)
+
+    def base_moves(self, label: int | None) -> Floats:
+        """What the offset adds to each row's base value."""
+        if self.offset is None:
+            return np.zeros(len(self.rows))
+        first_of_two = label == 0 and self.n_outputs == 2 and self.quantity.classes
+        return offsets.base_moves(self.model, self.offset, label, first_of_two)
+
+    def require_one_target(self) -> None:
+        if self.label is None and not self.quantity.classes:
+            raise UsageError(f"the model predicts {self.n_outputs} targets; choose one with label=")
 
     @property
     def answered(self) -> Self:
@@ -223,9 +249,7 @@ def _class_index(
     model: Model, label: int | str | None, n_classes: int, regressor: bool
 ) -> int | None:
     if label is None and regressor:
-        if n_classes > 1:
-            raise UsageError(f"the model predicts {n_classes} targets; choose one with label=")
-        return 0
+        return None if n_classes > 1 else 0
     if label is None:
         return 1 if n_classes == 2 else None
     if isinstance(label, str) and label in model.class_names:
@@ -234,7 +258,7 @@ def _class_index(
         return int(label)
     named = f", or one of {list(model.class_names)}" if model.class_names else ""
     raise UsageError(
-        f"label is the class to explain: an index from 0 to {n_classes - 1}{named}, not {label!r}. "
+        f"label is the class or target: an index from 0 to {n_classes - 1}{named}, not {label!r}. "
         "To leave a label column out of the data, use --drop."
     )
 

@@ -194,6 +194,11 @@ def answerable(model: Model, rows: Floats) -> Flags:
 
 def _answered(model: Model, rows: Floats, complete: Floats) -> Flags:
     """If the model raises, each column is tried in a `complete` row to see which it refuses."""
+    if model.has_trees and not model.is_pipeline:
+        # Trees that take such a value in a column take it in every row, and end in a leaf.
+        firsts = np.union1d(np.isnan(rows).argmax(axis=0), np.isinf(rows).argmax(axis=0))
+        if (answers := _finite(model, rows[firsts])) is not None and answers.all():
+            return np.ones(len(rows), dtype=bool)
     if (answers := _finite(model, rows)) is not None:
         return answers
     odd, kept = ~np.isfinite(rows), np.ones(len(rows), dtype=bool)

@@ -5,6 +5,7 @@ Every column, name and base value that comes with them is checked, or is refused
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from faithprop.data import columns, explanations
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
 from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
-from faithprop.data.score_layouts import BASE_NAME, Reading, feature_order, readings
+from faithprop.data.score_layouts import BASE_NAME, Layer, Reading, feature_order, readings
 from faithprop.errors import UsageError, quoted
 from faithprop.models import Model
 
@@ -78,7 +79,20 @@ def read_scores(
         values = columns.values(scores, "the scores", None if shares else len(names))
     found = readings(values, bases, players.count(len(names)), dataset.n_outputs)
     kept = dataset.positions if len(dataset.missing) else slice(None)
-    return [[layer.of_rows(kept) for layer in reading] for reading in found]
+    found = [[layer.of_rows(kept) for layer in reading] for reading in found]
+    if data is None or dataset.offset is None:  # An explainer is never told the offset.
+        return found
+    return [[_without_the_offset(layer, dataset) for layer in reading] for reading in found]
+
+
+def _without_the_offset(layer: Layer, dataset: Dataset) -> Layer:
+    if (bases := layer.bases) is None:
+        return layer
+    moves = dataset.base_moves(dataset.label if layer.label is None else layer.label)
+    # LightGBM's and CatBoost's own base values leave it out, so they are the same in each row.
+    if dataset.model.replaced_by_an_offset() is None and np.ptp(bases) < np.ptp(moves) / 2:
+        return layer
+    return replace(layer, bases=bases - moves)
 
 
 def other_rows_note(scores: Any, dataset: Dataset) -> list[str]:

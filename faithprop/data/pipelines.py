@@ -1,18 +1,23 @@
 """A pipeline seen from inside: the columns that its last step gets, and where each comes from."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from faithprop.arrays import Floats, Ints, same
+from faithprop.cases import Case
 from faithprop.cases.domain import Domain
 from faithprop.data import columns, features
-from faithprop.errors import ModelError, Unsupported
+from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models import Model
 
 _MIXTURES = 256  # rows; a step that combines two columns shows it on nearly any
+_TRACED_ROWS = 128  # of the sample, enough to see most columns move
+
+Encoder = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,10 @@ class Inside:
     pipeline: Model
     model: Model
     domain: Domain
+    traced: Floats
+    """The pipeline's rows on which its columns are followed."""
+    names: tuple[str, ...]
+    """Of the pipeline's own features."""
 
     @classmethod
     def of(cls, pipeline: Model, rows: Floats, outer: Domain) -> Self:
@@ -32,18 +41,19 @@ class Inside:
         domain = replace(
             domain, output_scale=outer.output_scale, piecewise_constant=outer.piecewise_constant
         )
-        return cls(pipeline, last.fed_by(domain), domain)
+        return cls(pipeline, last.fed_by(domain), domain, rows, outer.names)
 
     def rows(self, outer: Floats) -> Floats:
         table = self.domain.coded(self.pipeline.transformed(outer))
         return columns.values(table, "what the pipeline gives its last step", None)
 
-    def sources(self, rows: Floats, names: tuple[str, ...]) -> Ints:
+    def sources(self) -> Ints:
         """For each inner column, the one outer column that it is made from.
 
         That is found by trying, so it holds for any step. Only a column that stays constant on
-        `rows`, like the one-hot column of an absent level, has to be traced by its name.
+        the rows, like the one-hot column of an absent level, has to be traced by its name.
         """
+        rows, names = self.traced, self.names
         inner, others = self.rows(rows), np.roll(rows, 1, axis=0)
         moves = np.zeros((len(names), inner.shape[1]), dtype=bool)
         for column in range(len(names)):
@@ -63,7 +73,23 @@ class Inside:
         return np.asarray(sources)
 
 
-def with_every_kind_of_value(pipeline: Model, rows: Floats, domain: Domain) -> Floats:
+@contextmanager
+def steps_apart(case: Case, sample: Floats) -> Iterator[Inside | None]:
+    """None if the model is no pipeline. What goes wrong inside one is `Unsupported`."""
+    if not case.model.is_pipeline:
+        yield None
+        return
+    # From the least values to the greatest, even a product of rare indicators moves.
+    ends = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)])
+    few = np.vstack([case.x, sample[:: max(1, len(sample) // _TRACED_ROWS)], ends])
+    try:
+        rows = _with_every_kind_of_value(case.model, few, case.domain)
+        yield Inside.of(case.model, rows, case.domain)
+    except (ModelError, UsageError) as error:
+        raise Unsupported(f"the pipeline's steps cannot be run apart: {error}") from error
+
+
+def _with_every_kind_of_value(pipeline: Model, rows: Floats, domain: Domain) -> Floats:
     """`rows`, and after them some with the levels and the missing values that they lack."""
     wanted = {
         column: np.arange(len(levels), dtype=float) for column, levels in domain.levels.items()

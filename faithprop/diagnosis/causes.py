@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, tee
 
 from faithprop.diagnosis import of_inputs, of_scores, of_slopes, of_tables
-from faithprop.diagnosis.evidence import Evidence, Hypothesis, gathered, the_one
+from faithprop.diagnosis.evidence import Evidence, Hypothesis, foresee, gathered, the_one
 from faithprop.judging.claim import Suite
 from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
@@ -21,6 +21,8 @@ def diagnose(
     claim, mix_up = counterexample.claim, partial(of_scores.other_method, suites)
     if claim.top_k:
         return None
+    if counterexample.dataset and not claim.suite.methods:
+        foresee([counterexample, *(others := list(others))])
     # Scores that are held only to axioms may follow any method that meets them.
     methods = [claim.method] if claim.method else claim.suite.methods or [claim.suite]
     for method, more in zip(methods, tee(others, len(methods)), strict=True):

@@ -1,5 +1,6 @@
 """Evidence for a diagnosis: cases on which the scores can be compared with a prediction."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -96,6 +97,20 @@ class Evidence:
 
 Hypothesis = Callable[[Sequence[Evidence]], Cause | None]
 Prediction = Callable[[Evidence], Floats]
+
+
+def foresee(trials: Sequence[Trial]) -> None:
+    """Work out at once what each trial would ask for alone, since a call costs more than a row."""
+    groups = defaultdict[object, list[Trial]](list)
+    for trial in trials:
+        case = trial.case
+        groups[case.model, case.output, case.label, id(case.background)].append(trial)
+    for first, *others in groups.values():
+        with suppress(FaithpropError):
+            if (reference := first.reference()).in_bulk:
+                cases = [trial.case for trial in (first, *others)]
+                reference.foresee(np.array([case.x for case in cases]))
+                Case.evaluate(cases)
 
 
 def gathered(

@@ -57,15 +57,11 @@ def fewer_trees(evidence: Sequence[Evidence]) -> Cause | None:
     trees = reference.trees
     # The sums grow tree by tree, but their base does too, which the difference of two rows hides.
     few = _of_one_class(evidence)[:_FEWEST_ROWS]
-    rows, counts = (
-        trees.encoded(np.array([each.case.x for each in few])),
-        len(trees.ensemble.roots),
-    )
-    sums = np.cumsum(
-        [trees.part(slice(at, at + 1)).ensemble(rows)[:, 0] for at in range(counts)], 0
-    )
+    rows, counts = trees.encoded(np.array([e.case.x for e in few])), len(trees.ensemble.roots)
+    apart = replace(trees.ensemble, first_output=np.arange(counts), offset=np.zeros(counts))
+    sums = np.cumsum(apart(rows).T, axis=0)
     count = int(np.ptp(sums - [each.got.sum() for each in few], axis=1).argmin()) + 1
-    shorter = replace(reference, trees=trees.part(slice(count)))
+    shorter = replace(reference, trees=trees.first(count))
     if len(few) < 3 or not predicts(few, lambda each: shorter.rough_estimate(each.case.x)[0]):
         return None
     return Cause(
@@ -78,6 +74,8 @@ def fewer_trees(evidence: Sequence[Evidence]) -> Cause | None:
 def other_background(evidence: Sequence[Evidence]) -> Cause | None:
     """All sums are off by one constant, and one background predicts every score."""
     alike = _of_one_class(evidence)
+    if sum(each.off for each in alike) < 2:  # A background is that of every row.
+        return None
     offsets = _implied_bases(alike)
     slack = 2 * max(each.rounding + each.precision * np.abs(each.got).max() for each in alike)
     if len(alike) < _FEWEST_ROWS or np.ptp(offsets) > slack:

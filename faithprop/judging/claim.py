@@ -157,6 +157,9 @@ class Claim:
         return ", ".join([*parts, *self.variant])
 
     def _title(self, dataset: Dataset | None, each_class: bool) -> str:
+        if dataset and not dataset.quantity.classes and dataset.n_outputs > 1:
+            target = "each target" if self.label is None else f"target {self.label}"
+            return f"{dataset.domain.quantity(self.output).symbol} of {target}"
         if dataset:
             label = "the predicted class" if self.label is None else self.label
             return dataset.domain.quantity(self.output).title("each class" if each_class else label)

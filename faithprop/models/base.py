@@ -35,6 +35,8 @@ class Model(ABC):
     """Whether it is known to end in trees with a constant in each leaf."""
     is_pipeline = False
     """Whether it has a `last_step`, which gets `transformed` rows."""
+    targets = 0
+    """How many numbers it predicts, if it is known to be a regressor."""
     form: Any = None
     """The `Form` in which it takes rows, once that is known. None if it takes only floats."""
     recipe: Any = None
@@ -100,6 +102,19 @@ class Model(ABC):
     def ensemble(self, levels: Levels) -> Ensemble:
         """Its trees, for rows with codes into `levels`. Nothing vouches for them yet."""
         raise Unsupported("the model is not a tree ensemble that faithprop can read")
+
+    def linear_weights(self) -> Floats:
+        """`(outputs, columns)`: the weights of its last step. Nothing vouches for them yet."""
+        raise Unsupported("the model is not a linear one that faithprop can read")
+
+    def replaced_by_an_offset(self) -> Floats | None:
+        """For each margin, the constant in whose place its library puts a row's offset."""
+        return None
+
+    @property
+    def inner_models(self) -> Sequence[Model]:
+        """Those whose output it calibrates or transforms. They take the same rows."""
+        return ()
 
     @property
     def last_step(self) -> Model:

@@ -23,18 +23,20 @@ def reference_values(
     output: str | None = None,
     label: int | str | None = None,
     groups: Any = None,
+    offset: Any = None,
 ) -> Any:
     """The right attributions of every row, as a `shap.Explanation`, so that shap's plots work.
 
-    Trees are explained in what they add up to, and without a `background` in the path-dependent
-    game, as in shap. With more than two classes and no `label`, the last axis is the class.
+    As in shap, trees and linear models are explained in what they add up to, and trees without a
+    `background` in the path-dependent game.
+    Without a `label`, more than two classes or several targets are the last axis.
     Values that are not exact have their error bars in `lower_bounds` and `upper_bounds`. A row
     that the model refuses, and a value that is not defined, is NaN.
     """
     import shap
 
     given = {"suite": suite, "game": game, "background": background, "output": output}
-    given |= {"model": model, "data": data, "label": label, "groups": groups}
+    given |= {"model": model, "data": data, "label": label, "groups": groups, "offset": offset}
     terms = _with_shaps_defaults(Terms.of(None, Settings.parse(given)))
     dataset, claim = terms.dataset, terms.claim
     assert dataset
@@ -45,7 +47,7 @@ def reference_values(
             expected = reference.expected(rows, np.full((len(rows), 1), np.nan), claim.tolerance, 0)
         except Unsupported as reason:
             raise UsageError(f"there are no {claim.in_words(dataset)}: {reason}") from None
-        found.append((expected.values, expected.errors, np.full(len(rows), reference.base)))
+        found.append((expected.values, expected.errors, reference.base + dataset.base_moves(each)))
 
     def for_every_row(part: Any, *shape: int) -> Any:
         whole = np.full((len(rows) + len(dataset.missing), *part.shape[1:]), np.nan)
@@ -70,14 +72,16 @@ def reference_values(
 def _with_shaps_defaults(terms: Terms) -> Terms:
     settings, claim, dataset = terms.settings, terms.claim, terms.dataset
     assert dataset
-    if not dataset.model.has_trees:
+    references, trees = terms.references, dataset.model.has_trees
+    if not (trees or claim.suite.games):
         return terms
-    if settings.game is None and settings.background is None and "tree-paths" in claim.suite.games:
+    unstated = settings.game is None and settings.background is None
+    if trees and unstated and "tree-paths" in claim.suite.games:
         terms = replace(terms, claim=replace(claim, game="tree-paths"))
     for output in [] if settings.output else [claim.output, "margin"]:
         with suppress(FaithpropError):
             summed = terms.claiming(replace(terms.claim, output=output))
-            terms.references.trees(summed.trial(0).case)
+            (references.trees if trees else references.linear)(summed.trial(0).case)
             return summed
     return terms
 

@@ -43,6 +43,37 @@ _PASS_THE_BACKGROUND = "Pass its rows as background= (--background), or the shap
 
 def settled(layouts: Sequence[Terms]) -> Terms:
     """Of these ways to line up the same scores, the one that fits, with its claim."""
+    terms = _of_the_whole(layouts)
+    return _of_a_model_inside(terms) or terms
+
+
+def _of_a_model_inside(whole: Terms) -> Terms | None:
+    """Scores that are right before a calibration or a transformation are not the whole model's."""
+    dataset, claim = whole.dataset, whole.claim
+    if not (dataset and claim.suite.games) or claim.suite.seeded:
+        return None
+    sample, sizes = partial(_sample, whole), [min(_OF_TREES[0], len(dataset.rows))]
+    for model in dataset.model.inner_models:
+        with suppress(FaithpropError):
+            inner = Terms.of(
+                None, whole.settings.model_copy(update={"model": model, "output": None})
+            )
+            kept = replace(claim, output=inner.claim.output, variant=(), open=frozenset())
+            inner = replace(inner, claim=kept, reading=whole.reading, bound=True)
+            fit = infer(list(_rivals(inner)), sample, sizes)
+            if fit.confirmed and fit.equal > infer([whole], sample, sizes).equal:
+                words = fit.rival.claim.in_words(fit.rival.dataset)
+                doubt = (
+                    f"the scores are right for the {model.describe(0, ())[0]} inside the model, "
+                    f"and so not for the whole: they are {words}. If that is meant, pass the "
+                    "model inside"
+                )
+                opened = claim.open | {"output"}
+                return replace(whole, claim=replace(claim, open=opened, doubt=doubt))
+    return None
+
+
+def _of_the_whole(layouts: Sequence[Terms]) -> Terms:
     stated = layouts[0]
     dataset, suite = stated.dataset, stated.claim.suite
     if dataset is None or suite.seeded or not (suite.games or suite.reference):
@@ -57,7 +88,9 @@ def settled(layouts: Sequence[Terms]) -> Terms:
         return stated
     unstated, rivals = _unstated(stated), [rival for each in layouts for rival in _rivals(each)]
     if len(rivals) == 1 and not unstated:
-        return _approximately(rivals[0])
+        (only,) = rivals
+        inferred = only.claim.inferred or bool(only.claim.variant)
+        return _approximately(replace(only, claim=replace(only.claim, inferred=inferred)))
 
     sizes = _OF_TREES if dataset.domain.piecewise_constant else _OF_OTHERS
     sizes = sizes if stated.reading else _OF_CALLS
@@ -148,12 +181,9 @@ def _rivals(terms: Terms) -> Iterator[Terms]:
         rival = terms.claiming(replace(claim, output=output, game=game, against_all_rows=own))
         variants = [claim.variant]
         with suppress(Unsupported):
-            if (
-                terms.bound
-                and "tree-paths" in claim.suite.games
-                and dataset.domain.piecewise_constant
-            ):
+            if "tree-paths" in claim.suite.games and dataset.domain.piecewise_constant:
                 variants = terms.references.trees(rival.trial(0).case).variants(game)
+                variants = variants if terms.bound else variants[:1]
         yield from (replace(rival, claim=replace(rival.claim, variant=each)) for each in variants)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.data import columns, given_scores
+from faithprop.data import columns, given_scores, offsets
 from faithprop.data.dataset import Dataset, spaced_indices
 from faithprop.data.interaction_layouts import is_shapiqs, shapiqs_suite
 from faithprop.data.reason_codes import spread_out
@@ -48,7 +48,7 @@ class Terms:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: Any, settings: Settings) -> "Terms":
+    def of(cls, given: Any, settings: Settings, *, all_targets: bool = False) -> "Terms":
         """As stated, with nothing inferred. Without a model and its rows, there is no dataset."""
         given, settings, notes = unwrapped(given, settings)
         claim = stated_claim(settings)
@@ -57,6 +57,8 @@ class Terms:
         if settings.model is None or data is None:
             return cls(runner, settings, claim)
         dataset = Dataset.load(settings.model_copy(update={"data": data}))
+        if callable(given) and not all_targets:
+            dataset.require_one_target()
         if claim.width not in (None, width := len(dataset.domain.names)):
             raise UsageError(f"the groups are of {claim.width} features, and the model has {width}")
         row = tuple(dataset.background[0].tolist()) if len(dataset.background) == 1 else None
@@ -167,7 +169,7 @@ def _inside(settings: Settings, *, made_already: bool = False) -> tuple[Settings
     listed = ", ".join(names[:_LISTED_COLUMNS] + ["…"][: len(names) > _LISTED_COLUMNS])
     note = f"The scores are of the {len(names)} columns that the pipeline makes: {listed}."
     changes = {"model": outer.model.last_step, "data": table, "background": background}
-    changes |= {"drop": None, "categorical": None, "bounds": None}
+    changes |= {"offset": outer.offset, "drop": None, "categorical": None, "bounds": None}
     return settings.model_copy(update=changes), (note,)
 
 
@@ -180,7 +182,8 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
     if is_shapiqs(given) and not isinstance(given, list):
         given = [given]
     if callable(given):
-        return _explained_at_once(Terms.of(given, settings))
+        return _explained_at_once(Terms.of(given, settings, all_targets=True))
+    settings = offsets.resolved(settings)
     own = columns.header(given) or getattr(given, "feature_names", None) or ()
     named = columns.matches([str(name) for name in own], columns.header(settings.data) or ())
     # Scores under the data's own names claim to be of those columns, whatever else they fit.
@@ -241,11 +244,13 @@ def _explained_at_once(terms: Terms) -> list[Terms]:
     explainer, dataset = terms.runner.function, terms.dataset
     assert dataset
     if not isinstance(explainer, ShapObject) or terms.settings.isolated:
+        dataset.require_one_target()
         return [terms]
     try:
         with global_generators_seeded(dataset.seed):
             explanation = explainer.explain_all(dataset.domain.table(dataset.rows.copy()))
     except Exception:
+        dataset.require_one_target()
         return [terms]
     readings = given_scores.read_scores(
         explanation, None, dataset.answered, terms.claim.players, shares=True
@@ -255,6 +260,8 @@ def _explained_at_once(terms: Terms) -> list[Terms]:
 
 def _with(reading: Reading, terms: Terms) -> Terms:
     top_k, rank_by = terms.claim.top_k, terms.claim.rank_by
+    if terms.dataset and len(reading) == 1:
+        terms.dataset.require_one_target()
     if terms.settings.label is not None and len(reading) > 1:
         reading = [layer for layer in reading if layer.label == terms.claim.label]
     if top_k and top_k >= np.shape(reading[0].scores)[1]:

@@ -67,7 +67,7 @@ class Source:
             cases = strategies.cases(st.just(model))
         elif model is not None:
             raise UsageError("model= needs data= (--data): the rows to search at and around")
-        for name in ("data", "background", "bounds", "categorical", "drop"):
+        for name in ("data", "background", "bounds", "categorical", "drop", "offset"):
             if getattr(settings, name) is not None and not (
                 name == "background" and claim.background
             ):

@@ -1,6 +1,7 @@
 """Shapley values: a feature's marginal contribution, averaged over all orders of the features."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import AXIOMS
 from faithprop.properties.premises import recast
-from faithprop.truth.games import OfOutputs, OfTrees
+from faithprop.truth.games import OfLinear, OfOutputs, OfTrees
 from faithprop.truth.references import Reference
 from faithprop.truth.shapley.coalitions import mean_values
 from faithprop.truth.shapley.games import Index
@@ -23,7 +24,7 @@ _REORDERED_CASES = 3  # The first may depend on the order by coincidence.
 
 
 def of_the_game(trial: Trial, index: Index, of_outputs: Reference | None) -> Reference:
-    """From the trees where they can be read. A generated model is small enough to enumerate."""
+    """From the trees or the weights, if they can be read. A generated model is enumerated."""
     case, claim = trial.case, trial.claim
     if claim.game != "background" or claim.variant:
         of_outputs = None
@@ -34,7 +35,11 @@ def of_the_game(trial: Trial, index: Index, of_outputs: Reference | None) -> Ref
     except Unsupported:
         if of_outputs is None:
             raise
+        with suppress(Unsupported):
+            return OfLinear(case, trial.references.linear(case), claim.players, of_outputs)
         return of_outputs
+    if of_outputs and trees.ensemble.combinations:
+        return of_outputs  # They are no trees over the features, except by a convention.
     return OfTrees(case, trees, claim.game, claim.variant, index, claim.players, of_outputs)
 
 

@@ -1,16 +1,19 @@
-"""The values of a cooperative game: from the model's trees, or from its outputs alone."""
+"""The values of a cooperative game: from the model's trees or weights, or from its outputs."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.truth.references import Expected, Reference
+from faithprop.truth.shapley.combinations import SharedEqually
 from faithprop.truth.shapley.games import Index
+from faithprop.truth.shapley.linear import Linear
 from faithprop.truth.shapley.masked import AllOrders, MaskedSamples
 from faithprop.truth.shapley.of_models import Trees, Variant
 from faithprop.truth.shapley.sampling import estimate, rough_estimate
@@ -50,10 +53,82 @@ class OfOutputs(Reference):
         return self._estimated[key]
 
 
-@dataclass(frozen=True, eq=False)
-class OfTrees(Reference):
-    """From trees that give the model's own values wherever that was tried."""
+class _AsRead(Reference):
+    """From parameters that give the model's own values wherever that was tried."""
 
+    in_bulk = True
+    fallback: Reference | None
+    """For rows on which they miss the model's value."""
+
+    @abstractmethod
+    def values(self, rows: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _misreads(self, rows: Floats, atol: float) -> Flags: ...
+
+    @cached_property
+    def _foreseen(self) -> dict[bytes, Floats]:
+        return {}
+
+    def foresee(self, rows: Floats) -> None:
+        self._foreseen.clear()
+        self._foreseen.update(zip(map(np.ndarray.tobytes, rows), self.values(rows), strict=True))
+
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        known = self._foreseen.get(x.tobytes())
+        values = self.values(x[None])[0] if known is None else known
+        return values, np.zeros_like(values)
+
+    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
+        expected = Expected.exactly(self.values(rows))
+        # No row is accused on the word of parameters that miss the model's own value there.
+        misread = self._misreads(rows, atol)
+        if misread.any() and self.fallback:
+            others = self.fallback.expected(rows[misread], scores[misread], tolerance, atol)
+            for whole, part in zip(expected, others, strict=True):
+                whole[misread] = part
+        elif misread.any():
+            expected.errors[misread] = expected.resolution[misread] = np.inf
+        return expected
+
+
+@dataclass(frozen=True, eq=False)
+class OfLinear(_AsRead):
+    case: Case
+    linear: Linear
+    players: Players
+    fallback: Reference | None
+
+    @cached_property
+    def _means(self) -> Floats:
+        return np.asarray(self.linear.terms(self.case.background).mean(axis=0))
+
+    @cached_property
+    def _scores(self) -> Ints:
+        """The score to which each of the model's terms goes."""
+        count = self.case.n_features
+        seats = self.players.seats(count)[self.linear.sources]
+        return seats * (self.players.side(count) + 1) if self.players.pairs else seats
+
+    def values(self, rows: Floats) -> Floats:
+        values = np.zeros((self.players.count(self.case.n_features), len(rows)))
+        for score, terms in zip(
+            self._scores, (self.linear.terms(rows) - self._means).T, strict=True
+        ):
+            values[score] += terms
+        return values.T
+
+    def exact(self, row: Floats, player: int) -> Fraction | None:
+        if self._misreads(row[None], 0)[0]:
+            return None
+        return self.linear.exact(row, self.case.background, np.flatnonzero(self._scores == player))
+
+    def _misreads(self, rows: Floats, atol: float) -> Flags:
+        return self.linear.misreads(rows, self.case.values(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class OfTrees(_AsRead):
     case: Case
     trees: Trees
     game: str
@@ -61,10 +136,9 @@ class OfTrees(Reference):
     index: Index = "shapley"
     players: Players = field(default_factory=Players)
     fallback: Reference | None = None
-    """For rows on which the trees miss the model's value."""
 
     @cached_property
-    def _truth(self) -> TreeTruth:
+    def _truth(self) -> TreeTruth | SharedEqually:
         background = self.case.background if self.game == "background" else None
         return self.trees.truth(
             background, self.variant, self.players.seats(self.case.n_features), self.index
@@ -80,31 +154,16 @@ class OfTrees(Reference):
     def values(self, rows: Floats) -> Floats:
         return self._truth.values(self.trees.encoded(rows))
 
-    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
-        values = self.values(x[None])[0]
-        return values, np.zeros_like(values)
-
     def screen(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
         if len(rows) < _WORTH_SCREENING:
             return super().screen(rows, scores, margins)
-        return np.asarray(self._truth.misses(self.trees.encoded(rows), scores) <= margins.min(1))
-
-    def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
-        expected = Expected.exactly(self.values(rows))
-        # No row is accused on the word of trees that miss the model's own value there.
-        misread = self._misses(rows) > max(atol, self.trees.rounding)
-        if misread.any() and self.fallback:
-            others = self.fallback.expected(rows[misread], scores[misread], tolerance, atol)
-            for whole, part in zip(expected, others, strict=True):
-                whole[misread] = part
-        elif misread.any():
-            expected.errors[misread] = expected.resolution[misread] = np.inf
-        return expected
+        return self._truth.clears(self.trees.encoded(rows), scores, margins)
 
     def exact(self, row: Floats, player: int) -> Fraction | None:
-        if self._misses(row[None])[0] > self.trees.rounding:
+        if self._misreads(row[None], 0)[0]:
             return None
         return self._truth.exact(self.trees.encoded(row[None])[0], player)
 
-    def _misses(self, rows: Floats) -> Floats:
-        return np.abs(self.trees.ensemble(self.trees.encoded(rows))[:, 0] - self.case.values(rows))
+    def _misreads(self, rows: Floats, atol: float) -> Flags:
+        sums = self.trees.ensemble(self.trees.encoded(rows))[:, 0]
+        return np.asarray(np.abs(sums - self.case.values(rows)) > max(atol, self.trees.rounding))

@@ -11,6 +11,7 @@ from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.errors import Unsupported
+from faithprop.truth.shapley.linear import Linear
 from faithprop.truth.shapley.of_models import Trees
 
 T = TypeVar("T")
@@ -37,6 +38,9 @@ class Expected(NamedTuple):
 class Reference(ABC):
     """Of one output for one class. `case` gives those and the background, whatever its input."""
 
+    in_bulk = False
+    """Whether thousands of rows at once take no time worth spreading over workers."""
+
     def __init__(self, case: Case) -> None:
         self.case = case
 
@@ -54,6 +58,9 @@ class Reference(ABC):
         """One row's values and how far off they may well be, at the least cost."""
         expected = self.expected(x[None], np.full((1, 1), np.nan), 1e-3, 0)
         return expected.values[0], expected.errors[0]
+
+    def foresee(self, rows: Floats) -> None:  # noqa: B027
+        """These rows are about to be estimated one by one, which may be quicker done at once."""
 
     def screen(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
         """Rows whose scores are all within their margins, as far as a cheap test can tell."""
@@ -97,10 +104,19 @@ class References:
 
     def trees(self, case: Case) -> Trees:
         """They are confirmed once, with the first background. Each accused row is tried again."""
-        sample = case.background if self._sample is None else self._sample
-        return self.remembered(
-            (case.model, case.output, case.label), lambda: Trees.of(case, sample)
-        )
+        key = case.model, case.output
+
+        def of_every_class() -> Trees:
+            return self.remembered(key, lambda: Trees.of(case, self._sample_for(case)))
+
+        return self.remembered((*key, case.label), lambda: of_every_class().of_class(case))
+
+    def linear(self, case: Case) -> Linear:
+        key = Linear, case.model, case.output, case.label
+        return self.remembered(key, lambda: Linear.of(case, self._sample_for(case)))
+
+    def _sample_for(self, case: Case) -> Floats:
+        return case.background if self._sample is None else self._sample
 
     def remembered(self, key: object, build: Callable[[], T]) -> T:
         """`Unsupported` is remembered too. What was used longest ago is forgotten first."""

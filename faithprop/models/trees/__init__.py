@@ -2,8 +2,9 @@
 
 from faithprop.errors import FaithpropError, ModelError
 from faithprop.models.trees.agreement import agreement
-from faithprop.models.trees.base import Levels, TreeModel
+from faithprop.models.trees.base import Levels, TreeModel, thawed
 from faithprop.models.trees.catboost_trees import CatBoostTrees
+from faithprop.models.trees.combined import CombinedTrees, members_of
 from faithprop.models.trees.ensemble import Ensemble
 from faithprop.models.trees.lightgbm_trees import LightGBMTrees
 from faithprop.models.trees.scikit_trees import ScikitTrees
@@ -27,6 +28,9 @@ def tree_model(model: object) -> TreeModel | None:
                 raise
             except Exception as error:  # each library has its own for a model not yet fitted
                 raise ModelError(f"this {name} model cannot be used: {error}") from error
+    members = [m._replace(estimator=tree_model(thawed(m.estimator))) for m in members_of(model)]
+    if members and all(each.estimator for each in members):
+        return CombinedTrees(model, members)
     return None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -36,35 +37,49 @@ def agreement(
     random = np.random.default_rng(seed)
     count = int(np.clip(_MOST_CELLS // trees.features, _FEWEST_ROWS, _MOST_ROWS))
     sources = [rows] if background is None else [rows, background]
-    these, those = (table[random.choice(len(table), count)] for table in (rows, sources[-1]))
-    mixtures = np.where(random.random(these.shape) < random.random((count, 1)), these, those)
+    these = rows[random.permutation(len(rows))[:count]]
+    miss = partial(_miss, trees, _largest_terms(trees))
+    misses = [miss(these, model(these), "the rows")]
+    mixtures = mixed(rows, sources[-1], count, random)
     missing = np.any([np.isnan(table.sum(axis=0)) for table in sources], axis=0)
-    probe = _Probe(trees, sources, np.r_[these, those], random)
-
-    misses = [
-        _miss(trees, these, model(these), "the rows"),
-        _miss(trees, mixtures, model(mixtures), "mixtures of rows"),
-        _miss(trees, edges := probe.at_cuts(mixtures), model(edges), "each side of a split"),
+    probe = _Probe(trees, sources, np.r_[these, mixtures], random)
+    misses += [
+        miss(mixtures, model(mixtures), "mixtures of rows"),
+        miss(edges := probe.at_cuts(mixtures), model(edges), "each side of a split"),
     ]
     if missing.any():
         holed = probe.at_missing(mixtures, missing)
-        misses.append(_miss(trees, holed, model(holed), "missing values"))
+        misses.append(miss(holed, model(holed), "missing values"))
     if may_be_missing is not None and (may_be_missing & ~missing).any():
         holed, own = probe.at_missing(mixtures, may_be_missing & ~missing), None
         with suppress(Exception):  # a model that refuses NaN is never asked about it again
             own = model(holed)
         if own is not None:
-            misses.append(_miss(trees, holed, own, "missing values"))
+            misses.append(miss(holed, own, "missing values"))
     return np.asarray(_HEADROOM * np.max(misses, axis=0))
 
 
-def _miss(trees: Ensemble, rows: Floats, own: Floats, where: str) -> Floats:
+def mixed(rows: Floats, others: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Rows that take each feature from one of `rows` or from one of `others`."""
+    these, those = (table[random.choice(len(table), count)] for table in (rows, others))
+    return np.where(random.random(these.shape) < random.random((count, 1)), these, those)
+
+
+def _largest_terms(trees: Ensemble) -> Floats:
+    """For each output, the size of its offset and of its largest leaf."""
+    leaves = np.where(trees.children[:, :1] < 0, np.abs(trees.value), 0)
+    largest, outputs = np.zeros(trees.outputs), np.arange(leaves.shape[1])
+    of_trees = np.maximum.reduceat(leaves, trees.roots)
+    np.maximum.at(largest, trees.first_output[:, None] + outputs, of_trees)
+    return largest + np.abs(trees.offset)
+
+
+def _miss(trees: Ensemble, terms: Floats, rows: Floats, own: Floats, where: str) -> Floats:
     """The largest difference for each output, which must be no more than rounding can make."""
     read = trees(rows)
     if own.shape != read.shape:
         raise Unsupported(f"the model gives {own.shape[1:]} outputs, its trees {read.shape[1:]}")
-    leaves = trees.value[trees.children[:, 0] < 0]
-    size = np.abs(read).max(axis=0) + np.abs(trees.offset) + np.abs(leaves).max()
+    size = np.abs(read).max(axis=0) + terms
     # Each addition may be off by half a unit in the last place of a sum of about this size.
     additions = np.bincount(trees.first_output).max() + 2
     miss = np.abs(own - read).max(axis=0)
@@ -81,7 +96,8 @@ class _Probe:
     ) -> None:
         self.trees, self.random = trees, random
         self.parent, depth = trees.descent()
-        self.forks = np.flatnonzero((depth >= 0) & (trees.children[:, 0] >= 0))
+        self.steerable = trees.splits.feature < trees.features  # which no combination is
+        self.forks = np.flatnonzero((depth >= 0) & (trees.children[:, 0] >= 0) & self.steerable)
         self.low = np.fmin.reduce([np.fmin.reduce(table) for table in sources])
         self.high = np.fmax.reduce([np.fmax.reduce(table) for table in sources])
         sample = np.nan_to_num(sample, posinf=0, neginf=0)
@@ -116,9 +132,11 @@ class _Probe:
         while (climbing := self.parent[node] >= 0).any():
             row, child = row[climbing], node[climbing]
             node = self.parent[child]
-            at = row, self.trees.splits.feature[node]
-            below, above, above_goes = self._neighbours(node, rows[at])
-            wanted = np.where(self.trees.children[node, above_goes] == child, above, below)
+            steered = self.steerable[node]
+            fork, child = node[steered], child[steered]
+            at = row[steered], self.trees.splits.feature[fork]
+            below, above, above_goes = self._neighbours(fork, rows[at])
+            wanted = np.where(self.trees.children[fork, above_goes] == child, above, below)
             rows[at] = np.where(settled[at], rows[at], wanted)
             settled[at] = True
         return rows

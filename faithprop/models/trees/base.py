@@ -27,6 +27,8 @@ class TreeModel(ABC):
     feature_names: tuple[str, ...] | None
     classes: tuple[Hashable, ...]
     """Empty for regression."""
+    targets: int
+    """How many a regressor predicts, and 0 for a classifier."""
     categories: Levels
     """The columns that the model treats as categories, with the levels whose names it kept."""
     piecewise_constant = True
@@ -38,9 +40,9 @@ class TreeModel(ABC):
         self.model = model
 
     @staticmethod
-    @abstractmethod
     def recognises(model: object) -> bool:
         """Whether this is one of the library's tree models. It must not import the library."""
+        return False
 
     @staticmethod
     def wrote(start: bytes) -> bool:
@@ -63,7 +65,10 @@ class TreeModel(ABC):
 
     @abstractmethod
     def predictions(self, table: Table) -> Floats:
-        """A classifier's probabilities, `(n, classes)`, or a regressor's predictions, `(n,)`."""
+        """A classifier's probabilities, `(n, classes)`, or a regressor's predictions.
+
+        Those are `(n,)` for one target, and `(n, targets)` for several.
+        """
 
     @abstractmethod
     def read(self, levels: Levels) -> Ensemble:
@@ -83,6 +88,10 @@ class TreeModel(ABC):
         """The library's own values of what the trees add up to, `(n, outputs)`."""
         return self.margins(table)
 
+    def replaced_by_an_offset(self) -> Floats | None:
+        """For each margin, the constant in whose place the library puts a row's offset."""
+        return None
+
     def blank_row(self) -> Table:
         """A table of one row that the library takes, whatever the user's columns hold."""
         return np.full((1, self.features), np.nan)
@@ -90,10 +99,14 @@ class TreeModel(ABC):
     def _kept_levels(self, table: Table) -> Levels:
         return self.categories
 
-    def _set_task(self, classes: Sequence[Hashable] | None, outputs: int) -> None:
+    def _set_task(
+        self, classes: Sequence[Hashable] | None, outputs: int, *, targets: bool = False
+    ) -> None:
+        """`targets` says that several outputs without classes are a regressor's."""
         self.classes = () if classes is None else tuple(np.asarray(classes).tolist())
-        if outputs > max(1, len(self.classes)):
-            raise Unsupported(f"the model predicts {outputs} targets, and only one can be checked")
+        self.targets = 0 if self.classes else outputs
+        if outputs > max(1, len(self.classes)) and not targets:
+            raise Unsupported(f"the model's {outputs} outputs are neither classes nor targets")
         self.task = (
             "regression" if classes is None else "multiclass" if len(classes) > 2 else "binary"
         )
@@ -120,6 +133,10 @@ def made_by(model: object, package: str, *names: str) -> bool:
         kind.__module__.partition(".")[0] == package and kind.__name__ in names
         for kind in type(model).__mro__
     )
+
+
+def thawed(model: Any) -> Any:
+    return thawed(model.estimator) if made_by(model, "sklearn", "FrozenEstimator") else model
 
 
 def as_columns(outputs: ArrayLike) -> Floats:

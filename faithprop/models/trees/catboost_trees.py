@@ -12,7 +12,7 @@ from faithprop.arrays import Floats, Ints
 from faithprop.errors import Unsupported
 from faithprop.models.trees import cuts
 from faithprop.models.trees.base import Levels, Table, TreeModel, as_columns, as_numbers, made_by
-from faithprop.models.trees.ensemble import Ensemble, Tree, joined
+from faithprop.models.trees.ensemble import Combinations, Ensemble, Tree, joined
 from faithprop.models.trees.symmetric import heap_weights
 
 Saved = dict[str, Any]
@@ -25,6 +25,10 @@ class _Test(NamedTuple):
     column: int
     missing_right: bool = False
     categorical: bool = False
+    statistic: int | None = None
+    """Its number, if the test is of a target statistic of several columns."""
+    combined: tuple[int, ...] = ()
+    """The categorical ones among those."""
 
 
 class CatBoostTrees(TreeModel):
@@ -36,7 +40,8 @@ class CatBoostTrees(TreeModel):
         )
         self._outputs = len(model.get_leaf_values()) // max(1, model.get_tree_leaf_counts().sum())
         classes = list(model.classes_) or range(2)
-        self._set_task(classes if loss in _CLASSIFYING else None, self._outputs)
+        several = loss.startswith(("MultiRMSE", "MultiQuantile"))
+        self._set_task(classes if loss in _CLASSIFYING else None, self._outputs, targets=several)
         names = tuple(model.feature_names_)
         self.features = len(names)
         self.feature_names = None if names == tuple(map(str, range(len(names)))) else names
@@ -97,8 +102,10 @@ class CatBoostTrees(TreeModel):
             self.model.save_model(f"{folder}/model.json", format="json")
             saved = json.loads(Path(folder, "model.json").read_bytes())
         tests = _tests(saved["features_info"])
+        combinations = None
         if "oblivious_trees" in saved:
             reached = self._leaves_by_level(levels, tests)
+            combinations = self._combinations(saved["oblivious_trees"], tests, levels)
             trees = [
                 _symmetric(tree, tests, {column: at[:, index] for column, at in reached.items()})
                 for index, tree in enumerate(saved["oblivious_trees"])
@@ -113,11 +120,56 @@ class CatBoostTrees(TreeModel):
         ensemble = joined(
             trees,
             {column: as_numbers(column, levels[column]) for column in numeric},
-            features=self.features,
+            features=self.features + (len(combinations.columns) if combinations else 0),
             adds_up_to="prediction" if unlinked else "margin",
             offset=np.zeros(self._outputs) + (bias or 0),
         )
-        return replace(ensemble, symmetric="oblivious_trees" in saved)
+        symmetric = "oblivious_trees" in saved
+        return replace(
+            ensemble, features=self.features, symmetric=symmetric, combinations=combinations
+        )
+
+    def _combinations(
+        self, trees: list[Saved], tests: list[_Test], levels: Levels
+    ) -> Combinations | None:
+        """Give each statistic of several columns a column: how many of its borders a row passes.
+
+        No statistic is computed, since leaf numbers hold the answers. The splits and `tests` are
+        changed to ask about these columns.
+        """
+        import pandas as pd
+
+        asked = [
+            (split["split_index"], tree, bit, split)
+            for tree, saved in enumerate(trees)
+            for bit, split in enumerate(saved["splits"] or ())
+            if tests[split["split_index"]].statistic is not None
+        ]
+        if not asked:
+            return None
+        if unknown := self.categories.keys() - levels.keys():
+            raise Unsupported(f"CatBoost hashes column {min(unknown)}, whose levels were not given")
+        places = np.array([each[:3] for each in asked])
+        indices, firsts = np.unique(places[:, 0], return_index=True)
+        _, tree, bit = places[firsts].T
+        statistics = np.array([tests[index].statistic for index in indices])
+        _, starts, made = np.unique(statistics, return_index=True, return_inverse=True)
+        combined = [list(tests[index].combined) for index in indices[starts]]
+        for index, _, _, split in asked:
+            place = indices.searchsorted(index)
+            split["border"] = place - starts[made[place]] + 0.5
+            tests[index] = _Test(self.features + int(made[place]))
+
+        def columns_of(rows: Floats) -> Floats:
+            table = pd.DataFrame(rows, columns=self.model.feature_names_)
+            for column, names in levels.items():
+                codes = np.nan_to_num(rows[:, column], nan=-1).astype(int)
+                cells = pd.Categorical.from_codes(codes, pd.Index(list(names)))
+                table.isetitem(column, cells if column in self.categories else cells.astype(float))
+            answers = self.model.calc_leaf_indexes(table)[:, tree] >> bit.astype(np.uint32) & 1
+            return np.add.reduceat(answers, starts, axis=1).astype(np.float64)
+
+        return Combinations(columns_of, combined)
 
     def _leaves_by_level(self, levels: Levels, tests: list[_Test]) -> dict[int, Ints]:
         """For each category column, the leaf that each of its levels reaches in each tree.
@@ -155,15 +207,19 @@ def _tests(features: Saved) -> list[_Test]:
     for feature in categorical:
         test = _Test(feature["flat_feature_index"], categorical=True)
         tests += [test] * len(feature.get("values", ()))
-    for statistic in features.get("ctrs", ()):
-        element, *others = statistic["elements"]
-        if others:
-            raise Unsupported(
-                "CatBoost's trees split on target statistics of several columns at once "
-                "(a model fitted with max_ctr_complexity=1 has none)"
-            )
-        column = categorical[element["cat_feature_index"]]["flat_feature_index"]
-        tests += [_Test(column, categorical=True)] * len(statistic["borders"])
+    for number, statistic in enumerate(features.get("ctrs", ())):
+        columns = tuple(
+            categorical[element["cat_feature_index"]]["flat_feature_index"]
+            for element in statistic["elements"]
+            if element["combination_element"] == "cat_feature_value"
+        )
+        alone = len(statistic["elements"]) == 1
+        test = (
+            _Test(columns[0], categorical=True)
+            if alone
+            else _Test(0, False, False, number, columns)
+        )
+        tests += [test] * len(statistic["borders"])
     return tests
 
 
@@ -199,7 +255,7 @@ def _nested(root: Saved, tests: list[_Test], outputs: int) -> Tree:
         left.append(len(nodes) if "split" in node else -1)
         nodes += [node["left"], node["right"]] if "split" in node else []
     asked = [tests[node["split"]["split_index"]] if "split" in node else _Test(0) for node in nodes]
-    if any(test.categorical for test in asked):
+    if any(test.categorical or test.combined for test in asked):
         raise Unsupported("CatBoost's splits on categories can be read only in symmetric trees")
     weight = np.array([node.get("weight", 0) for node in nodes], dtype=np.float64)
     for index, child in reversed(list(enumerate(left))):

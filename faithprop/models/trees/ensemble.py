@@ -9,10 +9,13 @@ import numba
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.errors import ModelError
+from faithprop.errors import ModelError, Unsupported
 from faithprop.models.trees.cuts import goes_right, of_codes
 
 Sum = Literal["margin", "probability", "prediction"]
+
+_ROWS_ABREAST = 64
+"""They go down a tree together, so that the processor need not wait for each one's next node."""
 
 Loop = TypeVar("Loop", bound=Callable[..., object])
 
@@ -75,6 +78,25 @@ class Splits(NamedTuple):
     cuts: Floats
     missing_right: Flags
 
+    def take(self, nodes: Ints) -> "Splits":
+        counts = self.start[nodes + 1] - self.start[nodes]
+        cuts, start = self.cuts[_ranges(self.start[nodes], counts)], np.r_[0, counts.cumsum()]
+        return Splits(self.feature[nodes], start, cuts, self.missing_right[nodes])
+
+
+def _ranges(starts: Ints, sizes: Ints) -> Ints:
+    """One range after the other."""
+    return np.asarray(np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))
+
+
+class Combinations(NamedTuple):
+    """Columns that the model makes of several features each. They follow the features."""
+
+    of: Callable[[Floats], Floats]
+    """From rows to these columns."""
+    columns: list[list[int]]
+    """For each of them, the categorical features that it combines."""
+
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
@@ -94,6 +116,7 @@ class Ensemble:
     value: Floats
     symmetric: bool = False
     """Whether each tree is a full heap that asks the same on a whole level."""
+    combinations: Combinations | None = None
 
     @property
     def outputs(self) -> int:
@@ -104,22 +127,40 @@ class Ensemble:
         if rows.shape[1:] != (self.features,):
             raise ValueError(f"the trees take {self.features} features, not rows of {rows.shape}")
         sums = np.tile(self.offset, (len(rows), 1))
-        rows = np.require(rows, np.float64, ["C", "W"])
+        rows = np.require(self.widened(rows), np.float64, ["C", "W"])
         _add_leaves(
             self.splits, self.children, self.value, self.roots, self.first_output, rows, sums
         )
         return sums
 
+    def widened(self, rows: Floats) -> Floats:
+        """The rows with every column that a split asks about."""
+        return np.c_[rows, self.combinations.of(rows)] if self.combinations else rows
+
     def of_output(self, output: int) -> "Ensemble":
         """The trees of one output alone."""
         width = self.value.shape[1]
-        kept = self.first_output == output - output % width
+        own = self.only(np.flatnonzero(self.first_output == output - output % width))
+        return replace(
+            own,
+            offset=self.offset[[output]],
+            first_output=np.zeros_like(own.roots),
+            value=np.ascontiguousarray(own.value[:, [output % width]]),
+        )
+
+    def only(self, trees: Ints) -> "Ensemble":
+        """These trees, without the nodes of the others."""
+        sizes = np.diff(self.roots, append=len(self.children))[trees]
+        nodes, roots = _ranges(self.roots[trees], sizes), sizes.cumsum() - sizes
+        children, moved = self.children[nodes], (nodes - np.arange(len(nodes)))[:, None]
         return replace(
             self,
-            offset=self.offset[[output]],
-            roots=self.roots[kept],
-            first_output=np.zeros(kept.sum(), np.int64),
-            value=np.ascontiguousarray(self.value[:, [output % width]]),
+            roots=roots,
+            first_output=self.first_output[trees],
+            children=np.where(children < 0, -1, children - moved),
+            splits=self.splits.take(nodes),
+            weight=self.weight[nodes],
+            value=self.value[nodes],
         )
 
     def negated(self) -> "Ensemble":
@@ -127,7 +168,9 @@ class Ensemble:
         return replace(self, offset=-self.offset, value=-self.value)
 
     def unused(self) -> Flags:
-        """The features that no tree asks about."""
+        """The features that no tree asks about. Any may be inside a combination."""
+        if self.combinations:
+            return np.zeros(self.features, dtype=bool)
         forks = (self.descent()[1] >= 0) & (self.children[:, 0] >= 0)
         return ~np.isin(range(self.features), self.splits.feature[forks])
 
@@ -176,6 +219,28 @@ def joined(
     )
 
 
+def concatenated(parts: Sequence[Ensemble]) -> Ensemble:
+    """The sum of ensembles that have the same features and outputs."""
+    if len({part.value.shape[1] for part in parts}) > 1:
+        raise Unsupported("the members' leaves hold different numbers of outputs")
+    sizes = np.array([len(part.children) for part in parts])
+    placed = list(zip(parts, sizes.cumsum() - sizes, strict=True))
+    feature, starts, cuts, missing_right = zip(*(part.splits for part in parts), strict=True)
+    start = np.r_[0, np.concatenate([np.diff(each) for each in starts]).cumsum()]
+    return replace(
+        parts[0],
+        offset=np.sum([part.offset for part in parts], axis=0),
+        epsilon=max(part.epsilon for part in parts),
+        roots=np.hstack([part.roots + first for part, first in placed]),
+        first_output=np.hstack([part.first_output for part in parts]),
+        children=np.vstack([np.where(p.children < 0, -1, p.children + at) for p, at in placed]),
+        splits=Splits(np.hstack(feature), start, np.hstack(cuts), np.hstack(missing_right)),
+        weight=np.hstack([part.weight for part in parts]),
+        value=np.vstack([part.value for part in parts]),
+        symmetric=all(part.symmetric for part in parts),
+    )
+
+
 def _splits(trees: Sequence[Tree], roots: Ints) -> Splits:
     cut = np.concatenate([tree.cut for tree in trees], dtype=np.float64)
     several = {
@@ -207,14 +272,29 @@ def _add_leaves(
     sums: Floats,
 ) -> None:
     feature, start, cuts, missing_right = splits
-    for row in range(len(rows)):
+    thresholds_only = len(cuts) == len(feature)
+    nodes, walking = np.empty(_ROWS_ABREAST, np.uint64), np.empty(_ROWS_ABREAST, np.uint64)
+    for first in range(0, len(rows), _ROWS_ABREAST):
+        block, totals = rows[first : first + _ROWS_ABREAST], sums[first : first + _ROWS_ABREAST]
         for tree in range(len(roots)):
-            node = roots[tree]
-            while children[node, 0] >= 0:
-                x = rows[row, feature[node]]
-                right = (x >= cuts[start[node]]) | (missing_right[node] & (x != x))
-                for cut in range(start[node] + 1, start[node + 1]):
-                    right ^= x >= cuts[cut]
-                node = children[node, np.int64(right)]
+            for at in range(len(block)):
+                nodes[at], walking[at] = roots[tree], at
+            count = len(block) if children[roots[tree], 0] >= 0 else 0
+            while count:
+                places, count = count, 0
+                for place in range(places):
+                    row = walking[place]
+                    node = nodes[row]
+                    x = block[row, np.uint64(feature[node])]
+                    right = missing_right[node] & (x != x)
+                    if thresholds_only:
+                        right |= x >= cuts[node]
+                    else:
+                        for cut in range(start[node], start[node + np.uint64(1)]):
+                            right ^= x >= cuts[cut]
+                    nodes[row], walking[np.uint64(count)] = children[node, np.uint64(right)], row
+                    count += children[nodes[row], 0] >= 0
             for output in range(value.shape[1]):
-                sums[row, first_output[tree] + output] += value[node, output]
+                column = np.uint64(first_output[tree] + output)
+                for at in range(len(block)):
+                    totals[at, column] += value[nodes[at], output]

@@ -22,6 +22,8 @@ _SIGNATURE_BYTES = 64
 """Every library's file says what it is within its first few words."""
 _PATIENCE = 600
 """Seconds. Far more than any sound file takes, so that it only ends a reader that never would."""
+_TRIAL_ENVIRONMENT = {"PYTHONUTF8": "1", "NUMBA_DISABLE_JIT": "1"}
+"""One row goes down the trees in far less time than numba takes to start."""
 _REFUSED = 3
 """The trial's exit status when its last line says what is wrong."""
 
@@ -48,7 +50,7 @@ def _fault(name: str, path: Path, digest: str) -> str | None:
     try:
         trial = subprocess.run(
             [sys.executable, "-P", "-m", __name__, name, path],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
+            env=os.environ | _TRIAL_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PATIENCE,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, Ints
 from faithprop.errors import Unsupported
 from faithprop.models.trees import cuts
 from faithprop.models.trees.base import (
@@ -23,6 +23,7 @@ from faithprop.models.trees.scikit_internals import histogram_stages, known_leve
 _AVERAGING = ("BaseDecisionTree", "ForestClassifier", "ForestRegressor")
 _CONSTANT = ("DummyClassifier", "DummyRegressor")
 _CLASSIC, _HISTOGRAM = "BaseGradientBoosting", "BaseHistGradientBoosting"
+_ISOLATING = "IsolationForest"
 _THROUGH_A_LOGARITHM = 2.0**-40
 """The precision of log(exp(margin)), whose error does not shrink with the margin."""
 
@@ -35,8 +36,9 @@ class ScikitTrees(TreeModel):
         check_is_fitted(model)
         self._averaging = made_by(model, "sklearn", *_AVERAGING)
         self._histogram = made_by(model, "sklearn", _HISTOGRAM)
-        targets = getattr(model, "n_outputs_", 1)
-        self._set_task(getattr(model, "classes_", None) if targets == 1 else None, targets)
+        self._isolating = made_by(model, "sklearn", _ISOLATING)
+        outputs, classes = getattr(model, "n_outputs_", 1), getattr(model, "classes_", None)
+        self._set_task(classes if outputs == 1 else None, outputs, targets=classes is None)
         self.features = model.n_features_in_
         self.feature_names = tuple(getattr(model, "feature_names_in_", ())) or None
         start = getattr(model, "init_", "zero")
@@ -45,9 +47,12 @@ class ScikitTrees(TreeModel):
 
     @staticmethod
     def recognises(model: object) -> bool:
-        return made_by(model, "sklearn", *_AVERAGING, _CLASSIC, _HISTOGRAM)
+        return made_by(model, "sklearn", *_AVERAGING, _CLASSIC, _HISTOGRAM, _ISOLATING)
 
     def margins(self, table: Table) -> Floats:
+        if self._isolating:  # Its score is −2 to the power of minus the relative path length.
+            usual = _path_length(self.model.max_samples_)
+            return as_columns(-np.log2(-self.model.score_samples(table)) * usual)
         if self.task == "regression":
             predictions = as_columns(self.model.predict(table))
             return np.log(predictions) if has_log_link(self.model) else predictions
@@ -56,6 +61,8 @@ class ScikitTrees(TreeModel):
         return as_columns(self.model.decision_function(table))
 
     def predictions(self, table: Table) -> Floats:
+        if self._isolating:
+            return np.asarray(self.model.decision_function(table))
         predict = self.model.predict if self.task == "regression" else self.model.predict_proba
         return np.asarray(predict(table), dtype=np.float64)
 
@@ -79,6 +86,9 @@ class ScikitTrees(TreeModel):
         if self._averaging:
             members = getattr(self.model, "estimators_", [self.model])
             trees = [self._classic(member.tree_, 1 / len(members), 0, levels) for member in members]
+        elif self._isolating:
+            pairs = zip(self.model.estimators_, self.model.estimators_features_, strict=True)
+            trees = [self._isolating_tree(member.tree_, columns) for member, columns in pairs]
         elif self._histogram:
             trees = [
                 self._histogram_tree(predictor, output, levels)
@@ -103,6 +113,8 @@ class ScikitTrees(TreeModel):
         )
         if self._averaging:
             return ensemble
+        if self._isolating:
+            return replace(ensemble, epsilon=_THROUGH_A_LOGARITHM)
         # Where the boosting starts is not public, so it is measured on one row.
         blank = self.blank_row()
         offset = self.margins(blank)[0] - ensemble(np.asarray(blank, np.float64))[0]
@@ -112,7 +124,7 @@ class ScikitTrees(TreeModel):
     @property
     def _sum(self) -> Sum:
         if self.task == "regression":
-            return "margin" if has_log_link(self.model) else "prediction"
+            return "margin" if self._isolating or has_log_link(self.model) else "prediction"
         return "probability" if self._averaging else "margin"
 
     def _classic(self, saved: Any, scale: float, output: int, levels: Levels) -> Tree:
@@ -123,12 +135,21 @@ class ScikitTrees(TreeModel):
             cut=cuts.rounding_above(saved.threshold),
             missing_right=saved.missing_go_to_left == 0,
             weight=saved.weighted_n_node_samples,
-            value=saved.value[:, 0] * scale,
+            value=saved.value.reshape(len(saved.value), -1) * scale,
             output=output,
         )
         for node, lefts in left_codes(saved, self.categories):
             self._split_on_codes(tree, node, lefts, levels)
         return tree
+
+    def _isolating_tree(self, saved: Any, columns: Ints) -> Tree:
+        """A leaf's value is its depth, and the depth that its rows would have gone on to."""
+        lengths = saved.compute_node_depths() - 1 + _path_length(saved.n_node_samples)
+        return replace(
+            self._classic(saved, 1, 0, {}),
+            feature=columns[saved.feature.clip(0)],
+            value=lengths[:, None] / len(self.model.estimators_),
+        )
 
     def _histogram_tree(self, predictor: Any, output: int, levels: Levels) -> Tree:
         nodes = predictor.nodes
@@ -159,6 +180,13 @@ class ScikitTrees(TreeModel):
         tree.cuts[node] = cuts.overridden(
             cuts.everything(missing_right), others, cuts.above(others), not missing_right
         )
+
+
+def _path_length(rows: Any) -> Any:
+    """The mean depth at which a random tree isolates one of so many rows."""
+    others = np.maximum(rows - 1, 1)
+    estimate = 2 * (np.log(others) + np.euler_gamma) - 2 * others / (others + 1)
+    return np.where(rows > 2, estimate, np.maximum(rows - 1, 0))
 
 
 def has_log_link(model: Any) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.models.trees.ensemble import Ensemble, Splits
+from faithprop.models.trees.ensemble import Ensemble
 
 
 def heap_weights(of_leaves: Floats) -> Floats:
@@ -33,9 +33,5 @@ def upside_down(trees: Ensemble) -> Ensemble:
             root + np.r_[forks, leaves],
             heap_weights(weight[root + leaves]),
         )
-    feature, start, cuts, missing_right = trees.splits
-    counts = np.diff(start)[source]
-    moved = np.r_[0, counts.cumsum()]
-    taken = np.repeat(start[source] - moved[:-1], counts) + np.arange(moved[-1])
-    splits = Splits(feature[source], moved, cuts[taken], missing_right[source])
+    splits = trees.splits.take(source)
     return replace(trees, splits=splits, weight=weight, value=trees.value[source])

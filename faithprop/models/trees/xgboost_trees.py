@@ -42,7 +42,7 @@ class XGBoostTrees(TreeModel):
         if int(shape["num_target"]) > 1:
             classes = None
         self._outputs = max(int(shape["num_class"]), int(shape["num_target"]))
-        self._set_task(classes, self._outputs)
+        self._set_task(classes, self._outputs, targets=not self._objective.startswith("binary:"))
         self.features = self._booster.num_features()
         self.feature_names = tuple(self._booster.feature_names or ()) or None
         self._levels = StoredLevels()
@@ -81,7 +81,8 @@ class XGBoostTrees(TreeModel):
 
     def predictions(self, table: Table) -> Floats:
         if self.task == "regression":
-            return as_columns(self._predict(table, margin=False))[:, 0]
+            predictions = as_columns(self._predict(table, margin=False))
+            return predictions if self.targets > 1 else predictions[:, 0]
         if self._objective == "binary:logitraw":
             return both_classes(expit(self.margins(table)))
         if not self._native:
@@ -99,6 +100,20 @@ class XGBoostTrees(TreeModel):
         named = hasattr(table, "columns") and self.feature_names is not None
         matrix = xgboost.DMatrix(table, enable_categorical=True)
         return self.model.predict(matrix, output_margin=margin, validate_features=named)
+
+    def replaced_by_an_offset(self) -> Floats:
+        """A `base_margin` takes the place of the `base_score`."""
+        import xgboost
+
+        with_its_own, without = (
+            self._booster.predict(
+                xgboost.DMatrix(self.blank_row(), base_margin=start),
+                output_margin=True,
+                validate_features=False,
+            )
+            for start in (None, np.zeros((1, self._outputs)))
+        )
+        return np.ravel(with_its_own.astype(np.float64) - without)
 
     def as_fitted(self, table: Table) -> Table:
         table = super().as_fitted(table)
@@ -148,7 +163,7 @@ class XGBoostTrees(TreeModel):
         # is right for every objective, and so is seeing there whether the link is the identity.
         blank = self.blank_row()
         margin = self.margins(blank)[0]
-        if self.task == "regression" and self.predictions(blank)[0] == margin[0]:
+        if self.task == "regression" and (self.predictions(blank)[0] == margin).all():
             ensemble = replace(ensemble, adds_up_to="prediction")
         return replace(ensemble, offset=margin - ensemble(blank)[0])
 

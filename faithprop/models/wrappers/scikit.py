@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
+from xxhash import xxh3_128_digest
 
 from faithprop.arrays import Flags, Floats, same
 from faithprop.errors import ModelError, Unsupported, UsageError, described
@@ -24,11 +25,13 @@ from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
 from faithprop.models.trees.base import made_by
 from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
+from faithprop.models.wrappers.scikit_linear import coefficients_of, linear_predictor
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
-from faithprop.models.wrappers.scikit_steps import as_frame, dense, steps_of, through
+from faithprop.models.wrappers.scikit_steps import as_frame, dense, models_inside, steps_of, through
 from faithprop.models.wrappers.stand_in import agree
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
+_REMEMBERED, _REMEMBERED_CALLS = 2**22, 512  # outputs, which take 32 MB
 
 
 class ScikitModel(BlackBox):
@@ -53,6 +56,7 @@ class ScikitModel(BlackBox):
         self._bare = library if len(steps) == 1 else None
         self.has_trees = library is not None and library.piecewise_constant
         self.is_pipeline = len(steps) > 1
+        self.targets = library.targets if library else 0
         super().__init__(
             library.predictions if library and steps[-1] is estimator else _predictor(estimator),
             feature_names=names
@@ -88,6 +92,22 @@ class ScikitModel(BlackBox):
             table = table.rename(dict(zip(table.columns, names, strict=True)))
         return table
 
+    def _returned(self, rows: ArrayLike) -> Floats:
+        """Trees never vary, and a run asks about the same rows again for each class and claim."""
+        if not (self.has_trees and self._schema):
+            return super()._returned(rows)
+        numbers, known = np.ascontiguousarray(rows, dtype=np.float64), self._answers
+        if (key := (numbers.shape, xxh3_128_digest(numbers.data))) not in known:
+            if len(known) > _REMEMBERED_CALLS or sum(a.size for a in known.values()) > _REMEMBERED:
+                known.clear()
+            known[key] = super()._returned(numbers)
+        return known[key].copy()
+
+    @cached_property
+    def _answers(self) -> dict[object, Floats]:
+        """Each run has its own, since `fed_by` makes a copy."""
+        return {}
+
     def _called(self, rows: Any) -> Floats:
         return super()._called(self._named(rows))
 
@@ -101,7 +121,25 @@ class ScikitModel(BlackBox):
             return self._ending_in(self._library.margins)
         if hasattr(self._estimator, "decision_function"):
             return self._with(_predict=self._estimator.decision_function, _has_logits=False)
+        if margin := linear_predictor(self._steps[-1]):
+            return self._ending_in(margin)
+        if inside := self.inner_models:
+            raise Unsupported(
+                f"{self._name} has no margin of its own. To check scores of the "
+                f"{inside[0].describe(0, ())[0]} inside it, pass that as the model"
+            )
         return super().raw
+
+    @cached_property
+    def inner_models(self) -> Sequence[Model]:
+        return [wrap(each) for each in models_inside(self._steps) if not _labels_only(each)]
+
+    def linear_weights(self) -> Floats:
+        found = coefficients_of(self._steps[-1])
+        return super().linear_weights() if found is None else found
+
+    def replaced_by_an_offset(self) -> Floats | None:
+        return self._library.replaced_by_an_offset() if self._library else None
 
     @cached_property
     def last_step(self) -> Model:
@@ -121,6 +159,8 @@ class ScikitModel(BlackBox):
         """Its steps count only if they give its outputs, and so do its raw scores as logits."""
         self._rows, last = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy(), self._steps[-1]
         outputs = self.outputs(rows)
+        if not (self._library or hasattr(last, "predict_proba")):
+            self.targets = outputs.shape[1]
         if last is not self._estimator and not _gives(
             self._ending_in(_predictor(last)), rows, outputs
         ):
@@ -205,6 +245,7 @@ class ScikitNetwork(ScikitModel):
     def __init__(self, estimator: Any, network: Network) -> None:
         super().__init__(estimator)
         self._network = network
+        self.targets = len(network.biases[-1]) if network.regression else 0
 
     outputs = forwarded("_network.outputs")
     logits = forwarded("_network.logits")
@@ -237,10 +278,9 @@ class ScikitNetwork(ScikitModel):
 
 def wrap(estimator: Any) -> Model:
     regression = not hasattr(estimator, "predict_proba")
-    labels_only = regression and np.size(getattr(estimator, "classes_", ())) > 0
     if (
         isinstance(estimator, type)
-        or (labels_only and not _tree_library(estimator))
+        or (_labels_only(estimator) and not _tree_library(estimator))
         or (regression and not hasattr(estimator, "predict"))
     ):
         raise UsageError(
@@ -258,7 +298,14 @@ def wrap(estimator: Any) -> Model:
     return ScikitNetwork(estimator, network).confirmed_on(typical_rows(network))
 
 
+def _labels_only(estimator: Any) -> bool:
+    has_classes = np.size(getattr(estimator, "classes_", ())) > 0
+    return has_classes and not hasattr(estimator, "predict_proba")
+
+
 def _predictor(estimator: Any) -> Any:
+    if made_by(steps_of(estimator)[-1], "sklearn", "IsolationForest"):
+        return estimator.decision_function  # Its `predict` gives labels.
     return getattr(estimator, "predict_proba", None) or estimator.predict
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
-from faithprop.models.trees.base import made_by
+from faithprop.models.trees.base import made_by, thawed
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -17,6 +17,7 @@ def steps_of(estimator: Any) -> list[Any]:
 
     A search predicts with the best estimator that it found, and a sampler acts only in fitting.
     """
+    estimator = thawed(estimator)
     if made_by(estimator, "sklearn", "BaseSearchCV") and hasattr(estimator, "best_estimator_"):
         return steps_of(estimator.best_estimator_)
     if not isinstance(estimator, Pipeline):
@@ -25,6 +26,16 @@ def steps_of(estimator: Any) -> list[Any]:
     return [
         inner for step in present if not hasattr(step, "fit_resample") for inner in steps_of(step)
     ]
+
+
+def models_inside(steps: Sequence[Any]) -> list[Any]:
+    """Those whose output the last step calibrates or transforms, each behind the other steps."""
+    *before, last = steps
+    if made_by(last, "sklearn", "TransformedTargetRegressor"):
+        inner = [last.regressor_]
+    else:
+        inner = [each.estimator for each in getattr(last, "calibrated_classifiers_", ())]
+    return [make_pipeline(*before, each) if before else each for each in inner]
 
 
 def through(steps: Sequence[Any], table: Any, last: Callable[[Any], Any] | None = None) -> Any:

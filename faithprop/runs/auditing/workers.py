@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -14,8 +15,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.data.score_layouts import Layer, Reading
-from faithprop.errors import ModelError, UsageError
+from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Trial
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task, in_bulk, judge_rows
 from faithprop.settings import Settings
@@ -57,7 +59,8 @@ def _judge_all_rows(
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)
     # Sampled truths take so long a row that they are better spread over the workers.
-    at_once &= dataset.domain.piecewise_constant or not any(prop.statement for prop in task.props)
+    if at_once and any(prop.statement for prop in task.props):
+        at_once = dataset.domain.piecewise_constant or _is_in_bulk(task, dataset)
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (
@@ -93,6 +96,13 @@ def _judge_all_rows(
     verdicts = Verdicts.joined(parts, None if scores is None else scores.scores)
     verdicts.ranks = None if scores is None else scores.ranks
     return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
+
+
+def _is_in_bulk(task: Task, dataset: Dataset) -> bool:
+    with suppress(Unsupported):
+        trial = Trial(dataset.case_at(0), task.runner, task.claim, references=task.references)
+        return bool(task.claim.suite.games) and trial.reference().in_bulk
+    return False
 
 
 def _in_parallel(jobs: int, calls: Iterator[Any]) -> Iterator[Verdicts]:

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.models.trees.ensemble import Ensemble
 from faithprop.truth.shapley import screen
 from faithprop.truth.shapley.exact import exact_value
@@ -17,6 +17,7 @@ from faithprop.truth.shapley.tables import Tables
 
 _CHUNK_ROWS, _CHUNK_VALUES = 8_000, 2**20
 """Rows are taken a chunk at a time, so that the copies of them and of their values stay small."""
+_TYPICAL_ROWS = 64
 _ROWS_WORTH_TABLES = 1024
 """Tables cost about as much as taking this many rows down the trees, the background's included."""
 
@@ -63,6 +64,7 @@ class TreeTruth:
         )
         self._worth_tables = _ROWS_WORTH_TABLES - (0 if background is None else len(background))
         self._weights, self._gain = screen.weights(self.columns, seed)
+        self._units: Floats | None = None
 
     @cached_property
     def base(self) -> float:
@@ -81,12 +83,25 @@ class TreeTruth:
                 self._tables.add(rows[chunk], values[chunk])
         return values
 
+    def clears(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
+        """The rows whose scores are all within their margins, as far as `misses` can tell.
+
+        Each score is weighted by its usual margin. Else the rounding of the large scores would be
+        held to the margin of the smallest.
+        """
+        if self._units is None and "_sums" not in vars(self):
+            usual = np.median(np.broadcast_to(margins, scores.shape)[:_TYPICAL_ROWS], axis=0)
+            self._units = np.where(np.isfinite(usual) & (usual > 0), usual, 1)
+            self._weights = self._weights / self._units
+        room = margins if self._units is None else margins / self._units
+        return np.asarray(self.misses(rows, scores) <= room.min(axis=1))
+
     def misses(self, rows: Floats, scores: Floats) -> Floats:
         """For each row, a bound on its scores' largest error, at a fraction of `values`' cost.
 
         It is certain where at most two scores are wrong, and all but certain for more. It can
         overstate an error many times, so it clears rows and never accuses one. It is NaN for a
-        row with a score that is not finite.
+        row with a score that is not finite. Once `clears` has run, it is in usual margins.
         """
         rows = self._checked(rows)
         if scores.shape != (len(rows), self.columns):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LinearRegression
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 from faithprop.errors import ModelError, Unsupported
@@ -137,16 +137,16 @@ def test_what_cannot_be_read_says_why():
     frame, signal = sample()
     linear = lightgbm.LGBMRegressor(n_estimators=2, linear_tree=True, verbose=-1)
     started = GradientBoostingRegressor(n_estimators=2, init=LinearRegression())
-    combining = catboost.CatBoostRegressor(20, cat_features=[2, 4], max_ctr_complexity=3, **QUIET)
+    lopsided = catboost.CatBoostRegressor(5, cat_features=[2], grow_policy="Depthwise", **QUIET)
     for model, reason in [
         (linear, "linear"),
         (started, "LinearRegression"),
-        (combining, "several"),
+        (lopsided, "symmetric"),
     ]:
         with pytest.raises(Unsupported, match=reason):
             tree_model(model.fit(frame, signal)).read({})
-    with pytest.raises(Unsupported, match="2 targets"):
-        tree_model(DecisionTreeRegressor().fit(frame, np.c_[signal, signal]))
+    with pytest.raises(Unsupported, match="2 outputs"):
+        tree_model(DecisionTreeClassifier().fit(frame, np.c_[signal, signal] > 0))
     with pytest.raises(ModelError, match="not fitted"):
         tree_model(RandomForestClassifier())
     assert tree_model(LinearRegression()) is None
