@@ -89,9 +89,16 @@ def smoothgrad(f, x, background, noise):
 
 def saabas(trees, table):
     """Of the mean of scikit-learn's regression trees, for the one row of `table`."""
+
+    def mean(tree, node):
+        children = tree.children_left[node], tree.children_right[node]
+        if children[0] < 0:
+            return tree.value[node, 0, 0]
+        weights = tree.weighted_n_node_samples[list(children)]
+        return np.average([mean(tree, child) for child in children], weights=weights)
+
     values = np.zeros(np.shape(table)[1])
-    for tree in trees:
-        path, means = tree.decision_path(np.asarray(table)).indices, tree.tree_.value[:, 0, 0]
-        for node, child in pairwise(path):
-            values[tree.tree_.feature[node]] += (means[child] - means[node]) / len(trees)
-    return values
+    for each in trees:
+        for node, child in pairwise(each.decision_path(np.asarray(table)).indices):
+            values[each.tree_.feature[node]] += mean(each.tree_, child) - mean(each.tree_, node)
+    return values / len(trees)

@@ -97,7 +97,7 @@ class ShapObject:
             return "weighs its Saabas values by a background, which faithprop cannot judge"
         if getattr(getattr(self.explainer, "explainer", None), "local_smoothing", 0):
             return "smooths its gradients, so its scores are not Integrated Gradients"
-        if masker is not None and not isinstance(
+        if isinstance(masker, shap.maskers.Masker) and not isinstance(
             masker, shap.maskers.Independent | shap.maskers.Partition
         ):
             return f"masks with {type(masker).__name__}, which faithprop cannot judge"
