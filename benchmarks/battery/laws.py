@@ -1,7 +1,6 @@
 """What must be true of every scenario."""
 
 from contextlib import chdir
-from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -17,16 +16,12 @@ def hold(scenario):
     change, causes = CHANGES[scenario.change]
     right = scenario.right_scores.reshape(len(scenario.fitted.data), -1)
     moved = np.abs(change(scenario.right_scores).reshape(right.shape) - right)
-    if scenario.form == "top-k":
+    if scenario.form in ("top-k", "reason codes"):
         moved *= np.abs(right) > np.abs(right).min(axis=1, keepdims=True)
     material = np.mean(moved.max(axis=1) > _MATERIAL * np.abs(right).max(axis=1)) > 0.75
-    # A shap explainer cannot be changed, so a function around it stands in for that.
-    wrapped = (
-        replace(scenario, form="bound function") if scenario.form == "shap explainer" else scenario
-    )
     with TemporaryDirectory() as folder, chdir(folder):
         run = getattr(commands, scenario.command)
-        good, bad = run(scenario, scenario.given(), wrapped.given(change))
+        good, bad = run(scenario, scenario.given(), scenario.given(change))
 
     assert not good.accused, f"a false alarm:\n{good.text}"
     if not scenario.unstated:

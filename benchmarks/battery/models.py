@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import base
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor, VotingClassifier, VotingRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import faithprop as fp
 
 NAMES = ["pay", "age", "debt"]
 _QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
+_STUMPY = {"max_depth": 2, "random_state": 0}
 _LIGHT = {"n_estimators": 6, "num_leaves": 6, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}
 _ESTIMATORS = {
     "sklearn.tree.DecisionTreeRegressor": {"max_leaf_nodes": 9, "random_state": 0},
@@ -43,6 +48,7 @@ _ESTIMATORS = {
         "random_state": 0,
     },
     "sklearn.svm.SVR": {},
+    "sklearn.linear_model.TweedieRegressor": {"link": "identity"},
     "xgboost.XGBRegressor": {"n_estimators": 6, "max_depth": 3, "n_jobs": 1},
     "xgboost.XGBClassifier": {"n_estimators": 6, "max_depth": 3, "n_jobs": 1},
     "lightgbm.LGBMRegressor": _LIGHT,
@@ -50,7 +56,7 @@ _ESTIMATORS = {
     "catboost.CatBoostRegressor": {"iterations": 6, "depth": 3, **_QUIET},
 }
 ESTIMATORS = [name for name in _ESTIMATORS if find_spec(name.partition(".")[0])]
-SMOOTH = ESTIMATORS[5:9]
+SMOOTH = ESTIMATORS[5:10]
 
 
 class OwnPipeline(Pipeline):
@@ -67,6 +73,15 @@ WRAPPERS = {
     ),
     "searched": lambda estimator: GridSearchCV(estimator, {}, cv=2),
     "calibrated": lambda estimator: CalibratedClassifierCV(estimator, cv=2, ensemble=False),
+    "voting": lambda estimator: (
+        VotingClassifier([("a", estimator), ("b", estimator)], voting="soft", weights=[1, 2])
+        if base.is_classifier(estimator)
+        else VotingRegressor([("a", estimator), ("b", DecisionTreeRegressor(**_STUMPY))])
+    ),
+    "bagged": lambda estimator: (
+        BaggingClassifier if base.is_classifier(estimator) else BaggingRegressor
+    )(estimator, 2, max_features=2, random_state=0),
+    "frozen": lambda estimator: estimator,
     "black box": lambda estimator: estimator,
 }
 
@@ -92,6 +107,12 @@ class Fitted:
     def last_step(self):
         inner = getattr(self.whole, "best_estimator_", self.whole)
         return inner[-1] if isinstance(inner, Pipeline) else inner
+
+    @property
+    def order(self):
+        """Where the last step has each of the data's columns."""
+        reordered = isinstance(self.whole, Pipeline) and hasattr(self.whole[0], "transformers")
+        return [1, 2, 0] if reordered else [0, 1, 2]
 
     def inside(self, table):
         """The rows as the last step gets them."""
@@ -122,6 +143,8 @@ def fitted(estimator, wrapper, classes, seed):
     module, _, name = estimator.rpartition(".")
     bare = getattr(import_module(module), name)(**_ESTIMATORS[estimator])
     model = whole = WRAPPERS[wrapper](bare).fit(rows, target)
+    if wrapper == "frozen":
+        model = FrozenEstimator(whole)
     if wrapper == "black box":
         predict = whole.predict_proba if classes else whole.predict
         model = fp.Model.from_predict(lambda at: predict(frame(at)), feature_names=NAMES)

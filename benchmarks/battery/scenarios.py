@@ -1,5 +1,6 @@
 """What is drawn: a model, a right explanation in some form, what is stated, and a command."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 from zlib import crc32
@@ -83,7 +84,7 @@ class Scenario:
         """The explanation in its form, after `change`."""
         data, right = self.fitted.data, partial(_right, self.fitted, self.method, self.output)
         if self.form == "shap explainer":
-            explainer = _tree_explainer(self.fitted, self.method)
+            explainer = _changed(_tree_explainer(self.fitted, self.method), self.fitted, change)
             return partial(explainer, approximate=True) if self.method == "saabas" else explainer
         if self.form == "function":
             define = (_OF_ANY_MODEL | _OF_SMOOTH_MODELS)[self.method]
@@ -99,6 +100,11 @@ class Scenario:
             return np.c_[scores, np.full(len(data), self.base)]
         if self.form == "top-k":
             return np.where(np.abs(scores) > np.abs(scores).min(axis=1, keepdims=True), scores, 0)
+        if self.form == "reason codes":
+            strongest = np.argsort(-np.abs(scores), axis=1)[:, :2].T
+            codes = {f"reason_{n}": np.array(NAMES)[at] for n, at in enumerate(strongest, 1)}
+            codes |= {f"score_{n}": scores[range(len(at)), at] for n, at in enumerate(strongest, 1)}
+            return pd.DataFrame(codes)
         if self.form == "file":
             path = f"{crc32(scores.tobytes())}.csv"
             pd.DataFrame(scores, columns=NAMES).iloc[:, ::-1].to_csv(path, index=False)
@@ -123,6 +129,20 @@ def _tree_explainer(fitted, method):
     return shap.TreeExplainer(fitted.last_step, rows)
 
 
+def _changed(explainer, fitted, change):
+    """A copy that is still a shap explainer. The change is to the data's columns."""
+
+    class Changed(type(explainer)):
+        def shap_values(self, *rows, **options):
+            values = np.moveaxis(super().shap_values(*rows, **options), 1, -1)
+            changed = change(values[..., fitted.order])[..., np.argsort(fitted.order)]
+            return np.moveaxis(changed, -1, 1)
+
+    twin = copy(explainer)
+    twin.__class__ = Changed
+    return twin
+
+
 @cache
 def _right(fitted, method, output, row):
     """Of class 1, in the order of the data's columns."""
@@ -132,8 +152,7 @@ def _right(fitted, method, output, row):
     options = {"check_additivity": False, "approximate": method == "saabas"}
     values = _tree_explainer(fitted, method).shap_values(fitted.inside(frame([row])), **options)[0]
     values = values[:, 1] if values.ndim == 2 else values
-    reordered = hasattr(fitted.whole, "steps") and hasattr(fitted.whole[0], "transformers")
-    return values[[1, 2, 0]] if reordered else values
+    return values[fitted.order]
 
 
 @st.composite
@@ -146,7 +165,7 @@ def scenarios(draw):
     classes = pick([2] if "GradientBoosting" in estimator else [2, 3]) if classifier else 0
     wrapper = pick(each for each in models.WRAPPERS if classifier or each != "calibrated")
     methods = [*_OF_ANY_MODEL, "shapley", *(_OF_SMOOTH_MODELS if smooth else ())]
-    if not smooth and wrapper not in ("calibrated", "black box"):
+    if not smooth and wrapper not in ("calibrated", "voting", "bagged", "black box"):
         methods += ["tree-paths", "tree-paths"]
         # shap reads other libraries' trees with faults of its own, which docs/libraries.md lists.
         methods += ["tree-background", "saabas"] if estimator.startswith("sklearn") else []
@@ -160,7 +179,7 @@ def scenarios(draw):
     if method != "interactions":
         forms += ["frame", "file"]
     if method not in ("interactions", *_WITHOUT_A_GAME):
-        forms += ["explanation", "with bases", "top-k"]
+        forms += ["explanation", "with bases", "top-k", "reason codes"]
     form = pick(forms)
     # Slopes have defaults, and a function is told what is left out, so neither is inferred.
     told = method == "slope" or form == "bound function"

@@ -59,7 +59,7 @@ class Query:
             seed=case.seed % 2**32,
             feature_names=list(case.domain.names),
             output=case.output,
-            categorical=tuple(np.flatnonzero(case.domain.fixed & ~np.isnan(case.x)).tolist()),
+            categorical=tuple(np.flatnonzero(case.domain.fixed & np.isfinite(case.x)).tolist()),
             domain=case.domain,
         )
 

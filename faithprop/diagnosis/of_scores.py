@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.diagnosis.evidence import Evidence, predicts
 from faithprop.judging.claim import Suite
@@ -154,19 +154,21 @@ def permuted(evidence: Sequence[Evidence]) -> Cause | None:
     )
 
 
+def _left_out(evidence: Evidence) -> Flags:
+    return (evidence.got == 0) & (np.abs(evidence.truth) > evidence.rounding)
+
+
 def truncated(evidence: Sequence[Evidence]) -> Cause | None:
     """Only so many features get a score, the largest or the first, though more of them matter."""
     kept = int(np.count_nonzero(evidence[0].got))
-    lacking = [
-        each for each in evidence if ((each.got == 0) & (np.abs(each.truth) > each.rounding)).any()
-    ]
+    lacking = [each for each in evidence if _left_out(each).any()]
     if not kept or evidence[0] not in lacking or len(lacking) < 2:
         return None
     at_the_ceiling = np.mean([np.count_nonzero(each.got) == kept for each in lacking])
     if at_the_ceiling < _MOSTLY or any(np.count_nonzero(each.got) > kept for each in evidence):
         return None
     # One feature that is always left out is neglected, and not cut off.
-    if len({(each.got == 0).tobytes() for each in lacking}) == 1:
+    if len({each.tobytes() for each in map(_left_out, lacking)}) == 1:
         return None
     # A regression on the chosen features spreads the others' part over them.
     if not all(each.adds_up or each.fits(each.truth * (each.got != 0)) for each in evidence):

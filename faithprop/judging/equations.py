@@ -88,7 +88,8 @@ def _outcome(batch: Batch, equation: Equation, compared: Compared) -> Outcome:
         return Outcome.held()
     wrong = wrong[np.argsort(-compared.misses[0, wrong], kind="stable")]
     trial, worst = batch.trial, int(wrong[0])
-    got, expected = (np.ravel(side)[worst] for side in (equation.got, equation.expected))
+    # Adding zero drops the sign of a negative zero.
+    got, expected = (np.ravel(side)[worst] + 0.0 for side in (equation.got, equation.expected))
     reason = equation.wording.format(name=trial.names[worst], got=got, expected=expected)
     features = wrong if equation.per_score else ()
     outcome = Outcome.violated(reason, *features, severity=compared.severity[0])

@@ -155,7 +155,7 @@ def test_the_api_saves_only_when_asked(project):
     [
         (lambda text: text[:200], "is damaged"),
         (lambda text: "[]", "is damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 3'), "Upgrade faithprop"),
+        (lambda text: text.replace('"format": 1', '"format": 99'), "Upgrade faithprop"),
         (lambda text: text.replace('"label": 1', '"label": 9'), "is damaged"),
         (lambda text: text.replace('"network"', '"other"'), "is damaged"),
         (lambda text: text.replace('"x": [', '"x": [3, '), "is damaged"),
