@@ -35,10 +35,10 @@ _FINITE = {"properties": ["finite"], "examples": 40, "output": "probability", **
 HISTORY = [
     Mended(
         Search(
-            "shap's Tree sends a gap left in scikit-learn's trees",
+            "shap's Tree sends a missing value left in scikit-learn's trees",
             partial(explainers.shap_tree, background=False),
             CLASSIC,
-            {"found": ("a gap in the input",)},
+            {"found": ("a missing value in the input",)},
             {"properties": ["shapley"], "examples": 100, **PATHS},
         ),
         ("shap==0.47.0",),

@@ -190,9 +190,11 @@ def _of_missing_values(case: Case) -> Iterator[Trait]:
     known = rows[np.isnan(rows).argmin(axis=0), range(case.n_features)]
     x, *background = np.where(np.isnan(rows), known, rows)
     if np.isnan(case.x).any():
-        yield Trait("a gap in the input", replace(case, x=x))
+        yield Trait("a missing value in the input", replace(case, x=x))
     if np.isnan(case.background).any():
-        yield Trait("a gap in the background", replace(case, background=np.array(background)))
+        yield Trait(
+            "a missing value in the background", replace(case, background=np.array(background))
+        )
 
 
 _KINDS: list[Callable[[Case], Iterator[Trait]]] = [

@@ -67,7 +67,7 @@ def in_layers():
 
 CLASSIC = of("DecisionTree", "RandomForest", "ExtraTrees")
 BESIDE = ("midway", "at a training value", "a large offset", "small or large values")
-GAP = ("a gap", "zero_as_missing", "use_missing")
+MISSING = ("a missing value", "zero_as_missing", "use_missing")
 DART = ("one_drop", "rate_drop", "booster=")
 PATHS, BACKGROUND = {"game": "tree-paths"}, {"game": "background"}
 SUM = {"suite": "contribution", "properties": ["completeness"], "examples": 60}
@@ -115,7 +115,7 @@ SEARCHES = [
         {
             "shap-tree-lightgbm-linear": ("linear_tree",),
             "shap-tree-lightgbm-categories": ("categor",),
-            "shap-tree-lightgbm-gap": GAP,
+            "shap-tree-lightgbm-missing-value": MISSING,
             "shap-tree-threshold-tie": BESIDE,
         },
         BACKGROUND,
@@ -134,7 +134,7 @@ SEARCHES = [
         e.shap_tree_of_numbers,
         of("CatBoost", tasks=["regression"]),
         {
-            "shap-tree-catboost-gap": ("nan_mode",),
+            "shap-tree-catboost-missing-value": ("nan_mode",),
             "shap-tree-threshold-tie": BESIDE,
             "shap-tree-catboost-bias": ("given base value",),
         },
@@ -176,7 +176,7 @@ SEARCHES = [
         "shap Partition",
         partial(e.shap_masked, kind="Partition"),
         of("DecisionTree", tasks=["regression"]),
-        {"shap-partition-gap": GAP},
+        {"shap-partition-missing-value": MISSING},
         {**STATED, **SUM},
     ),
     Search(
@@ -239,7 +239,7 @@ SEARCHES = [
         of("LGBM"),
         {
             "shapiq-lightgbm-linear": ("linear_tree",),
-            "shapiq-lightgbm-gap": GAP,
+            "shapiq-lightgbm-missing-value": MISSING,
         },
         PATHS,
         ("shapiq", "lightgbm"),

@@ -74,7 +74,7 @@ def _candidates(example: Example) -> Iterator[Trait]:
     yield from _of_targets(example)
     places = {"input": slice(1), "background": slice(1, asked), "training rows": slice(asked, None)}
     for place, rows in places.items():
-        yield Trait(f"a gap in the {place}", _filled(example, rows))
+        yield Trait(f"a missing value in the {place}", _filled(example, rows))
     yield from _of_categories(example)
     yield Trait("a large offset", example.with_numbers(_centred))
     yield Trait("very small or large values", example.with_numbers(_rescaled))

@@ -35,7 +35,7 @@ def of_the_trees_sum(q):
     return fp.explainers.shapley(replace(q, model=model, label=0, output="prediction"))
 
 
-def fills_gaps(q):
+def fills_missing_values(q):
     return fp.explainers.shapley(replace(q, x=np.nan_to_num(q.x)))
 
 
@@ -90,21 +90,21 @@ def test_the_tree_paths_game_is_inferred_with_either_order_of_a_symmetric_trees_
 def test_an_explainer_of_trees_gets_fitted_cases_of_the_estimators_that_it_takes():
     def of_lone_trees(q):
         q.estimator.tree_  # noqa: B018
-        return fills_gaps(q)
+        return fills_missing_values(q)
 
     report = check(of_lone_trees, examples=40, tolerance=0.01, shrink_budget=20)
     example = report["shapley"].counterexample
     assert example.case.recipe.family.stem == "DecisionTree"
-    assert "a gap in the input" in example.triggers
+    assert "a missing value in the input" in example.triggers
     assert "RandomForestClassifier" in report.notes[0]
 
 
 def test_a_counterexample_is_small_open_and_replays_from_its_recipe(tmp_path):
-    report = check(fills_gaps, cases=FOREST_AND_BOOSTER, examples=60, case_dir=tmp_path)
+    report = check(fills_missing_values, cases=FOREST_AND_BOOSTER, examples=60, case_dir=tmp_path)
     example = report["shapley"].counterexample
     assert (example.case.recipe.trees, example.case.n_features, example.private) == (1, 1, False)
     assert "x0 = missing" in str(report)
-    assert fp.replay(example.file, fills_gaps).status == "still violated"
+    assert fp.replay(example.file, fills_missing_values).status == "still violated"
     assert fp.replay(example.file, fp.explainers.shapley).status == "fixed"
 
     (file,) = tmp_path.iterdir()
@@ -112,7 +112,7 @@ def test_a_counterexample_is_small_open_and_replays_from_its_recipe(tmp_path):
     saved["case"]["fitted_model"]["recipe"]["targets"].reverse()
     saved["case"]["fitted_model"]["outputs"][0][0] += 1
     with pytest.raises(UsageError, match="the model has changed"):
-        fp.replay(saved, fills_gaps)
+        fp.replay(saved, fills_missing_values)
     saved["case"]["fitted_model"]["recipe"]["estimator"] = "os.system"
     with pytest.raises(UsageError, match="unknown estimator"):
-        fp.replay(saved, fills_gaps)
+        fp.replay(saved, fills_missing_values)

@@ -13,9 +13,9 @@ SEEDED = settings(
     database=None, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
 )
 DATA_TRAITS = {
-    "a gap in the input",
-    "a gap in the background",
-    "a gap in the training rows",
+    "a missing value in the input",
+    "a missing value in the background",
+    "a missing value in the training rows",
     "a categorical column",
     "a category unseen in training",
     "a zero",
@@ -36,7 +36,7 @@ def drawn():
     return [each.case for each in islice(stream(fitted_cases(), 0), 80)]
 
 
-def mistakes_gaps_for_zeros(case):
+def reads_missing_as_zero(case):
     return case.value != case.values(np.nan_to_num(case.x)[None])[0]
 
 
@@ -52,10 +52,10 @@ def test_a_removed_trait_is_gone(drawn):
 
 
 def test_reducing_leaves_one_tree_and_few_features(drawn):
-    failing = islice(filter(mistakes_gaps_for_zeros, drawn), 5)
-    smallest = [reduced(case, mistakes_gaps_for_zeros, lambda: True)[0][-1] for case in failing]
+    failing = islice(filter(reads_missing_as_zero, drawn), 5)
+    smallest = [reduced(case, reads_missing_as_zero, lambda: True)[0][-1] for case in failing]
     assert len(smallest) == 5
-    assert all(map(mistakes_gaps_for_zeros, smallest))
+    assert all(map(reads_missing_as_zero, smallest))
     assert np.median([case.recipe.trees for case in smallest]) == 1
     assert np.median([case.n_features for case in smallest]) <= 2
 
@@ -85,7 +85,7 @@ def test_the_description_gives_the_rows_and_the_tree():
 
 @pytest.mark.thorough
 def test_hypothesis_alone_shrinks_to_one_tree_and_one_feature():
-    smallest = find(fitted_cases(), mistakes_gaps_for_zeros, settings=SEEDED)
+    smallest = find(fitted_cases(), reads_missing_as_zero, settings=SEEDED)
     assert (smallest.recipe.trees, smallest.n_features, smallest.recipe.options) == (1, 1, {})
 
 
