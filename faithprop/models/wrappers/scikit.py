@@ -159,7 +159,7 @@ class ScikitModel(BlackBox):
         """Its steps count only if they give its outputs, and so do its raw scores as logits."""
         self._rows, last = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy(), self._steps[-1]
         outputs = self.outputs(rows)
-        if not (self._library or hasattr(last, "predict_proba")):
+        if made_by(last, "sklearn", "RegressorMixin"):
             self.targets = outputs.shape[1]
         if last is not self._estimator and not _gives(
             self._ending_in(_predictor(last)), rows, outputs
