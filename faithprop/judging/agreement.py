@@ -29,9 +29,11 @@ def equality(batch: Batch, method: Suite | None = None) -> Equation:
             raise
         # Skipping would let the scores pass on their sum alone.
         return Equation(scores, scores, wording, resolution=np.inf, doubt=str(reason))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        largest = np.abs(whole.values * trial.unit).max(axis=1)
-        resolution = np.where(whole.resolution > batch.atols, whole.resolution / largest, 0)
+    resolution = np.zeros(len(scores))
+    if (blurred := whole.resolution > batch.atols).any():
+        with np.errstate(divide="ignore", invalid="ignore"):
+            largest = np.abs(whole.values * trial.unit).max(axis=1)
+            resolution = np.where(blurred, whole.resolution / largest, 0)
     equation = Equation(
         scores,
         whole.values,
@@ -46,12 +48,13 @@ def equality(batch: Batch, method: Suite | None = None) -> Equation:
 
 def _of_all(batch: Batch, reference: Reference) -> Expected:
     claim, scores = batch.trial.claim, batch.scores
-    largest = np.abs(scores).max(axis=1, keepdims=True)
-    room = batch.atols[:, None] + margins(claim.tolerance, largest, scores, claim.sizes)
+    room = margins(claim.tolerance, batch.largest[:, None], scores, claim.sizes)
+    room += batch.atols[:, None]
+    if not (rest := ~reference.screen(batch.rows, scores, room)).any():
+        return Expected(scores, np.zeros((len(scores), 1)), np.zeros(len(scores)))
     whole = Expected.exactly(scores.copy())
-    if (rest := ~reference.screen(batch.rows, scores, room)).any():
-        for everywhere, part in zip(whole, _asked(batch, reference, scores, rest), strict=True):
-            everywhere[rest] = part
+    for everywhere, part in zip(whole, _asked(batch, reference, scores, rest), strict=True):
+        everywhere[rest] = part
     return whole
 
 

@@ -58,6 +58,11 @@ class Batch:
         return np.array([case.value]) if is_the_case else case.values(self.rows)
 
     @cached_property
+    def largest(self) -> Floats:
+        """The size of each row's largest score."""
+        return np.asarray(np.abs(self.scores).max(axis=1))
+
+    @cached_property
     def atols(self) -> Floats:
         return absolute_tolerances(self.trial, self.rows, self.values)
 
@@ -111,17 +116,21 @@ def compare(batch: Batch, equation: Equation) -> Compared:
     trial, claim = batch.trial, batch.trial.claim
     per_score = equation.per_score
     got, expected, slack = np.atleast_2d(equation.got, equation.expected, equation.slack)
-    scores = batch.scores
+    scores, largest, shape = batch.scores, batch.largest, got.shape
     if claim.suite.per_unit:
         unit = trial.unit if per_score else 1
         got, expected, slack, scores = (each * unit for each in (got, expected, slack, scores))
-    size = np.maximum(np.abs(scores).max(axis=1), np.abs(expected).max(axis=1))
+        largest = np.abs(scores).max(axis=1)
+    elif equation.expected is equation.got is scores and not slack.any():
+        # A screen has cleared every row, so one column stands for them all.
+        got = expected = slack = largest[:, None] * 0
+    size = np.maximum(largest, np.abs(expected).max(axis=1))
     forgiven = (
         batch.atols[:, None] + slack + batch.stored_to * (1 if per_score else scores.shape[1])
     )
     allowed = forgiven
     if not equation.about_signs:
-        own_sizes = claim.sizes if per_score else None
+        own_sizes = claim.sizes if per_score and got.shape == shape else None
         allowed = forgiven + margins(claim.tolerance, size[:, None], got, own_sizes)
     difference = expected - got
     misses = np.abs(difference) if equation.direction is None else equation.direction * difference
@@ -145,6 +154,7 @@ def compare(batch: Batch, equation: Equation) -> Compared:
     quantity = trial.case.quantity
     whole = np.fmax(quantity.size(batch.values), quantity.size(trial.case.background_values).max())
     severity = np.where(wrong, misses, 0).max(axis=1) / np.fmax(size, _VISIBLE * whole)
+    wrong, misses, allowed = (np.broadcast_to(each, shape) for each in (wrong, misses, allowed))
     return Compared(
         status, wrong, misses, allowed, forgiven, size, np.nan_to_num(severity), reasons
     )

@@ -49,6 +49,10 @@ def margins(
     of_the_row = tolerance * largest
     if sizes is None:
         return of_the_row
-    own = _OWN * tolerance * np.fmax(sizes.typical, np.abs(scores)) + sizes.last_digit
+    own = np.fmax(sizes.typical, np.abs(scores))  # The rest is in place, for wide tables.
+    own *= _OWN * tolerance
+    own += sizes.last_digit
     # A tolerance is widened for a sampler, whose noise is as large on small features as on others.
-    return np.asarray(np.fmin(of_the_row, own + max(tolerance - _DEFAULT, 0) * largest))
+    if tolerance > _DEFAULT:
+        own += (tolerance - _DEFAULT) * largest
+    return np.asarray(np.fmin(of_the_row, own, out=own))

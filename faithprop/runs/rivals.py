@@ -68,8 +68,10 @@ def _of_a_model_inside(whole: Terms) -> Terms | None:
                     f"and so not for the whole: they are {words}. If that is meant, pass the "
                     "model inside"
                 )
-                opened = claim.open | {"output"}
-                return replace(whole, claim=replace(claim, open=opened, doubt=doubt))
+                # In that game the whole model has no values, and so no miss to show the doubt.
+                told = (f"Not checked: {doubt}.",) if claim.game == "tree-paths" else ()
+                claim = replace(claim, open=claim.open | {"output"}, doubt=doubt)
+                return replace(whole, claim=claim, notes=(*whole.notes, *told))
     return None
 
 

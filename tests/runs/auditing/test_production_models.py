@@ -20,6 +20,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import faithprop as fp
 from faithprop.errors import UsageError
+from faithprop.truth.games import OfTrees
 from tests.helpers import faithprop, words
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=list("abcd"))
@@ -263,10 +264,22 @@ def test_scores_of_the_model_inside_are_reported_as_that(calibrated, stated):
         model = TransformedTargetRegressor(forest(), func=np.log1p, inverse_func=np.expm1)
         inner = model.fit(X, COUNTS).regressor_
     explanation = shap.TreeExplainer(inner, stated.get("background"))(ROWS)
-    report = fp.audit(explanation, model, ROWS, **stated)
+    report = fp.audit(explanation.values, model, ROWS, suite="shapley", **stated)
     assert not report.ok
     assert not any(result.violated for result in report.results)
     assert f"{type(inner).__name__} inside the model" in words(report)
+
+
+def test_the_screen_clears_float32_values_beside_unused_features(monkeypatch):
+    rows = np.c_[X, np.zeros((len(X), 9))]
+    model = boosted().fit(rows, 100 * X.a + X.b)
+    scores = shap.TreeExplainer(model).shap_values(rows).astype(np.float32)
+    cleared, screen = [], OfTrees.screen
+    monkeypatch.setattr(OfTrees, "screen", lambda *a: cleared.append(screen(*a)) or cleared[-1])
+    assert fp.audit(scores, model, rows, suite="shapley").ok
+    assert max(cleared, key=len).sum() == len(rows)
+    scores[9, 6] = 1e-4 * np.abs(scores[9]).max()
+    assert fp.audit(scores, model, rows, suite="shapley")["shapley"].rows.tolist() == [9]
 
 
 def test_the_whole_of_a_transformed_target_is_still_judged():
