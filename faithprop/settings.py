@@ -66,7 +66,7 @@ class Settings(BaseModel):
     label: int | str | None = _option(
         None, "The class or target; else 1 of two, or the predicted.", str, "CLASS"
     )
-    offset: Any = _option(None, "For each row, what is added to the margin.")
+    offset: Any = _option(None, "For each row, what is added to the margin.", str, "COLUMN")
     bounds: Any = _option(None, "Probe only within; one may be empty.", _NAMES, "COLUMN=LOW:HIGH")
     categorical: Any = _option(None, "Hold a column fixed.", _NAMES, "COLUMN")
     drop: Any = _option(None, "Leave a column out.", _NAMES, "COLUMN")
@@ -146,6 +146,7 @@ class _RunOptions(ClaimOptions, total=False):
     output: Literal["probability", "logit", "margin", "prediction"] | None
     background: Any
     label: int | str | None
+    offset: Any
     bounds: Mapping[Any, tuple[float, float]] | Sequence[Any] | None
     categorical: str | int | Sequence[str | int] | None
     drop: str | Sequence[str] | None

@@ -16,6 +16,7 @@ from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 
 _NEAREST = 3  # values of a parameter that fit the first sum, and are then tried on the features
+_TRIED_FIRST = 6  # wrong rows, of which a filler that fits two thirds misses all once in 729
 _STAND_INS = (0, -1, -999, -9999)
 
 
@@ -57,9 +58,12 @@ def missing_values_filled(evidence: Sequence[Evidence]) -> Cause | None:
     incomplete = [p for p in evidence if np.isnan(p.case.x).any() and p.case.n_features == width]
     if not incomplete or not incomplete[0].off:
         return None
+    wrong = [each for each in incomplete if each.off][:_TRIED_FIRST]
     for name, filler, share in _fillers(evidence[0].trial):
         for both in (False, True)[: 1 + (evidence[0].trial.claim.game == "background")]:
             predict = partial(_filled, filler, both)
+            if not any(each.fits(predict(each)) for each in wrong):
+                continue  # Where few rows are wrong, this spares the true values of the rest.
             if predicts(incomplete, predict, share) and (
                 both or not any(each.off for each in evidence if each not in incomplete)
             ):

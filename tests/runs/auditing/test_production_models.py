@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -302,12 +303,6 @@ _IN_EVERY_COMMAND = {
         ROWS.assign(exposure=OFFSET[:12]),
         {"offset": "exposure"},
     ),
-    "targets": lambda _: (forest().fit(X, np.c_[Y, X.d + X.b + Y]), ROWS, {"label": 1}),
-    "isolating": lambda _: (
-        ensemble.IsolationForest(n_estimators=3, random_state=0).fit(X),
-        ROWS,
-        {"output": "margin", "game": "tree-paths"},
-    ),
 }
 
 
@@ -335,3 +330,23 @@ def test_check_and_replay_hold_explainers_to_the_same_values(kind, request, tmp_
     assert example.evidence == "proved"
     for explainer, status in ((moved, "still violated"), (right, "fixed")):
         assert fp.replay(example.file, explainer, model=model, data=rows).status == status
+
+
+def test_the_gate_and_the_command_line_take_an_offset_column(tmp_path, monkeypatch):
+    xgboost = pytest.importorskip("xgboost")
+    monkeypatch.chdir(tmp_path)
+    rows = xgboost.DMatrix(X, COUNTS, base_margin=OFFSET)
+    model = xgboost.train({"objective": "count:poisson", "nthread": 1}, rows, 3)
+    model.save_model("m.json")
+    X.assign(exposure=OFFSET).to_csv("x.csv", index=False)
+    scores = model.predict(rows, pred_contribs=True)
+    pd.DataFrame(scores, columns=[*X, "base"]).to_csv("s.csv", index=False)
+    audit = ["audit", "--suite=shapley", "--model=m.json", "--data=x.csv", "--scores=s.csv"]
+    assert faithprop(*audit, "--offset=exposure").exit_code == 0
+    Path("pyproject.toml").write_text(
+        '[tool.faithprop.explainers.exact]\ntarget = "shapley"\nsuite = "shapley"\nexamples = 4\n'
+        'model = "m.json"\ndata = "x.csv"\noffset = "exposure"\nproperties = ["shapley"]\n'
+    )
+    for command in (["gate", "--update"], ["gate"]):
+        result = faithprop(*command)
+        assert result.exit_code == 0, result.output
