@@ -59,11 +59,11 @@ class Settings(BaseModel):
     )
     groups: Any = _option(None, "Each feature's group; a group has one score.", str, "0,0,1")
     model: Any = _option(None, "Your model: file.py:name, or its file.", str, "MODEL", _ALL)
-    data: Any = _option(None, "Its rows, as CSV or Parquet.", Path, "FILE", _ALL)
+    data: Any = _option(None, "Its rows, as CSV, Parquet or .npy.", Path, "FILE", _ALL)
     background: Any = _option(
         None, "Baseline rows, or a number; else 100 rows.", Path, "FILE|0", _ALL
     )
-    label: int | str | None = _option(
+    label: Any = _option(
         None, "The class or target; else 1 of two, or the predicted.", str, "CLASS"
     )
     offset: Any = _option(None, "For each row, what is added to the margin.", str, "COLUMN")
@@ -94,7 +94,8 @@ class Settings(BaseModel):
     @property
     def fixed_background(self) -> tuple[float, ...] | None:
         """If the background is one number for all features, or a flat row of them."""
-        given = self.background
+        if getattr(given := self.background, "ndim", 0) > 1:
+            return None
         numbers = (
             given.tolist() if hasattr(given, "tolist") and not hasattr(given, "index") else given
         )
@@ -145,8 +146,8 @@ class _RunOptions(ClaimOptions, total=False):
     seed: int
     output: Literal["probability", "logit", "margin", "prediction"] | None
     background: Any
-    label: int | str | None
     offset: Any
+    label: int | str | Sequence[int] | Any
     bounds: Mapping[Any, tuple[float, float]] | Sequence[Any] | None
     categorical: str | int | Sequence[str | int] | None
     drop: str | Sequence[str] | None

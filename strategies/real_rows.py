@@ -31,7 +31,7 @@ def cases_near(dataset: Dataset) -> st.SearchStrategy[Case]:
 def unusual_rows(dataset: Dataset) -> list[int]:
     """Rows for each rare kind of value in a column: missing, infinite, or one of a few levels."""
     kinds = []
-    for feature, column in enumerate(dataset.rows.T):
+    for feature, column in enumerate(() if dataset.domain.shape else dataset.rows.T):
         coded = (
             dataset.domain.fixed[feature] or len(np.unique(dataset.sample[:, feature])) <= _LEVELS
         )

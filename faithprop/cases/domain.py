@@ -1,5 +1,6 @@
 """A model's features, together with the precision that the model was measured to have."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,6 +10,7 @@ from faithprop.arrays import Floats, Ints
 from faithprop.cases.noise import POSITIONS, REACH, Lines, roughness, step_heights
 from faithprop.cases.quantities import QUANTITIES, Probability, Quantity
 from faithprop.cases.schema import Schema
+from faithprop.errors import Unsupported
 from faithprop.models import Forest, Generated, Mixture, Model
 
 DOUBLE = float(np.finfo(np.float64).eps)
@@ -67,6 +69,14 @@ class Domain(Schema):
 
         The output's dtype cannot be trusted for this: a model may round inside and widen again.
         """
+        if model.large:
+            # Probing takes thousands of calls. A large network's slopes measure their own noise.
+            outputs = model.outputs(rows)
+            with suppress(Unsupported):
+                outputs = model.raw.outputs(rows)
+            return replace(
+                self, epsilon=SINGLE if (np.float32(outputs) == outputs).all() else DOUBLE
+            )
         rows = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
         probabilities = model.outputs(rows)
         # The runner-up class of the least certain rows is the farthest from saturation.

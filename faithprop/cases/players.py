@@ -1,7 +1,8 @@
 """What gets a score: each feature, each group of features, or each ordered pair of those."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ class Players:
     groups: tuple[int, ...] | None = None
     """For each feature, its group, counted from 0."""
     pairs: bool = False
+    titles: tuple[str, ...] = field(default=(), compare=False)
+    """The groups' names, where they are pixels or tokens."""
 
     @classmethod
     def of(cls, groups: Any, *, pairs: bool) -> Self:
@@ -35,19 +38,19 @@ class Players:
 
     def seats(self, features: int) -> Ints:
         """Each feature's group, or else itself."""
-        return np.arange(features) if self.groups is None else np.array(self.groups)
+        return np.arange(features) if self.groups is None else self._seats
 
     def side(self, features: int) -> int:
         """The number of groups, or else of features."""
-        return features if self.groups is None else max(self.groups) + 1
+        return features if self.groups is None else int(self._seats.max()) + 1
 
     def count(self, features: int) -> int:
         """The number of scores."""
         return self.side(features) ** 2 if self.pairs else self.side(features)
 
     def names(self, features: Sequence[str]) -> Sequence[str]:
-        names = features
-        if self.groups is not None:
+        names = self.titles or features
+        if self.groups is not None and not self.titles:
             members: list[list[str]] = [[] for _ in range(self.side(len(features)))]
             for name, group in zip(features, self.groups, strict=True):
                 members[group].append(name)
@@ -65,12 +68,16 @@ class Players:
         """From a column for each feature to one for each group."""
         if self.groups is None:
             return values
-        return np.array([np.bincount(self.groups, row) for row in values])
+        return np.array([np.bincount(self._seats, row) for row in values])
+
+    @cached_property
+    def _seats(self) -> Ints:
+        return np.array(self.groups)
 
     def once_each(self, scores: Floats) -> Floats:
         """Captum repeats a group's score for each of its features. Others are left as they are."""
         if self.groups is None or self.pairs or scores.shape[-1:] != (len(self.groups),):
             return scores
-        firsts = scores[..., np.unique(self.groups, return_index=True)[1]]
-        repeated = firsts.shape != scores.shape and same(firsts[..., self.groups], scores).all()
+        firsts = scores[..., np.unique(self._seats, return_index=True)[1]]
+        repeated = firsts.shape != scores.shape and same(firsts[..., self._seats], scores).all()
         return firsts if repeated else scores

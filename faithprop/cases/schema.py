@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, Literal, Self
 
@@ -158,6 +159,7 @@ class Schema:
         return f"{value + 0:{style}}" if levels is None else str(levels[round(value)])
 
 
+@lru_cache(maxsize=256)
 def coordinates(shape: tuple[int, ...]) -> tuple[str, ...]:
     """The names of an input's elements, such as `x[0,2,1]`."""
     return tuple(f"x[{','.join(map(str, position))}]" for position in np.ndindex(shape))

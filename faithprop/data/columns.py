@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from faithprop.errors import UsageError, quoted, unknown
 from faithprop.models.names import loosely
 
 Table = Any
-"""A pandas or polars DataFrame, an array of rows, or the path of a CSV or Parquet file."""
+"""A pandas or polars DataFrame, an array of rows, or the path of a CSV or Parquet file.
+
+For a network also a tensor, a mapping of arrays or tensors, or a .npy or .npz file.
+"""
 Column = str | int
 """A feature, by name or by position."""
 
@@ -29,7 +33,17 @@ class _Origin:
 
 
 def opened(table: Table) -> Table:
-    """A file, one row of a frame or another library's frame as a pandas DataFrame."""
+    """A file, one row of a frame or another library's frame as a pandas DataFrame.
+
+    A tensor, a JAX array and NumPy's files become arrays.
+    """
+    if hasattr(table, "detach"):
+        tensor = table.detach().cpu()
+        return np.asarray(tensor.double() if tensor.is_floating_point() else tensor)
+    if hasattr(table, "block_until_ready"):
+        return np.asarray(table)
+    if isinstance(table, str | PathLike) and Path(table).suffix.lower() in (".npy", ".npz"):
+        return _arrays_in(Path(table))
     if hasattr(table, "iloc") and table.ndim == 1:
         return table.to_frame().T.infer_objects()
     is_file = isinstance(table, str | PathLike)
@@ -47,6 +61,17 @@ def opened(table: Table) -> Table:
         return table.to_pandas()
     frame.attrs[__name__] = _Origin(table)
     return frame
+
+
+def _arrays_in(path: Path) -> Table:
+    try:
+        with path.open("rb") as file:
+            loaded = np.load(file, allow_pickle=False)
+            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
+    except (BadZipFile, EOFError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read as arrays of numbers: {quoted(error)}") from error
 
 
 def origin(table: Table) -> Table | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from faithprop.cases.quantities import QUANTITIES, Quantity
 from faithprop.data import columns, features, offsets
 from faithprop.data.bounds import resolve
 from faithprop.data.file_types import retyped
+from faithprop.data.inputs import Inputs, common_scale
 from faithprop.data.own_rows import faithfully_coded
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models import Model
@@ -23,7 +24,12 @@ from faithprop.settings import Settings
 
 BACKGROUND_ROWS = 100
 """Without `background=`, explainers get this many rows of the data, evenly spaced."""
+IN_TRAINING = (
+    "The module is in training mode, where layers such as dropout and batch normalisation change "
+    "its outputs. Only the module after .eval() can be checked, so call that before explaining it."
+)
 _SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
+_LARGE_ROWS = 4  # in place of both, where a row takes the model a noticeable time
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +56,21 @@ class Dataset:
     n_outputs: int
     offset: Floats | None = None
     """For each of `rows`, what is added to its margin."""
+    row_labels: Ints | None = None
+    """The class to explain at each position of the data, if those were given."""
+    models: Sequence[Model] = ()
+    """The model at each position, where rows come with tokens or masks of their own."""
+    tokens: Any = None
+    """From a position to its tokens' texts, if a tokenizer made the data."""
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
         settings = offsets.resolved(settings)
         table = features.without(columns.opened(settings.data), columns.listed(settings.drop))
         model = as_model(settings.model).with_columns(columns.header(table) or ())
+        tokens = table.tokens if getattr(table, "encodings", None) else None
+        if inputs := Inputs.of(model, table):
+            model, table = inputs.model, inputs.rows
         table, notes = features.feature_columns(model, table)
         names, tables = features.feature_names(model, table), [table]
         if (row := settings.fixed_background) is not None:
@@ -64,19 +79,26 @@ class Dataset:
             tables.append(np.full((1, len(names)), row))
         elif settings.background is not None:
             background = columns.opened(settings.background)
+            background = inputs.like(background) if inputs else background
             tables.append(columns.selected(background, names, "the background"))
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
         tables = [model.as_fitted(retyped(model, each, declared)) for each in tables]
         model, domain, (every_row, *given) = faithfully_coded(model, tables, names, declared)
         complete = np.isfinite(every_row).all(axis=1)
+        most = _LARGE_ROWS if model.large else _SAMPLE_ROWS
         if complete.any():
             rows = every_row if complete.all() else every_row[complete]
-            model = model.confirmed_on(np.vstack([_evenly_spaced(rows), _extremes(rows)]))
+            tried = _evenly_spaced(rows, most)
+            model = model.confirmed_on(
+                tried if model.large else np.vstack([tried, _extremes(rows)])
+            )
+            model.original.require_independence(tried)
+            notes += [IN_TRAINING] if model.original.in_training(tried) else []
         usable = features.answerable(model, every_row)
         if not usable.any():
             raise UsageError("every row of the data has a missing value that the model refuses")
         rows = every_row if usable.all() else frozen(every_row[usable])
-        sample, taken = _evenly_spaced(rows), None
+        sample, taken = _evenly_spaced(rows, most), None
         if not complete.any():
             model = model.confirmed_on(sample)
 
@@ -85,7 +107,7 @@ class Dataset:
             pool = np.flatnonzero(
                 complete if complete.sum() >= min(BACKGROUND_ROWS, usable.sum() / 2) else usable
             )
-            taken = pool[spaced_indices(len(pool), BACKGROUND_ROWS)]
+            taken = pool[spaced_indices(len(pool), min(most, BACKGROUND_ROWS))]
             reference = frozen(every_row[taken])
         else:
             reference = frozen(given[0].copy())
@@ -94,11 +116,12 @@ class Dataset:
                     f"row {answered.argmin()} of the background has a missing value that the "
                     "model refuses"
                 )
-            sample = np.vstack([sample, _evenly_spaced(reference)])
+            sample = np.vstack([sample, _evenly_spaced(reference, most)])
         lower, upper = resolve(settings.bounds, names, every_row)
         finite = np.isfinite(rows).all(axis=0) & np.isfinite(reference).all(axis=0)
         gaps = np.flatnonzero(~finite).tolist()
-        domain = replace(domain, scale=spread(sample), lower=lower, upper=upper, gaps=gaps)
+        scale = common_scale(sample) if inputs else spread(sample)
+        domain = replace(domain, scale=scale, lower=lower, upper=upper, gaps=gaps)
         domain = replace(domain, fixed=domain.fixed | features.encoded(model, sample, domain))
         outputs = model.outputs(sample)
         n_outputs = outputs.shape[1]
@@ -110,6 +133,12 @@ class Dataset:
             numbered = (f"class {i} is {name!r}" for i, name in enumerate(model.class_names))
             notes.append(f"Classes are counted from 0: {', '.join(numbered)}.")
         inside = sample[~((sample < lower) | (upper < sample) | np.isinf(sample)).any(axis=1)]
+        row_labels = _row_labels(model, settings.label, n_outputs, len(every_row))
+        label = (
+            None
+            if row_labels is not None
+            else _class_index(model, settings.label, n_outputs, regressor)
+        )
         dataset = cls(
             model=model,
             rows=rows,
@@ -118,13 +147,16 @@ class Dataset:
             background=reference,
             background_rows=taken,
             domain=domain,
-            label=_class_index(model, settings.label, n_outputs, regressor),
+            label=label,
             output="",
             seed=settings.seed,
             notes=tuple(notes),
             sample=sample,
             n_outputs=n_outputs,
             offset=None if settings.offset is None else settings.offset[usable],
+            row_labels=row_labels,
+            models=inputs.for_each_row(model) if inputs else (),
+            tokens=tokens,
         )
         default = "prediction" if regressor else "probability"
         if not regressor and model.takes_frames and not are_probabilities(outputs):
@@ -182,7 +214,7 @@ class Dataset:
         return offsets.base_moves(self.model, self.offset, label, first_of_two)
 
     def require_one_target(self) -> None:
-        if self.label is None and not self.quantity.classes:
+        if self.label is None and self.row_labels is None and not self.quantity.classes:
             raise UsageError(f"the model predicts {self.n_outputs} targets; choose one with label=")
 
     @property
@@ -190,16 +222,32 @@ class Dataset:
         """As if the data had only `rows`."""
         return replace(self, missing=self.missing[:0])
 
+    def part(self, indices: Any) -> Self:
+        """Some of `rows`, which must share their model."""
+        positions = self.positions[indices]
+        model = self.models[positions[0]] if self.models else self.model
+        return replace(self, model=model, models=(), rows=self.rows[indices], positions=positions)
+
+    @property
+    def quick_model(self) -> Model:
+        """For a look at every row. A large network's copy is kept for those that are in doubt."""
+        return self.model.original if self.model.large else self.model
+
     def outputs(self, rows: Floats) -> Floats:
         """At rows where the model has to be what it was taken for."""
         if self.quantity.of_classifiers:
-            return checked_probabilities(self.model, rows)
-        return self.model.outputs(rows)
+            return checked_probabilities(self.quick_model, rows)
+        return self.quick_model.outputs(rows)
 
-    def labels(self, probabilities: Floats) -> Ints:
-        if self.label is None:
-            return np.asarray(probabilities.argmax(axis=1))
-        return np.full(len(probabilities), self.label)
+    def labels(self, outputs: Floats | None = None) -> Ints:
+        """The class to explain in each of `rows`. Their `outputs` spare a call of the model."""
+        if self.label is not None:
+            return np.full(len(self.rows), self.label)
+        if self.row_labels is not None:
+            return self.row_labels[self.positions]
+        if self.models:
+            return np.concatenate([self.part([at]).labels() for at in range(len(self.rows))])
+        return np.asarray((self.outputs(self.rows) if outputs is None else outputs).argmax(axis=1))
 
     def case_at(
         self, index: int, moves: Sequence[tuple[int, float]] = (), label: int | None = None
@@ -211,11 +259,10 @@ class Dataset:
             moved = round(x[feature] + distance * scale, 2 - int(np.floor(np.log10(scale))))
             x[feature] = np.clip(moved, *self._ranges[:, feature])
         if label is None:
-            label = self.labels(self.outputs(x[None]))[0]
+            label = replace(self.part([index]), rows=x[None]).labels()[0]
         origin = Origin(int(self.positions[index]), tuple(moves))
-        return Case(
-            self.model, x, label, self.background, self.seed, self.output, self.domain, origin
-        )
+        model = self.models[origin.row] if self.models else self.model
+        return Case(model, x, label, self.background, self.seed, self.output, self.domain, origin)
 
     @cached_property
     def _ranges(self) -> Floats:
@@ -245,16 +292,27 @@ def listed_rows(positions: Ints) -> str:
     return f"{len(positions):,} rows ({listed})"
 
 
-def _class_index(
-    model: Model, label: int | str | None, n_classes: int, regressor: bool
-) -> int | None:
+def _row_labels(model: Model, label: Any, n_classes: int, rows: int) -> Ints | None:
+    """None unless `label` gives a class for each row."""
+    if not isinstance(label, str) or label.endswith(".npy"):
+        label = columns.opened(np.asarray(label) if hasattr(label, "iloc") else label)
+    if not np.ndim(label):
+        return None
+    if np.shape(label) != (rows,):
+        raise UsageError(f"label has shape {np.shape(label)}, and the data has {rows:,} rows")
+    classes, places = np.unique(label, return_inverse=True)
+    return np.array([_class_index(model, each, n_classes, False) for each in classes])[places]
+
+
+def _class_index(model: Model, label: Any, n_classes: int, regressor: bool) -> int | None:
+    label = label.item() if hasattr(label, "item") else label
     if label is None and regressor:
         return None if n_classes > 1 else 0
     if label is None:
         return 1 if n_classes == 2 else None
     if isinstance(label, str) and label in model.class_names:
         return model.class_names.index(label)
-    if isinstance(label, int | np.integer) and 0 <= label < n_classes:
+    if isinstance(label, int) and 0 <= label < n_classes:
         return int(label)
     named = f", or one of {list(model.class_names)}" if model.class_names else ""
     raise UsageError(
@@ -272,8 +330,8 @@ def _extremes(rows: Floats) -> Floats:
     return np.asarray(rows[np.union1d(rows.argmin(axis=0), rows.argmax(axis=0))])
 
 
-def _evenly_spaced(rows: Floats) -> Floats:
-    return frozen(rows[spaced_indices(len(rows), _SAMPLE_ROWS)])
+def _evenly_spaced(rows: Floats, count: int) -> Floats:
+    return frozen(rows[spaced_indices(len(rows), count)])
 
 
 def spaced_indices(total: int, count: int) -> Ints:

@@ -11,13 +11,14 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, same
 from faithprop.cases.domain import Domain
+from faithprop.cases.schema import coordinates
 from faithprop.data import columns
 from faithprop.data.columns import Table
+from faithprop.data.inputs import MOST_FEATURES, MOST_IN_A_NETWORK
 from faithprop.errors import ModelError, UsageError
 from faithprop.models import Model
 from faithprop.models.generated.base import default_names
 
-MOST_FEATURES = 10_000  # A row's slopes cost the square of its width.
 _TRIAL_ROWS = 16  # on which to see whether the model takes missing values, or fractions, at all
 _NUDGE = 2.0**-10  # off a whole number, and small enough that no smooth model jumps
 _NESTED = "column {!r} holds lists or records; give each part a column, or leave it out with --drop"
@@ -52,8 +53,11 @@ def feature_columns(model: Model, table: Table) -> tuple[Table, list[str]]:
 
 def feature_names(model: Model, table: Table) -> list[str]:
     width = np.shape(table)[-1] if hasattr(table, "shape") else model.n_features
-    if width is not None and width > MOST_FEATURES:
-        raise UsageError(f"the data has {width:,} features; the limit is {MOST_FEATURES:,}")
+    if (width or 0) > (most := MOST_IN_A_NETWORK if model.is_network else MOST_FEATURES):
+        unless = "" if model.is_network else f", or {MOST_IN_A_NETWORK:,} with PyTorch or JAX"
+        raise UsageError(f"the data has {width:,} features; the limit is {most:,}{unless}")
+    if model.input_shape:
+        return [*coordinates(model.input_shape)]
     known = columns.header(table) or [name.strip() for name in model.feature_names or ()]
     return known or [*default_names(width or columns.values(table, "the data", None).shape[1])]
 
@@ -70,10 +74,10 @@ def described(
     The columns in `exact` get codes even if they hold numbers, which floats would change.
     """
     data, fixed = tables[0], {*declared, *model.categories}
-    domain = replace(Domain.unbounded(np.ones(len(names))), names=tuple(names))
+    domain = replace(Domain.unbounded(np.ones(len(names)), model.input_shape), names=tuple(names))
     if not hasattr(data, "iloc"):
-        dtypes = (getattr(data, "dtype", np.dtype(float)),) * len(names)
-        return replace(domain, fixed=np.isin(range(len(names)), list(fixed)), dtypes=dtypes)
+        dtypes = () if domain.shape else (getattr(data, "dtype", np.dtype(float)),) * len(names)
+        return replace(domain, fixed=np.isin(np.arange(len(names)), list(fixed)), dtypes=dtypes)
     frames = [table for table in tables if hasattr(table, "iloc")]
     levels, blanks = {}, {}
     for index, dtype in enumerate(data.dtypes):

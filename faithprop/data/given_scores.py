@@ -6,6 +6,7 @@ Every column, name and base value that comes with them is checked, or is refused
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def read_scores(
     names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
     if is_shapiqs(scores):
         scores, bases = from_shapiq(scores)
-    elif hasattr(scores, "base_values") and players.groups:
+    elif hasattr(scores, "base_values") and (players.groups or dataset.domain.shape):
         scores, bases = scores.values, scores.base_values
     elif hasattr(scores, "base_values"):
         scores, bases = explanations.unpacked(
@@ -54,6 +55,13 @@ def read_scores(
         )
     elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2 and not players.pairs:
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
+    if (shape := dataset.domain.shape) and not players.pairs:
+        scores = _flat(
+            np.asarray(scores, dtype=np.float64),
+            shape,
+            players.count(len(names)),
+            dataset.n_outputs,
+        )
     if players.pairs:
         scores, corners = flattened(scores, players.side(len(names)))
         bases = corners if bases is None else bases
@@ -93,6 +101,17 @@ def _without_the_offset(layer: Layer, dataset: Dataset) -> Layer:
     if dataset.model.replaced_by_an_offset() is None and np.ptp(bases) < np.ptp(moves) / 2:
         return layer
     return replace(layer, bases=bases - moves)
+
+
+def _flat(scores: Floats, shape: tuple[int, ...], count: int, classes: int) -> Floats:
+    """With one axis for a shaped input's scores. shap puts the classes after it."""
+    own = scores.shape[1:]
+    if own[: len(shape)] == shape and own[len(shape) :] in ((), (1,), (classes,)):
+        return scores.reshape(len(scores), prod(shape), *(n for n in own[len(shape) :] if n > 1))
+    squeezed = [n for n in own if n > 1] in ([count], [n for n in shape if n > 1])
+    if prod(own) == count and (squeezed or count < prod(shape)):
+        return scores.reshape(len(scores), count)
+    raise UsageError(f"the scores have shape {scores.shape}, and each input has shape {shape}")
 
 
 def other_rows_note(scores: Any, dataset: Dataset) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, tee
+from itertools import chain, islice, tee
 
 from faithprop.diagnosis import of_inputs, of_scores, of_slopes, of_tables
 from faithprop.diagnosis.evidence import Evidence, Hypothesis, foresee, gathered, the_one
@@ -12,6 +12,8 @@ from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 
 Tiers = list[list[Hypothesis]]
+
+_LARGE_CASES = 4  # the counterexample, which may come up twice, and enough to test a cause on
 
 
 def diagnose(
@@ -29,12 +31,18 @@ def diagnose(
         trials = (
             replace(t, claim=replace(claim, method=method)) for t in chain([counterexample], more)
         )
-        evidence = gathered(trials)
+        large = counterexample.case.model.large
+        evidence = gathered(islice(trials, _LARGE_CASES) if large else trials)
         if not evidence or not evidence[0].off:
             continue
         # Autodiff's own answer has no parameter to fit, so one case is enough to know it.
         if claim.suite.name == "slope" and (cause := of_slopes.model_derivative(evidence)):
             return cause
+        if large:
+            # Other methods and inputs would cost hundreds of calls a case.
+            return the_one(
+                evidence, *_of_large_inputs(dear=bool(method.games) or method.calls(1) > 0)
+            )
         local = method.per_unit and claim.suite.reference is None
         tiers = _of_slopes(mix_up) if local else _of_attributions(evidence[0], mix_up)
         if cause := the_one(evidence, [of_scores.all_zeros], *tiers):
@@ -49,6 +57,16 @@ def diagnose(
     return None
 
 
+def _of_large_inputs(*, dear: bool) -> Tiers:
+    as_they_are: list[Hypothesis] = [
+        of_scores.absolute_value,
+        of_scores.constant_factor,
+        of_scores.axes_mixed_up,
+    ]
+    others: list[Hypothesis] = [] if dear else [of_scores.wrong_class, of_scores.other_output]
+    return [[of_scores.all_zeros], others, as_they_are, [of_scores.rounded]]
+
+
 def _of_slopes(mix_up: Hypothesis) -> Tiers:
     arithmetic: Tiers = [
         [
@@ -61,6 +79,7 @@ def _of_slopes(mix_up: Hypothesis) -> Tiers:
         [of_slopes.log_probability, of_scores.constant_factor],
         [mix_up],
         [of_slopes.times_distance],
+        [of_scores.axes_mixed_up],
         [of_scores.permuted],
     ]
     vaguer = (of_scores.rounded, of_slopes.float32_input, of_slopes.sampling_noise)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import permutations, product
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.diagnosis.evidence import Evidence, predicts
 from faithprop.judging.claim import Suite
@@ -14,6 +15,8 @@ from faithprop.judging.outcome import Cause
 from faithprop.judging.tolerance import last_digit
 
 _MOST_CLASSES = 20  # the likeliest; each costs a truth for each case
+_OF_A_LARGE_ONE = 5
+_COLOURS = 3
 _MOSTLY = 0.75  # of the cases; a method that samples is exact only on the narrower ones
 PERMUTED = Cause(
     "permuted-features",
@@ -40,7 +43,10 @@ def wrong_class(evidence: Sequence[Evidence]) -> Cause | None:
     def of_the_nearest_class(each: Evidence) -> Floats:
         nonlocal most_likely, least_likely
         chances = each.case.model.outputs(each.case.x[None])[0]
-        classes = np.argsort(-chances)[:_MOST_CLASSES].tolist()
+        classes = np.argsort(-chances)[
+            : _OF_A_LARGE_ONE if each.case.model.large else _MOST_CLASSES
+        ].tolist()
+        classes = [*dict.fromkeys([*classes, each.case.label])]
         truths = {label: each.truth_with(label=label) for label in classes}
         fitting = {label for label, truth in truths.items() if each.fits(truth)}
         by_label[each.case.label, len(chances)].append(fitting)
@@ -156,6 +162,30 @@ def permuted(evidence: Sequence[Evidence]) -> Cause | None:
 
 def _left_out(evidence: Evidence) -> Flags:
     return (evidence.got == 0) & (np.abs(evidence.truth) > evidence.rounding)
+
+
+def axes_mixed_up(evidence: Sequence[Evidence]) -> Cause | None:
+    """As where colours are taken for BGR, or channels are put last."""
+    first = evidence[0]
+    if not (first.case.model.is_network and first.trial.claim.players.are_features):
+        return None
+    places = np.arange(len(first.got)).reshape(first.case.domain.shape or ())
+    axes = range(places.ndim)
+    slips = {f"reversed along axis {axis}": np.flip(places, axis) for axis in axes}
+    slips |= {
+        f"with their axes in the order {to}": places.transpose(to) for to in permutations(axes)
+    }
+    for axis, to in product(axes, permutations(range(_COLOURS))):
+        if places.shape[axis] == _COLOURS:
+            slips[f"in the order {to} along axis {axis}"] = places.take(to, axis)
+    for words, moved in slips.items():
+        if predicts(evidence, partial(_taken, moved.ravel())):
+            return Cause(PERMUTED.name, f"the scores are right, but {words}. Keep q.x's layout.")
+    return None
+
+
+def _taken(places: Ints, each: Evidence) -> Floats:
+    return each.truth[places]
 
 
 def truncated(evidence: Sequence[Evidence]) -> Cause | None:

@@ -12,6 +12,7 @@ from faithprop.arrays import Floats, Ints, frozen
 from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer, Query
+from faithprop.data.columns import opened
 from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
 from faithprop.errors import (
     ExplainerError,
@@ -40,6 +41,9 @@ class Answer(NamedTuple):
 
 class MalformedScores(FaithpropError):
     """The explainer returned something other than one finite number for each feature."""
+
+    shape: tuple[int, ...] = ()
+    """That of its result, if only the shape is wrong."""
 
 
 class Trace(NamedTuple):
@@ -148,7 +152,7 @@ def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
     names = list(players.names(case.domain.names))
     wanted = case.domain.shape if case.domain.shape and players.are_features else (len(names),)
     if hasattr(returned, "detach"):
-        returned = returned.detach()
+        returned = opened(returned)
     elif hasattr(returned, "loc") and set(returned.index) == set(names):
         returned = returned.loc[names]
     try:
@@ -160,10 +164,13 @@ def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
     if not np.can_cast(scores.dtype, np.float64):
         kind = type(returned).__name__
         raise MalformedScores(f"the explainer returned {kind}, not real numbers of shape {wanted}")
-    if scores.shape == case.domain.shape:
+    in_its_shape = case.domain.shape and players.titles and scores.size == len(names)
+    if scores.shape == case.domain.shape or in_its_shape:
         scores = scores.ravel()
     if (scores := players.once_each(scores)).shape != (len(names),):
-        raise MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
+        misshapen = MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
+        misshapen.shape = scores.shape
+        raise misshapen
     if players.are_features:  # A gradient has nothing to say of a missing value.
         scores = np.where(np.isnan(scores) & np.isnan(case.x), 0, scores)
     if not np.isfinite(scores).all():

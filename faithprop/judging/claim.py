@@ -21,6 +21,7 @@ from faithprop.truth.references import Reference
 
 GAMES = {"background": "interventional", "tree-paths": "path-dependent"}
 """What an absent feature can mean, by the name that `game=` takes, with shap's name for it."""
+_SAMPLED = 1_000  # coalitions for each player, of a game that is too large to enumerate
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Suite:
     """The number of features, if its parameters fix that."""
     seeded: bool = False
     """Whether its definition is the user's own function, which may draw from a query's seed."""
+    calls: Callable[[int], int] = lambda players: min(2**players, _SAMPLED * players)
+    """Of the model, for so many players and one background row. It decides what is in reach."""
 
     @property
     def setting(self) -> str | dict[str, Any]:
@@ -161,7 +164,8 @@ class Claim:
             target = "each target" if self.label is None else f"target {self.label}"
             return f"{dataset.domain.quantity(self.output).symbol} of {target}"
         if dataset:
-            label = "the predicted class" if self.label is None else self.label
+            own = "the predicted class" if dataset.row_labels is None else "each row's class"
+            label = own if self.label is None else self.label
             return dataset.domain.quantity(self.output).title("each class" if each_class else label)
         if self.other_outputs and self.output == "margin":
             return "what the trees add up to (a booster's margin, a forest's output)"

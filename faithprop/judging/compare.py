@@ -19,6 +19,7 @@ from faithprop.truth.slopes.tolerance import CLEARANCE, FLOOR
 _VISIBLE = 0.05  # a smaller change of the output makes a violation less convincing
 _COARSEST = 0.5  # Of the largest value. Beyond, even two swapped scores could go unseen.
 _ABSURD = 1e9  # times the output, which no other output, class or game could account for
+_COMPARED_ROWS, _LOSSES = 4, 8  # The worst of thousands of roundings is many times that of a few.
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
@@ -171,7 +172,7 @@ def absolute_tolerances(trial: Trial, rows: Floats, values: Floats) -> Floats:
     others, epsilon = case.background_values, np.full(len(rows), domain.output_epsilon)
     terms = np.maximum(quantity.size(values), quantity.size(others).max())
     blurred = domain.coarse or (domain.single_precision and terms.min() < 1)
-    if blurred and not domain.piecewise_constant:
+    if blurred and not (domain.piecewise_constant or case.model.large):
         # The domain's epsilon is a worst case, which near 0 or 1 is far more than shows here.
         points, at = np.vstack([rows, case.background]), np.append(values, others)
         probed, labels = [0, int(at.argmax())], np.full(2, case.label)
@@ -182,6 +183,11 @@ def absolute_tolerances(trial: Trial, rows: Floats, values: Floats) -> Floats:
     own = np.minimum(2 * epsilon * quantity.most_rounding(values), quantity.scale)
     theirs = np.minimum(2 * epsilon.max() * quantity.most_rounding(others), quantity.scale).mean()
     atols = FLOOR * (terms + np.maximum(np.abs(values), np.abs(others).max())) + own + theirs
+    if case.model.is_network:
+        # Scores come from the user's own precision, which a deep network loses much of.
+        points = np.vstack([case.x, case.background[:_COMPARED_ROWS]])
+        lost = quantity.values(case.model.original, points, case.label) - case.values(points)
+        atols += _LOSSES * np.nan_to_num(np.abs(lost), posinf=0).max()
     if domain.piecewise_constant and not case.generated:
         # A sum of trees gathers more rounding than its steps show.
         with suppress(Unsupported):

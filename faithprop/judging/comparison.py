@@ -31,7 +31,12 @@ BLURRED = "the slope's error bar is too wide"
 _FINEST_STEP = 2.0**-10  # scales; no model is asked for slopes finer than its noise over this
 _LOPSIDED = 0.05  # what is left of a wrong sign's size where the score or the slope is near zero
 _LIVELY = 0.25  # of the output's spread; it moves about that much in one scale, unless saturated
+_FEWEST_CLEAR, _CLEAR_SHARE = 8, 0.1  # features beside a kink, on which a row can still pass
 _LEAST_WEIGHT = 1e-6  # so that a violation on a flat row still has a severity
+
+
+def too_few(clear: Flags) -> Flags:
+    return np.asarray(clear.sum(axis=-1) < max(_FEWEST_CLEAR, _CLEAR_SHARE * clear.shape[-1]))
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class FeatureVerdicts:
 class Comparison:
     scores: Floats
     truth: Slopes
-    free: Flags
+    movable: Flags
     atol: Floats
     """What rounding may cost a correct score."""
     tolerance: float
@@ -127,8 +132,18 @@ class Comparison:
         )
 
     @cached_property
+    def _kinks(self) -> Flags:
+        return np.asarray(self.truth.jump > self.atol)
+
+    @cached_property
+    def free(self) -> Flags:
+        """The features that have a slope. A kink excuses only its own."""
+        return self.movable & ~self._kinks if self._kinks.any() else self.movable
+
+    @cached_property
     def kinked(self) -> Flags:
-        return np.asarray((self.truth.jump > self.atol).any(axis=-1))
+        """Whether kinks leave too few features for a pass."""
+        return np.asarray(self._kinks.any(axis=-1) & too_few(self.free))
 
     @cached_property
     def saturated(self) -> Flags:
@@ -155,8 +170,8 @@ class Comparison:
             (flags & self.free).any(axis=-1) for flags in (found.wrong, found.unsure, found.unmet)
         )
         return np.select(
-            [self.kinked, wrong, self.saturated | unmet, unsure],
-            [SKIPPED, VIOLATED, SKIPPED, UNDECIDED],
+            [wrong, self.kinked | self.saturated | unmet, unsure],
+            [VIOLATED, SKIPPED, UNDECIDED],
             HELD,
         )
 

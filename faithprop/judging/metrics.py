@@ -25,6 +25,8 @@ def sparsity(trial: Trial) -> float:
 
 def local_r2(trial: Trial) -> float:
     """The R² of the linear model that the scores claim: near `x`, or over coalitions."""
+    if trial.case.model.large:
+        raise Unsupported("it takes more calls than the verdict does")
     draws = np.random.default_rng(0).random((_SAMPLES, trial.case.n_features))
     actual, claimed = (_nearby if trial.claim.suite.per_unit else _over_coalitions)(trial, draws)
     with np.errstate(invalid="ignore", over="ignore"):

@@ -17,10 +17,14 @@ from faithprop.judging.answers import Answer
 from faithprop.judging.claim import Claim, Suite
 from faithprop.judging.runner import Runner
 from faithprop.truth.references import Reference, References
-from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.directional import DirectionalDerivatives
+from faithprop.truth.slopes.ladder import Slopes, require_reach
+from faithprop.truth.slopes.networks import confirmed
 from faithprop.truth.slopes.proofs import Proofs
 
 SEED_STRIDE = 1_000_003  # a prime, so that no two cases' seeds meet when reseeded
+_FEWER = ". Score fewer groups= of features, against one row of background="
+_CONFIRMING_ROWS = 2
 
 
 @dataclass(eq=False)
@@ -59,6 +63,9 @@ class Trial:
         assert build is not None
         if method.games and claim.game not in method.games:
             raise Unsupported(f"{method.noun}s are not defined in this game")
+        if case.model.large:
+            calls = method.calls(len(self.unit)) * (len(case.background) if method.games else 1)
+            require_reach(case.model, calls, _FEWER if method.games else "")
         rows = digests.of_numbers(case.background) if claim.game == "background" else None
         key: tuple[object, ...] = method, case.model, case.output, case.label, rows, claim.variant
         key += (claim.players, case.seed if method.seeded else None)
@@ -73,6 +80,24 @@ class Trial:
         with suppress(Unsupported):
             return self.reference().base
         return np.nan
+
+    @property
+    def autodiff_holds(self) -> bool:
+        """Whether a large network's values confirm its gradient. A run asks that once."""
+
+        def holds() -> bool:
+            rows = self.dataset.sample[:_CONFIRMING_ROWS] if self.dataset else self.case.x[None]
+            return bool(
+                np.isfinite(confirmed(DirectionalDerivatives.through(rows, self.case))[1]).all()
+            )
+
+        return self.references.remembered(("autodiff", self.case.output), holds)
+
+    def require_autodiff(self) -> None:
+        if self.case.model.large and not self.autodiff_holds:
+            raise Unsupported(
+                "at this size it takes autodiff, which the model's values do not confirm"
+            )
 
     @cached_property
     def truth(self) -> Slopes:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
+from math import prod
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from faithprop.models.trees import Ensemble, Levels
+
+LARGE = 256
+"""In a network's input with more numbers than this, features are not probed one by one."""
 
 
 class Model(ABC):
@@ -41,12 +45,16 @@ class Model(ABC):
     """The `Form` in which it takes rows, once that is known. None if it takes only floats."""
     recipe: Any = None
     """The `Recipe` from which it was fitted, if faithprop drew it."""
+    differentiable = False
+    """Whether it is a user's PyTorch module or JAX function."""
+    arguments: Mapping[str, Any] = {}
+    """One row's tokens, mask and so on, by keyword. None stands where the features go."""
 
     @staticmethod
     def from_jax(
         fn: Callable[..., Any], *, logits: bool = False, feature_names: Sequence[str] | None = None
     ) -> Model:
-        """A traceable function from one row `(k,)` to `(classes,)`, or for a regressor to a number.
+        """A traceable function from one input to `(classes,)`, or for a regressor to a number.
 
         Pass `logits=True` if it returns logits; a single logit is then that of class 1. The
         function runs in 64-bit mode if that leaves its values as they are.
@@ -55,10 +63,20 @@ class Model(ABC):
 
     @staticmethod
     def from_torch(
-        module: Any, *, logits: bool = False, feature_names: Sequence[str] | None = None
+        module: Any,
+        *,
+        logits: bool = False,
+        feature_names: Sequence[str] | None = None,
+        layer: Any = None,
     ) -> Model:
-        """A module from `(n, k)` to `(n, classes)` or `(n,)`. It is copied, if safe in float64."""
-        return _wrapped("torch_model", module, logits=logits, feature_names=feature_names)
+        """A module from `(n, …)` to `(n, classes)` or `(n,)`, or to a result with `.logits`.
+
+        It is copied on its device, if safe in float64. With `layer`, a submodule or its name, the
+        features are that layer's outputs, as with embeddings.
+        """
+        return _wrapped(
+            "torch_model", module, logits=logits, feature_names=feature_names, layer=layer
+        )
 
     @staticmethod
     def from_predict(
@@ -67,7 +85,7 @@ class Model(ABC):
         logits: bool = False,
         feature_names: Sequence[str] | None = None,
     ) -> Model:
-        """A black box from `(n, k)` to `(n, classes)` or `(n,)`. Findings on it are measured.
+        """A black box from `(n, …)` to `(n, classes)` or `(n,)`. Findings on it are measured.
 
         It gets NumPy rows, or your frame if that has more than numbers or it refuses an array.
         """
@@ -140,6 +158,45 @@ class Model(ABC):
     def confirmed_on(self, rows: Floats) -> Model:
         """The most useful form of the model that gives its own values on `rows`."""
         return self
+
+    def require_independence(self, rows: Floats) -> None:  # noqa: B027 - most models have it
+        """Raises `ModelError` if a row's output depends on more than the row."""
+
+    def in_training(self, rows: Floats) -> bool:
+        """Whether its user's is in training mode, and has other outputs for that."""
+        return False
+
+    def taking(self, shape: tuple[int, ...], arguments: Mapping[str, Any] | None = None) -> Model:
+        """The model on rows that it gets in this shape, with these further `arguments`."""
+        if arguments:
+            raise UsageError("only a PyTorch or JAX model takes a mapping of arguments as its data")
+        if shape != self.input_shape:
+            raise UsageError(f"the model takes no inputs of shape {shape}")
+        return self
+
+    def at_layer(self, arguments: Mapping[str, Any]) -> Floats | None:
+        """For a batch of its arguments, the outputs of the layer that is explained, if one is."""
+        return None
+
+    @property
+    def original(self) -> Model:
+        """The model in its user's own precision, if this is a wider copy."""
+        return self
+
+    @property
+    def is_network(self) -> bool:
+        """Whether it is the user's own, with shaped inputs and autodiff."""
+        return self.differentiable and self.input_shape is not None
+
+    @property
+    def token_ids(self) -> Any:
+        """The row's tokens, if the features are their embeddings `(tokens, width)`."""
+        first, shape = np.asarray(next(iter(self.arguments.values()), None)), self.input_shape or ()
+        return first if first.dtype.kind in "iu" and first.shape == shape[:-1] != () else None
+
+    @property
+    def large(self) -> bool:
+        return self.is_network and prod(self.input_shape or ()) > LARGE
 
     def with_columns(self, names: Sequence[str]) -> Model:
         """The model on data with these columns, from which it may learn its `feature_names`."""

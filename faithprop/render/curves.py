@@ -28,7 +28,7 @@ class Curve(NamedTuple):
 def curve_around(example: Counterexample, feature: int, reach: float) -> Curve | None:
     """Evenly spaced points to `reach` feature scales on each side, or to a nearer bound."""
     case, domain, x = example.case, example.case.domain, example.x[feature]
-    if domain.fixed[feature]:
+    if domain.fixed[feature] or case.model.large:
         return None
     lower, upper = domain.lower[feature], domain.upper[feature]
     room = np.array([x - lower, upper - x])

@@ -7,16 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Ints
+from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.judging.comparison import SKIPPED
 from faithprop.judging.outcome import STATUSES
+from faithprop.models import Model
 from faithprop.results.report import ReportRecord
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.search.faults import FAULTS
 
 _ROW_VERDICTS = (*STATUSES, "error", "missing", "unchecked")
 _WORST_ROWS = 20  # as many as anyone looks up by hand
+_WORST_FEATURES = 100
+
+
+def by_name(names: Sequence[str], shares: Floats, model: Model) -> dict[str, float]:
+    """Of a network's many features, only the worst of those that fail at all."""
+    if not model.is_network:
+        return dict(zip(names, shares.tolist(), strict=True))
+    worst = np.argsort(-shares, kind="stable")[:_WORST_FEATURES]
+    return {names[at]: float(shares[at]) for at in worst if shares[at]}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,7 +68,7 @@ class AuditRecord(ReportRecord):
             axis=0
         )
         judged = max(int((self.row_statuses != SKIPPED).sum()), 1)
-        return dict(zip(self.score_names, (counts / judged).tolist(), strict=True))
+        return by_name(self.score_names, counts / judged, self.dataset.model)
 
     def to_frame(self) -> Any:
         """A DataFrame with one line for each row of the data."""

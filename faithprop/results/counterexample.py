@@ -13,6 +13,9 @@ from faithprop.judging.outcome import Cause
 from faithprop.models.base import forwarded
 from faithprop.truth.slopes.witness import Witness
 
+_LISTS = "feature_names", "score_names", "x", "scores", "slopes", "shares", "pair"
+_AT_FAULT = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Counterexample:
@@ -73,7 +76,7 @@ class Counterexample:
     def to_dict(self) -> dict[str, Any]:
         case, witness = self.case, self.witness
         mask = np.nan if self.private else 1
-        return {
+        record = {
             "evidence": self.evidence,
             "cause": self.cause,
             "advice": self.diagnosis.advice if self.diagnosis else None,
@@ -98,6 +101,28 @@ class Counterexample:
             "file": self.file,
             "replay": self.command,
         }
+        if case.model.is_network:
+            record |= {"shape": case.domain.shape, "at_fault": self._at_fault}
+        # Such lists are long, and a map of scores shows the outline of its image.
+        if case.model.large or (case.model.is_network and self.private):
+            record |= dict.fromkeys(_LISTS)
+        return record
+
+    @property
+    def truths(self) -> Floats | None:
+        """What the scores should have been."""
+        return self.slopes if self.shares is None else self.shares
+
+    @property
+    def _at_fault(self) -> list[dict[str, Any]]:
+        names, known = self.names, {"score": self.scores, "truth": self.truths}
+        return [
+            {
+                "name": names[at],
+                **{k: plain(each[at]) for k, each in known.items() if each is not None},
+            }
+            for at in self.features[:_AT_FAULT]
+        ]
 
 
 def plain(values: Floats | None) -> Any:

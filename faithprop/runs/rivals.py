@@ -33,6 +33,7 @@ from faithprop.suites import SUITES
 
 # Rows in each sample: for given scores of trees, of any other model, and for an explainer.
 _OF_TREES, _OF_OTHERS, _OF_CALLS = (8, 64, 512, 2**16), (8, 64, 256), (8, 24, 256)
+_OF_LARGE_ROWS: tuple[int, ...] = (3,)
 _LARGEST_IMPLIED_BACKGROUND = 5_000  # Each row's true values cost a pass over its background.
 _DIAGNOSED_RIVALS = 3  # beside the nearest: the other game, and the trees' other readings
 _SAMPLED_CLASSES, _MOST_CLASSES = 3, 20
@@ -94,8 +95,8 @@ def _of_the_whole(layouts: Sequence[Terms]) -> Terms:
         inferred = only.claim.inferred or bool(only.claim.variant)
         return _approximately(replace(only, claim=replace(only.claim, inferred=inferred)))
 
-    sizes = _OF_TREES if dataset.domain.piecewise_constant else _OF_OTHERS
-    sizes = sizes if stated.reading else _OF_CALLS
+    sizes: tuple[int, ...] = _OF_TREES if dataset.domain.piecewise_constant else _OF_OTHERS
+    sizes = _OF_LARGE_ROWS if dataset.model.large else sizes if stated.reading else _OF_CALLS
     needed = sorted({min(size, len(dataset.rows)) for size in sizes})
     fits: list[Fit[Terms]] = []
     for group in _in_turn(rivals, unstated):
@@ -133,7 +134,8 @@ def _unstated(terms: Terms) -> set[str]:
         "output": not output_told and (classes or len(_outputs(terms)) > 1),
         "class": classes and not told,
         "game": terms.bound and settings.background is None and not game_told,
-        "method": bool(suite.methods),
+        "method": bool(suite.methods)
+        and (not dataset.model.large or any(each.about == "shares" for each in terms.properties)),
     }
     return {part for part, is_open in parts.items() if is_open}
 
@@ -198,7 +200,7 @@ def _in_turn(rivals: Sequence[Terms], unstated: set[str]) -> Iterator[list[Terms
     for method in claim.suite.methods:
         if playing := [each for each in rivals if each.claim.game in method.games]:
             yield [replace(each, claim=replace(each.claim, method=method)) for each in playing]
-    if "class" in unstated:
+    if "class" in unstated and not dataset.model.large:
         labels = [label for label in range(dataset.n_outputs) if label != claim.label]
         pairs = product(labels[:_MOST_CLASSES], rivals)
         yield [each.claiming(replace(each.claim, label=label)) for label, each in pairs]
@@ -217,11 +219,12 @@ def _sample(stated: Terms, rival: Terms, size: int) -> Iterator[Batch]:
         scored = rows[np.isfinite(layer.scores[rows]).all(axis=1)]
         if not len(scored):
             continue
-        labels = dataset.labels(dataset.model.outputs(dataset.rows[scored]))
+        labels = replace(dataset.part(scored), models=dataset.models).labels()
         labels = labels if layer.label is None else np.full_like(labels, layer.label)
         stored_to = 0 if rival.claim.names_only else last_digit(layer.scores[scored])
-        for label in np.unique(labels).tolist():
-            own = scored[labels == label]
+        batches = np.arange(len(scored)) if dataset.models else labels
+        for batch in np.unique(batches):
+            own, label = scored[batches == batch], int(labels[batches == batch][0])
             trial, bases = rival.trial(int(own[0]), label), np.full(len(own), np.nan)
             given = layer.of_rows(own)
             yield Batch(trial, dataset.rows[own], given.scores, bases, stored_to, given.ranks)
@@ -236,7 +239,7 @@ def _answered(terms: Terms, row: int) -> tuple[int, Batch] | None:
 def _spread_rows(dataset: Dataset, size: int) -> Ints:
     """With a row of each predicted class, where one class for all would differ from that."""
     rows = spaced_indices(len(dataset.rows), size)
-    if dataset.n_outputs <= 2:
+    if dataset.n_outputs <= 2 or dataset.model.large:
         return rows
     pool = spaced_indices(len(dataset.rows), _LARGEST_IMPLIED_BACKGROUND)
     firsts = np.unique(dataset.model.outputs(dataset.rows[pool]).argmax(axis=1), return_index=True)[

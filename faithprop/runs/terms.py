@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from faithprop.data import columns, given_scores, offsets
-from faithprop.data.dataset import Dataset, spaced_indices
+from faithprop.data.dataset import IN_TRAINING, Dataset, spaced_indices
 from faithprop.data.interaction_layouts import is_shapiqs, shapiqs_suite
 from faithprop.data.reason_codes import spread_out
 from faithprop.data.score_layouts import Reading
-from faithprop.errors import FaithpropError, UsageError
+from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.explainers.shap_objects import ShapObject, is_explanation, is_shap_explainer
 from faithprop.judging.claim import Claim
 from faithprop.judging.property import Need, Property
@@ -24,6 +24,7 @@ from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION, REASON_ORDER
 from faithprop.randomness import global_generators_seeded
+from faithprop.runs.shaped_scores import players_of
 from faithprop.settings import Settings
 from faithprop.storage.targets import named_object
 from faithprop.suites import select, stated_claim
@@ -51,6 +52,7 @@ class Terms:
     def of(cls, given: Any, settings: Settings, *, all_targets: bool = False) -> "Terms":
         """As stated, with nothing inferred. Without a model and its rows, there is no dataset."""
         given, settings, notes = unwrapped(given, settings)
+        settings = settings.model_copy(update={"groups": columns.opened(settings.groups)})
         claim = stated_claim(settings)
         runner = Runner(given if callable(given) else None, settings, claim)
         data = settings.background if settings.data is None else settings.data
@@ -59,6 +61,9 @@ class Terms:
         dataset = Dataset.load(settings.model_copy(update={"data": data}))
         if callable(given) and not all_targets:
             dataset.require_one_target()
+        if dataset.domain.shape:
+            claim = replace(claim, players=players_of(given, dataset, claim, settings))
+            runner.players = claim.players
         if claim.width not in (None, width := len(dataset.domain.names)):
             raise UsageError(f"the groups are of {claim.width} features, and the model has {width}")
         row = tuple(dataset.background[0].tolist()) if len(dataset.background) == 1 else None
@@ -215,6 +220,8 @@ def _readings(scores: Any, settings: Settings, notes: tuple[str, ...]) -> list[T
     )
     terms = Terms.of(scores, settings.model_copy(update={"data": data}))
     assert terms.dataset
+    if IN_TRAINING in terms.dataset.notes:  # An explainer gets a copy that is not.
+        raise ModelError(IN_TRAINING)
     notes = *notes, *left_out, *given_scores.other_rows_note(scores, terms.dataset)
     return with_scores(replace(terms, notes=notes), scores, table)
 
@@ -262,7 +269,8 @@ def _with(reading: Reading, terms: Terms) -> Terms:
     top_k, rank_by = terms.claim.top_k, terms.claim.rank_by
     if terms.dataset and len(reading) == 1:
         terms.dataset.require_one_target()
-    if terms.settings.label is not None and len(reading) > 1:
+    stated = terms.settings.label is not None and terms.claim.label is not None
+    if stated and len(reading) > 1:
         reading = [layer for layer in reading if layer.label == terms.claim.label]
     if top_k and top_k >= np.shape(reading[0].scores)[1]:
         raise UsageError(f"top_k = {top_k} is all of the features; leave it out")

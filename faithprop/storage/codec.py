@@ -14,15 +14,18 @@ from pydantic import NonNegativeInt, PositiveInt
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.cases.domain import Domain
+from faithprop.cases.schema import coordinates
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
+from faithprop.data.inputs import MOST_IN_A_NETWORK
 from faithprop.errors import FaithpropError, ModelError, UsageError, quoted
 from faithprop.models import FAMILIES, Generated, Layer, Model, Tree
 from faithprop.models.fitted import Recipe, Refused
 from faithprop.models.probabilities import checked_probabilities
+from faithprop.results.counterexample import plain
 from faithprop.settings import Settings
-from faithprop.storage.contents import same_outputs
+from faithprop.storage.contents import FINGERPRINT_CLASSES, same_outputs
 from faithprop.storage.files import Stored
 from faithprop.storage.row_references import Changed, RowReference
 from faithprop.strategies import Example
@@ -51,6 +54,21 @@ class StoredDomain(Stored):
     """Whether the model is piecewise constant."""
     output_scale: float | None = None
     shape: tuple[PositiveInt, ...] | None = None
+    """With a shape, no names stand for coordinates, and one value for that of every feature."""
+
+    @property
+    def abridged(self) -> Self:
+        lists = {name: each for name, each in vars(self).items() if isinstance(each, list)}
+        alike = {name: each[:1] for name, each in lists.items() if len(set(each)) == 1}
+        return self.model_copy(update=alike | {"names": []})
+
+    @property
+    def in_full(self) -> Self:
+        if self.names or not self.shape or prod(self.shape) > MOST_IN_A_NETWORK:
+            return self
+        lists = {name: each for name, each in vars(self).items() if isinstance(each, list)}
+        alike = {name: each * prod(self.shape) for name, each in lists.items() if len(each) == 1}
+        return self.model_copy(update=alike | {"names": coordinates(self.shape)})
 
 
 class UsersModel(Stored):
@@ -62,6 +80,14 @@ class UsersModel(Stored):
     level_types: dict[int, str] = {}  # noqa: RUF012
     blanks: dict[int, str] = {}  # noqa: RUF012
     framed: bool = False
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+    """The row's tokens and mask, where its values are stored."""
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        return {
+            name: each if each is None else np.array(each) for name, each in self.arguments.items()
+        }
 
     @property
     def levels(self) -> dict[int, list[Any]]:
@@ -96,11 +122,15 @@ class StoredCase(Stored):
         """With `private`, the data that the case comes from, none of its values are stored."""
         model, domain = case.model, case.domain
         stored: dict[str, Any] = {"x": _cells(case.x), "background": _cells(case.background)}
-        levels = domain.levels
+        levels, arguments = domain.levels, model.arguments
         if private and case.origin:
-            stored, levels = {"rows": RowReference.of(case, case.origin, private)}, {}
+            stored, levels, arguments = (
+                {"rows": RowReference.of(case, case.origin, private)},
+                {},
+                {},
+            )
         if case.recipe and not case.origin:
-            outputs = model.outputs(_fingerprint_rows(case)).tolist()
+            outputs = _fingerprint(case).tolist()
             stored["fitted_model"] = FittedModel(recipe=case.recipe.as_data(), outputs=outputs)
         elif isinstance(model, Generated) and not case.origin:
             stored["generated_model"] = _encoded(model)
@@ -116,29 +146,31 @@ class StoredCase(Stored):
                 },
                 blanks=dict(domain.blanks),
                 framed=domain.framed,
-                outputs=model.outputs(_fingerprint_rows(case)).tolist(),
+                outputs=_fingerprint(case).tolist(),
+                arguments={name: np.array(each).tolist() for name, each in arguments.items()},
                 categories={
                     at: [getattr(name, "item", lambda name=name: name)() for name in names]
                     for at, names in levels.items()
                 },
             )
             stored["users_model"] = users
+        features = StoredDomain(
+            names=list(domain.names),
+            scale=domain.scale.tolist(),
+            lower=plain(domain.lower),
+            upper=plain(domain.upper),
+            fixed=domain.fixed.tolist(),
+            epsilon=domain.epsilon,
+            stepwise=domain.piecewise_constant,
+            output_scale=domain.output_scale,
+            shape=domain.shape,
+        )
         return cls(
             **stored,
             label=case.label,
             seed=case.seed,
             output=case.output,
-            domain=StoredDomain(
-                names=list(domain.names),
-                scale=domain.scale.tolist(),
-                lower=[edge if np.isfinite(edge) else None for edge in domain.lower.tolist()],
-                upper=[edge if np.isfinite(edge) else None for edge in domain.upper.tolist()],
-                fixed=domain.fixed.tolist(),
-                epsilon=domain.epsilon,
-                stepwise=domain.piecewise_constant,
-                output_scale=domain.output_scale,
-                shape=domain.shape,
-            ),
+            domain=features.abridged if model.is_network else features,
             integer_background=case.background.dtype.kind == "i",
         )
 
@@ -175,10 +207,10 @@ class StoredCase(Stored):
         if self.rows and dataset:
             users_model = dataset.model
         stored, now = np.array(self.users_model.outputs), None
-        if users_model.n_features in (None, len(self.domain.names)):
+        if users_model.n_features in (None, len(self.domain.in_full.names)):
             case = self._on(users_model, dataset)
             try:
-                now = case.model.outputs(_fingerprint_rows(case))
+                now = _fingerprint(case)
             except ModelError as error:
                 raise Changed(f"the model has changed since it was stored: {error}") from error
         self._require_same(stored, now)
@@ -195,7 +227,7 @@ class StoredCase(Stored):
         except (FaithpropError, LookupError, ValueError) as error:
             cause = "the stored case is damaged: " if recipe.family.installed else ""
             raise UsageError(f"{cause}{error}") from error
-        self._require_same(np.array(stored.outputs), case.model.outputs(_fingerprint_rows(case)))
+        self._require_same(np.array(stored.outputs), _fingerprint(case))
         return case
 
     def _require_same(self, stored: Floats, now: Floats | None) -> None:
@@ -208,7 +240,7 @@ class StoredCase(Stored):
             )
 
     def _on(self, users_model: Model | None, dataset: Dataset | None) -> Case:
-        stored = self.domain
+        stored = self.domain.in_full
         try:
             lengths = {len(part) for part in vars(stored).values() if isinstance(part, list)}
             if stored.shape:
@@ -242,6 +274,8 @@ class StoredCase(Stored):
                 raise ValueError("its domain does not describe its input")
             background = np.array(self.background, dtype=int if self.integer_background else float)
             model = users_model or _decoded(self.generated_model)
+            if self.users_model and stored.shape:
+                model = model.taking(stored.shape, self.users_model.arrays)
             model = model.fed_by(domain) if users_model else model
             case = Case(
                 model,
@@ -271,8 +305,9 @@ def _cells(values: Floats) -> Any:
     return cells.tolist()
 
 
-def _fingerprint_rows(case: Case) -> Floats:
-    return np.vstack([case.x, case.background[:_FINGERPRINT_ROWS]])
+def _fingerprint(case: Case) -> Floats:
+    outputs = case.model.outputs(np.vstack([case.x, case.background[:_FINGERPRINT_ROWS]]))
+    return outputs[:, :FINGERPRINT_CLASSES] if case.model.is_network else outputs
 
 
 def _encoded(value: Any) -> Any:

@@ -11,7 +11,9 @@ from faithprop.errors import ModelError
 from faithprop.results.counterexample import plain
 from faithprop.storage.files import Stored
 
+FINGERPRINT_CLASSES = 16  # of a network, which may have a thousand
 _MADE_UP_ROWS = 32  # Retraining moves nearly every output, and the cases' own are compared too.
+_LARGE_ROWS = 2
 _MIDDLE = (0.1, 0.9)  # quantiles; a column's extremes would be single people's values
 _LEVELS = 3  # of each category: few, so that other rows are likely to have the same ones
 
@@ -45,16 +47,17 @@ class Fingerprint(Stored):
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         domain = dataset.domain
+        columns = [dataset.sample.ravel()] if dataset.model.is_network else dataset.rows.T
         ranges = [
             None if fixed else _rough_range(column, scale)
-            for column, fixed, scale in zip(dataset.rows.T, domain.fixed, domain.scale, strict=True)
+            for column, fixed, scale in zip(columns, domain.fixed, domain.scale, strict=False)
         ]
         outputs = plain(_outputs(dataset, ranges))
-        return cls(names=list(domain.names), ranges=ranges, outputs=outputs)
+        return cls(names=_names(dataset), ranges=ranges, outputs=outputs)
 
     def matches(self, dataset: Dataset) -> bool:
         domain = dataset.domain
-        if self.names != list(domain.names):
+        if self.names != _names(dataset):
             return False
         now, then = _outputs(dataset, self.ranges), np.array(self.outputs, dtype=float)
         return same_outputs(now, then, domain.epsilon, domain.output_scale)
@@ -64,6 +67,11 @@ def same_outputs(now: Floats, then: Floats, epsilon: float, scale: float | None)
     """Whether a model is still the one whose outputs a baseline or a case has stored."""
     rounding = (64 * epsilon + 1e-12) * (scale or 1)
     return now.shape == then.shape and np.allclose(now, then, 1e-5, rounding, equal_nan=True)
+
+
+def _names(dataset: Dataset) -> list[str]:
+    """A network's features share one range, and the last one's coordinates give their shape."""
+    return list(dataset.domain.names[-1:] if dataset.model.is_network else dataset.domain.names)
 
 
 def _known(column: Floats) -> Floats:
@@ -78,10 +86,11 @@ def _rough_range(column: Floats, scale: float) -> tuple[float, float]:
 
 def _outputs(dataset: Dataset, ranges: list[tuple[float, float] | None]) -> Floats:
     """A model that refuses the made-up rows is known by its cases' outputs alone."""
-    columns = []
-    for feature, span in enumerate(ranges):
+    columns, network = [], dataset.model.is_network
+    steps = np.arange(1, 1 + (_LARGE_ROWS if dataset.model.large else _MADE_UP_ROWS)) ** 2
+    for feature, span in enumerate(ranges * len(dataset.domain.names) if network else ranges):
         # Golden-ratio steps, since a generator's stream may differ between NumPy's releases.
-        places = (np.arange(1, _MADE_UP_ROWS + 1) ** 2 * (feature + 1) * (5**0.5 - 1) / 2) % 1
+        places = (steps * (feature + 1) * (5**0.5 - 1) / 2) % 1
         if span is None:
             levels = np.unique(_known(dataset.rows[:, feature]))[:_LEVELS]
             columns.append(levels[(places * len(levels)).astype(int)])
@@ -89,7 +98,7 @@ def _outputs(dataset: Dataset, ranges: list[tuple[float, float] | None]) -> Floa
             columns.append(span[0] + places * (span[1] - span[0]))
     rows = np.column_stack(columns).clip(dataset.domain.lower, dataset.domain.upper)
     try:
-        outputs = dataset.model.outputs(rows)
+        outputs = dataset.model.outputs(rows)[:, : FINGERPRINT_CLASSES if network else None]
     except ModelError:
         return np.zeros((1, 0))
     return np.where(np.isfinite(outputs), outputs, np.nan)

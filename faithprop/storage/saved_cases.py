@@ -2,16 +2,23 @@
 
 import json
 import re
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
-from typing import Any, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, PlainSerializer
 
 from faithprop.cases import Case
+from faithprop.data.inputs import MOST_IN_A_NETWORK
 from faithprop.errors import UsageError
 from faithprop.judging.claim import Claim
+from faithprop.models.base import LARGE
 from faithprop.settings import Settings
 from faithprop.storage.claims import as_stored
 from faithprop.storage.codec import StoredCase
@@ -20,6 +27,23 @@ from faithprop.suites import SUITES, stated_claim
 
 FORMAT: Final = 3
 _FLAT_LIST = re.compile(r"\[\n(?:[-+.\deE,\s]|null|true|false)*\]")
+
+
+def _packed(groups: tuple[int, ...]) -> tuple[int, ...] | str:
+    """An image has a group for each of its pixels, and the steps between them repeat."""
+    if len(groups) <= LARGE:
+        return groups
+    return b64encode(zlib.compress(np.diff(groups, prepend=0).astype("<i4").tobytes())).decode()
+
+
+def _unpacked(groups: Any) -> Any:
+    if not isinstance(groups, str):
+        return groups
+    try:
+        steps = zlib.decompressobj().decompress(b64decode(groups), 4 * MOST_IN_A_NETWORK)
+    except zlib.error as error:
+        raise ValueError(error) from None
+    return tuple(np.frombuffer(steps, "<i4").cumsum().tolist())
 
 
 class SavedCase(Stored):
@@ -36,7 +60,12 @@ class SavedCase(Stored):
     game: str | None = None
     top_k: int | None = None
     rank_by: str = "size"
-    groups: tuple[int, ...] | None = None
+    groups: (
+        Annotated[
+            tuple[int, ...], BeforeValidator(_unpacked), PlainSerializer(_packed, when_used="json")
+        ]
+        | None
+    ) = None
     fixed_background: bool = False
     along_paths: bool = False
     variant: tuple[str, ...] = ()

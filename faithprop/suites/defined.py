@@ -46,4 +46,5 @@ def like_suite(name: str, definition: Explainer, like: Suite, axioms: Sequence[P
         cases=like.cases,
         pairs=like.pairs,
         seeded=True,
+        calls=lambda _: 0,
     )

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from faithprop import strategies
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats
 from faithprop.judging.claim import Suite
+from faithprop.judging.comparison import too_few
 from faithprop.judging.trial import Trial
 from faithprop.suites.slope import MeasuredSlopes
 from faithprop.truth.references import Expected
@@ -18,6 +19,14 @@ class _TimesTheInput(MeasuredSlopes):
         super().__init__(trial)
         self._players = trial.claim.players
 
+    def autodiff(self, rows: Floats) -> Floats:
+        return self._players.summed(super().autodiff(rows) * rows)
+
+    def screen(self, rows: Floats, scores: Floats, margins: Floats) -> Flags:
+        if not self.by_autodiff:
+            return super().screen(rows, scores, margins)
+        return np.asarray((np.abs(self.autodiff(rows) - scores) <= margins).all(axis=1))
+
     @np.errstate(all="ignore")
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
         # What rounding may cost depends on the precision that the scores were computed in.
@@ -28,11 +37,16 @@ class _TimesTheInput(MeasuredSlopes):
         )
         factors = np.where(np.isfinite(rows), rows, 1)
         errors = np.where(factors == 0, 0, slopes.errors * np.abs(factors))
-        free = ~self.domain.at(rows).fixed
-        values, errors, judged = map(
-            self._players.summed, (slopes.values * factors, errors, np.where(free, errors, 0))
+        summed, free = self._players.summed, ~self.domain.at(rows).fixed
+        # The allowances of hundreds of elements are not all used up, and in one direction.
+        power = 2 if self.case.model.is_network else 1
+        errors, judged = (
+            summed(each**power) ** (1 / power) for each in (errors, np.where(free, errors, 0))
         )
-        return Expected(values, errors, judged.max(axis=1))
+        clear = np.isfinite(judged)
+        blurred = np.isinf(slopes.resolution) | (~clear.all(axis=1) & too_few(clear))
+        resolution = np.where(blurred, np.inf, np.where(clear, judged, 0).max(axis=1))
+        return Expected(summed(slopes.values * factors), errors, resolution)
 
 
 INPUT_X_GRADIENT = Suite(
@@ -40,4 +54,5 @@ INPUT_X_GRADIENT = Suite(
     "input × gradient value",
     _TimesTheInput,
     cases=partial(strategies.cases, units="mild"),
+    calls=lambda _: 0,
 )

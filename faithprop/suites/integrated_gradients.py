@@ -44,22 +44,24 @@ class _PathIntegrals(RowByRow):
             sharp = errors.max() <= tolerance * np.abs(values).max() + FLOOR * case.output_size
             if sharp or 8 * count * starts.size > _MOST_CELLS:
                 break
-        values, errors = self.players.summed(np.array([values, errors]))
         return values, errors
 
     def _sums(self, x: Floats, starts: Floats, count: int) -> tuple[Floats, Floats]:
         along = (np.arange(count)[:, None, None] + 0.5) / count
         slopes, blur = gradients_at(self.case, (starts + along * (x - starts)).reshape(-1, len(x)))
-        integrand = slopes.reshape(-1, *starts.shape) * (x - starts)
+        by_feature = (slopes.reshape(-1, *starts.shape) * (x - starts)).reshape(-1, len(x))
+        integrand = self.players.summed(by_feature).reshape(count, len(starts), -1)
         # Second differences bound the midpoint rule's error, at a kink as well as on a bend.
         bends = np.abs(np.diff(integrand, n=2, axis=0)).sum(axis=(0, 1)) / (2 * count)
         travel = np.abs(x - starts).sum(axis=0)
-        return integrand.mean(axis=0).sum(axis=0), bends + np.where(travel, blur, 0) * travel
+        blur = self.players.summed(np.where(travel, blur, 0)[None] * travel)[0]
+        return integrand.mean(axis=0).sum(axis=0), bends + blur
 
 
 def _reference(trial: Trial) -> Reference:
     if trial.case.domain.piecewise_constant:
         raise Unsupported("the model is piecewise constant, so it has no slopes to integrate")
+    trial.require_autodiff()
     return _PathIntegrals(trial.case, trial.claim.players)
 
 
@@ -123,4 +125,5 @@ INTEGRATED_GRADIENTS = Suite(
     games=["background"],
     cases=partial(strategies.cases, rows=(1, 2, 3, 8, 20), max_features=8),
     causes=[few_steps],
+    calls=lambda _: 2 * _MIDPOINTS[0],
 )

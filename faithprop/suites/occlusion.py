@@ -22,4 +22,6 @@ def _reference(trial: Trial) -> Reference:
     return _Ablations(trial.case, trial.claim.players)
 
 
-OCCLUSION = Suite("occlusion", "occlusion value", _reference, games=["background"])
+OCCLUSION = Suite(
+    "occlusion", "occlusion value", _reference, games=["background"], calls=lambda players: players
+)

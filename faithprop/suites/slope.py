@@ -14,6 +14,8 @@ from faithprop.properties import slope, sweeps
 from faithprop.truth.references import Expected, Reference
 from faithprop.truth.slopes.proposals import slopes_at
 
+_ROUGHLY = 0.01  # of the largest; a deep ReLU network's float32 gradient is surer than that
+
 
 def _local(rule: Rule, title: str, about: About, meaning: str) -> Property:
     name, judge = rule.__name__.replace("_", "-"), BySlopes(rule)
@@ -81,6 +83,17 @@ class MeasuredSlopes(Reference):
         self.domain = trial.dataset.domain if trial.dataset else trial.case.domain
         if self.domain.piecewise_constant:
             raise Unsupported("the model is piecewise constant, so it has no slopes")
+        self.by_autodiff = trial.case.model.large and trial.autodiff_holds
+
+    def autodiff(self, rows: Floats) -> Floats:
+        case = self.case
+        return case.quantity.gradients(case.model.original, rows, case.label)
+
+    def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        if not self.by_autodiff:
+            return super().rough_estimate(x)
+        values = self.autodiff(x[None])[0]
+        return values, np.full_like(values, _ROUGHLY * np.abs(values).max())
 
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
         case, domain = self.case, self.domain
@@ -88,13 +101,12 @@ class MeasuredSlopes(Reference):
         slopes = truth.slope / domain.scale
         scores = np.where(np.isnan(scores), slopes, scores)
         c = Comparison.of(scores, truth, case.quantity, domain.at(rows), 0)
-        known = c.free & ~c.kinked[:, None]
-        errors = np.where(known, truth.error + c.atol, np.inf)
-        resolution = np.where(c.free, np.where(known, truth.error, np.inf), 0).max(axis=1)
+        errors = np.where(c.free, truth.error + c.atol, np.inf)
+        resolution = np.where(c.kinked, np.inf, np.where(c.free, truth.error, 0).max(axis=1))
         return Expected(slopes, errors / domain.scale, resolution)
 
 
-GRADIENT = Suite("slope", "slope", MeasuredSlopes, per_unit=True)
+GRADIENT = Suite("slope", "slope", MeasuredSlopes, per_unit=True, calls=lambda _: 0)
 SLOPE = Suite(
     "slope", "slope", axioms=_DEFINITIONS, methods=[GRADIENT], per_unit=True, cases=strategies.cases
 )

@@ -23,6 +23,7 @@ class _MeanSlopes(RowByRow):
         self._noise = noise
         if trial.case.domain.piecewise_constant or trial.case.domain.levels:
             raise Unsupported("the model has no slopes around the input")
+        trial.require_autodiff()
 
     def of_row(self, x: Floats, tolerance: float) -> tuple[Floats, Floats]:
         slopes, blur = gradients_at(self.case, x + self._noise * _normal_points(len(x)))
@@ -58,4 +59,5 @@ def smoothgrad(noise: float) -> Suite:
         # One deviation for all features means little unless they share a unit.
         cases=partial(strategies.cases, units="none", max_features=8),
         parameters={"noise": noise},
+        calls=lambda _: 2 * _REPLICATES * _POINTS,
     )

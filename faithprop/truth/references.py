@@ -17,6 +17,7 @@ from faithprop.truth.shapley.of_models import Trees
 T = TypeVar("T")
 
 _REMEMBERED = 256  # one for each class and output that a run tries
+_LARGE_ROWS = 32  # kept beside the last ones, where a row takes seconds
 
 
 class Expected(NamedTuple):
@@ -85,7 +86,8 @@ class RowByRow(Reference):
 
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
         # The last rows are kept, since a sampler is asked about one under dozens of seeds.
-        self._last = {
+        kept = [*self._last.items()][-_LARGE_ROWS:] if self.case.model.large else []
+        self._last = dict(kept) | {
             x.tobytes(): self._last.get(x.tobytes()) or self.of_row(x, tolerance) for x in rows
         }
         values, errors = np.array([self._last[x.tobytes()] for x in rows]).swapaxes(0, 1)

@@ -158,7 +158,7 @@ def test_ranking_finds_what_a_table_of_all_pairs_finds():
     random = np.random.default_rng(0)
     scores, slopes = random.integers(-4, 5, (2, 300, 7)).astype(float)
     error = random.choice([0, 0.7, np.inf], slopes.shape, p=[0.7, 0.25, 0.05])
-    truth = replace(Slopes(*np.zeros((8, *slopes.shape))), slope=slopes, error=error)
+    truth = replace(Slopes(*np.zeros((9, *slopes.shape))), slope=slopes, error=error)
     free, atol = np.arange(7) != 2, np.full((300, 1), 1.0)
     found = slope.ranking(Comparison(scores, truth, free, atol, 0, atol))
 

@@ -1,25 +1,34 @@
 """A user's model that is known only through its predictions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
+from math import prod
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from xxhash import xxh3_128_digest
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, Unsupported, UsageError, described, quoted
 from faithprop.models.base import Model, forwarded
 from faithprop.models.probabilities import softmax
 
+_VALUES_AT_ONCE = 2**18  # of shaped inputs; a network holds hundreds of times as many
+_REMEMBERED = 1024  # large rows' outputs
+_BY_THE_BATCH = 2e-2  # of the outputs; another batch's kernels round less, even in half precision
+
 
 class BlackBox(Model):
     """Calls the user's function, and turns whatever goes wrong in it into a `ModelError`."""
 
     takes_text = True
+    _advice = "Drop the columns it does not take; declare bounds and categorical ones."
     _schema: Any = None
+    _shape: tuple[int, ...] | None = None
+    _original: Model | None = None
 
     def __init__(
         self,
@@ -35,6 +44,7 @@ class BlackBox(Model):
         self._logits = logits
         self._feature_names = None if feature_names is None else tuple(map(str, feature_names))
         self._name = name or name_of(predict)
+        self._known: dict[bytes, Floats] = {}
 
     def outputs(self, rows: ArrayLike) -> Floats:
         return softmax(self.logits(rows)) if self._logits else self._returned(rows)
@@ -51,13 +61,43 @@ class BlackBox(Model):
         errors = []
         for form in [self.form] if self.form else self._forms():
             try:
-                returned = self._called(self._table(form, rows))
+                returned = self._in_parts(self._table(form, rows))
             except ModelError as error:
                 errors.append(error)
             else:
                 self.form = form
                 return returned
         raise errors[0]
+
+    def _in_parts(self, rows: Any) -> Floats:
+        if not self._shape:
+            return self._called(rows)
+        if not self.large:
+            return np.vstack([self._called(rows[part]) for part in self._parts(len(rows))])
+        # A large row takes long, and a run asks about the same few again and again.
+        if len(self._known) > _REMEMBERED:
+            self._known.clear()
+        keys = [xxh3_128_digest(row.tobytes()) for row in rows]
+        new = np.flatnonzero([key not in self._known for key in keys])
+        for part in self._parts(len(new)) if len(new) else ():
+            outputs = self._called(rows[new[part]])
+            self._known.update(zip((keys[at] for at in new[part]), outputs, strict=True))
+        return np.array([self._known[key] for key in keys])
+
+    @property
+    def _rows_at_once(self) -> int:
+        return max(_VALUES_AT_ONCE // prod(self._shape or ()), 1)
+
+    def _parts(self, count: int) -> list[slice]:
+        step = self._rows_at_once
+        return [slice(start, start + step) for start in range(0, max(count, 1), step)]
+
+    def pullback(self, rows: Floats, weights: Floats) -> Floats:
+        parts = [self._pulled_back(rows[part], weights[part]) for part in self._parts(len(rows))]
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
+
+    def _pulled_back(self, rows: Floats, weights: Floats) -> Floats:
+        return super().pullback(rows, weights)
 
     def _forms(self) -> list[str]:
         """A function that was promised NumPy gets a frame only where numbers will not do."""
@@ -69,18 +109,27 @@ class BlackBox(Model):
         rows = np.array(rows, dtype=np.float64, ndmin=2)
         return rows if form == "array" else self._schema.in_form(form, rows)
 
-    def _called(self, rows: Any) -> Floats:
+    def _predicted(self, rows: Any) -> Any:
+        return self._predict(rows.reshape(-1, *self._shape) if self._shape else rows)
+
+    @contextmanager
+    def _blamed(self, given: str, advice: str = "") -> Iterator[None]:
         # Probes may leave the model's domain; the NaNs that result are dealt with later.
         with exit_as_error(), np.errstate(all="ignore"):
             try:
-                outputs = np.asarray(self._predict(rows), dtype=np.float64)
-            except Unsupported:
+                yield
+            except (Unsupported, UsageError):
                 raise
             except Exception as error:
-                raise ModelError(
-                    f"on rows of {rows.shape[1]} features the model raised {described(error)}\n"
-                    "Drop the columns it does not take; declare bounds and categorical ones."
-                ) from error
+                message = f"on {given} the model raised {described(error)}\n{advice}"
+                raise ModelError(message.rstrip()) from error
+
+    def _called(self, rows: Any) -> Floats:
+        given = (
+            f"inputs of shape {self._shape}" if self._shape else f"rows of {rows.shape[1]} features"
+        )
+        with self._blamed(given, "" if self._shape else self._advice):
+            outputs = np.asarray(self._predicted(rows), dtype=np.float64)
         if outputs.ndim not in (1, 2) or len(outputs) != len(rows):
             raise ModelError(
                 f"{len(rows)} rows gave outputs of shape {outputs.shape}, not ({len(rows)}, "
@@ -93,7 +142,38 @@ class BlackBox(Model):
         return self._unsquashed() if self._logits else super().raw
 
     def _unsquashed(self) -> Model:
-        return self._with(_logits=False)
+        return self._with(_logits=False, _known=self._known)
+
+    def taking(self, shape: tuple[int, ...], arguments: Mapping[str, Any] | None = None) -> Model:
+        if arguments and not self.differentiable:
+            return super().taking(shape, arguments)
+        original = self._original and self._original.taking(shape, arguments)
+        return self._with(_shape=shape, arguments=arguments or {}, _original=original)
+
+    def in_place_of(self, original: Model) -> Model:
+        return self._with(_original=original, _known=self._known)
+
+    @property
+    def original(self) -> Model:
+        return self._original or self
+
+    def require_independence(self, rows: Floats) -> None:
+        if not (self._shape or self.differentiable):
+            return
+        pair = rows[[0, -1]]
+        first = self._called(pair.copy())
+
+        def differs(outputs: Floats) -> bool:
+            return bool(np.abs(outputs - first).max() > _BY_THE_BATCH * np.abs(first).max())
+
+        if differs(self._called(pair[[1, 0, 0]])[[1, 0]]):
+            raise ModelError(
+                "the model's outputs are random, as they are with dropout in training mode."
+                if differs(self._called(pair.copy()))
+                else "the model's output for a row depends on the rest of the batch, so a row has "
+                "no explanation of its own. Look for batch normalisation without running "
+                "statistics, or a layer that takes the batch for a sequence (batch_first)."
+            )
 
     def fed_by(self, schema: Any) -> Model:
         if self.takes_text and schema.frame_forms:
@@ -106,13 +186,14 @@ class BlackBox(Model):
         for name in vars(self):
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(changed, name)
-        vars(changed).update(changes)
+        vars(changed).update({"_known": {}} | changes)
         return changed
 
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         return [self._name]
 
     feature_names = forwarded("_feature_names")
+    input_shape = forwarded("_shape")
 
 
 wrap = BlackBox

@@ -1,7 +1,8 @@
 """A more useful form of a user's model, which is used only if it gives the model's own values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError
 from faithprop.models.base import Model, forwarded
+from faithprop.models.wrappers.black_box import BlackBox
 
 AGREEMENT = 1e-4
 """The share by which two forms of one model may differ: a tenth of the default tolerance."""
@@ -22,7 +24,9 @@ class WithStandIn(Model):
     A run chooses between them on its data. Used on its own, it chooses on the first rows it gets.
     """
 
-    def __init__(self, original: Model, stand_in: Model) -> None:
+    differentiable = True
+
+    def __init__(self, original: Model, stand_in: BlackBox) -> None:
         """The original's precision is a guess, which is wrong if it cannot run."""
         self._original, self._stand_in = original, stand_in
         self._chosen: Model | None = None
@@ -37,8 +41,15 @@ class WithStandIn(Model):
             return self._stand_in
         with suppress(ModelError):
             if agree(self._stand_in.outputs(rows), theirs):
-                return self._stand_in
+                return self._stand_in.in_place_of(self._original)
         return self._original
+
+    def taking(self, shape: tuple[int, ...], arguments: Mapping[str, Any] | None = None) -> Model:
+        stand_in = cast(BlackBox, self._stand_in.taking(shape, arguments))
+        return WithStandIn(self._original.taking(shape, arguments), stand_in)
+
+    def at_layer(self, arguments: Mapping[str, Any]) -> Floats | None:
+        return self._original.at_layer(arguments)
 
     def _for(self, rows: ArrayLike) -> Model:
         if self._chosen is None and np.size(rows):
@@ -64,7 +75,11 @@ class WithStandIn(Model):
     raw = forwarded("_current.raw")
     fn = forwarded("_current.fn")
     torch_module = forwarded("_current.torch_module")
+    torch_logits = forwarded("_current.torch_logits")
+    jax_logits = forwarded("_current.jax_logits")
     feature_names = forwarded("_original.feature_names")
+    input_shape = forwarded("_original.input_shape")
+    arguments = forwarded("_original.arguments")
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:

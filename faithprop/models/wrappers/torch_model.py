@@ -1,7 +1,6 @@
 """A user's PyTorch module as a model."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,31 +9,44 @@ import torch
 from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
-from faithprop.errors import UsageError, described
+from faithprop.errors import UsageError
 from faithprop.models.base import Model
-from faithprop.models.exports.torch_module import fed_copies
 from faithprop.models.wrappers.black_box import BlackBox, exit_as_error, name_of
-from faithprop.models.wrappers.stand_in import WithStandIn
+from faithprop.models.wrappers.stand_in import WithStandIn, agree
+from faithprop.models.wrappers.torch_calls import Called, copied, fed, layer_outputs, logits_of
 
 
-def wrap(module: Any, *, logits: bool, feature_names: Sequence[str] | None) -> Model:
+def wrap(module: Any, *, logits: bool, feature_names: Sequence[str] | None, layer: Any) -> Model:
     """Works on copies, so the user's module keeps its dtype, device and mode."""
     if not isinstance(module, torch.nn.Module):
         raise UsageError(f"from_torch needs a torch.nn.Module, not {type(module).__name__}")
-    wide = _copied(module).double()
-    for layer in wide.modules():
+    own, wide = copied(module), copied(module).double()
+    for each in wide.modules():
         # Methods that hook into the layers, as DeepLift does, cannot follow writes in place.
-        if vars(layer).get("inplace") is True:
-            layer.inplace = False
-    form = partial(TorchModel, logits=logits, feature_names=feature_names, name=name_of(module))
-    original = form(_copied(module), torch.get_default_dtype())
-    return WithStandIn(original, form(wide, torch.float64))
+        if vars(each).get("inplace") is True:
+            each.inplace = False
+    form = partial(
+        TorchModel,
+        logits=logits,
+        feature_names=feature_names,
+        name=name_of(module),
+        layer=None if layer is None else _name_in(module, layer),
+    )
+    return WithStandIn(form(own, torch.get_default_dtype()), form(wide, torch.float64))
+
+
+def _name_in(module: Any, layer: Any) -> str:
+    for name, each in module.named_modules():
+        if name and layer in (name, each):
+            return str(name)
+    raise UsageError("layer= must be a submodule of the module, or the name of one")
 
 
 class TorchModel(BlackBox):
     """Takes over `module`. It is fed rows of its weights' dtype, or of `dtype` if it shows none."""
 
-    takes_text = False
+    takes_text, differentiable = False, True
+    _advice = f"{BlackBox._advice} For tokens, pass layer= to Model.from_torch."
 
     def __init__(
         self,
@@ -42,71 +54,97 @@ class TorchModel(BlackBox):
         dtype: Any,
         *,
         logits: bool,
-        feature_names: Sequence[str] | None,
+        feature_names: Sequence[str] | None = None,
         name: str,
+        layer: str | None = None,
     ) -> None:
-        self._module, self._dtype = fed_copies(module, dtype), dtype
-        self._bare = _copied(self._module) if logits else self._module
-        if logits:
-            self._module.register_forward_hook(_squash)
-        super().__init__(self._forward, logits=logits, feature_names=feature_names, name=name)
+        self._training = [at for at, each in module.named_modules() if vars(each).get("training")]
+        self._module, self._dtype, self._layer = module.eval(), dtype, layer
+        self._lent: dict[str, Any] = {}
+        super().__init__(module, logits=logits, feature_names=feature_names, name=name)
 
-    def _returned(self, rows: ArrayLike) -> Floats:
-        # The module's hook makes the copy, but PyTorch wants a plain array that it could write to.
-        return self._called(np.require(np.atleast_2d(rows), np.float64, ["C", "W"]))
+    def _run(self, module: Any, inputs: Any) -> Any:
+        inputs = fed(self._dtype, module, (inputs.reshape(-1, *self._shape or inputs.shape[1:]),))
+        return logits_of(self._with_arguments(module)(*inputs)).double().cpu()
 
-    def _forward(self, rows: Floats) -> Floats:
+    def _with_arguments(self, module: Any) -> Any:
+        return Called(module, self._layer, self.arguments) if self.arguments else module
+
+    def _table(self, form: str, rows: ArrayLike) -> Any:
+        # `fed` makes the copy, but PyTorch wants a plain array that it could write to.
+        return np.require(np.atleast_2d(rows), np.float64, ["C", "W"])
+
+    def _predicted(self, rows: Floats) -> Floats:
         with torch.no_grad():
-            outputs = self._bare(torch.from_numpy(rows)).double()
-            return np.asarray(outputs.reshape(1, -1) if len(rows) == 1 else outputs)
+            outputs = self._run(self._module, torch.from_numpy(rows))
+        return np.asarray(outputs.reshape(1, -1) if len(rows) == 1 else outputs)
 
-    def _unsquashed(self) -> Model:
-        names = self._feature_names
-        return TorchModel(
-            _copied(self._bare), self._dtype, logits=False, feature_names=names, name=self._name
-        )
+    def _pulled_back(self, rows: Floats, weights: Floats) -> Floats:
+        def gradients() -> Floats:
+            inputs = torch.tensor(rows, requires_grad=True)
+            outputs = self._run(self._module, inputs).reshape(len(rows), -1)
+            outputs = _squashed(outputs) if self._logits else outputs
+            return np.asarray(torch.autograd.grad(outputs, inputs, torch.tensor(weights))[0])
 
-    def pullback(self, rows: Floats, weights: Floats) -> Floats:
-        inputs = torch.tensor(rows, requires_grad=True)
-        # The module may overwrite what the backward pass needs, so that is saved as copies.
-        saving_copies = torch.autograd.graph.saved_tensors_hooks(
-            lambda saved: saved.detach().clone(), lambda saved: saved
-        )
-        with exit_as_error(), torch.enable_grad(), saving_copies:
-            outputs = self._module(inputs).double().reshape(len(rows), -1)
-            (gradients,) = torch.autograd.grad(outputs, inputs, torch.tensor(weights))
-        return np.asarray(gradients)
+        with exit_as_error(), torch.enable_grad():
+            try:
+                return gradients()
+            except RuntimeError:
+                # The module may overwrite what the backward pass needs, so that is saved as
+                # copies. And cuDNN differentiates recurrent layers only in training.
+                saving = torch.autograd.graph.saved_tensors_hooks(
+                    lambda saved: saved.detach().clone(), lambda saved: saved
+                )
+                with saving, torch.backends.cudnn.flags(enabled=False):
+                    return gradients()
+
+    def at_layer(self, arguments: Mapping[str, Any]) -> Floats | None:
+        if self._layer is None:
+            return None
+        with self._blamed("the data"):
+            return layer_outputs(self._module, self._layer, arguments)
+
+    def in_training(self, rows: Floats) -> bool:
+        if not self._training:
+            return False
+        module, pair = copied(self._module), rows[[0, -1]]
+        for name in self._training:
+            module.get_submodule(name).training = True
+        with torch.random.fork_rng([]):
+            return not agree(self._with(_module=module)._called(pair), self._called(pair))
+
+    def _lend(self, form: str, *hooks: Any) -> Any:
+        """A copy of its own, which an explainer may hook or change with no harm to the truth."""
+        if (key := "bare" if self.arguments else form) not in self._lent:
+            twin = copied(self._module)
+            self._lent[key] = twin if self.arguments else self._hooked(twin, hooks)
+        lent = self._lent[key]
+        return self._hooked(self._with_arguments(lent), hooks) if self.arguments else lent
+
+    def _hooked(self, module: Any, hooks: Sequence[Any]) -> Any:
+        module.register_forward_pre_hook(partial(fed, self._dtype), prepend=True)
+        for hook in (logits_of, *hooks):
+            module.register_forward_hook(partial(_on_outputs, hook))
+        return module.eval()
 
     @property
     def torch_module(self) -> Any:
-        return self._module
+        return self._lend("probabilities", _squashed) if self._logits else self._lend("outputs")
+
+    @property
+    def torch_logits(self) -> Any:
+        return self._lend("logits", _padded) if self._logits else super().torch_logits
 
 
-def _copied(module: Any) -> Any:
-    """A frozen copy on the CPU that accepts hooks."""
-    # Pruning and weight norm keep weights computed from others, which `deepcopy` refuses.
-    computed = {
-        id(value): value.detach().clone()
-        for layer in module.modules()
-        for value in vars(layer).values()
-        if torch.is_tensor(value) and not value.is_leaf
-    }
-    try:
-        with torch.no_grad():
-            twin = copy.deepcopy(module, computed)
-    except Exception as error:
-        raise UsageError(
-            f"the module cannot be copied ({described(error)}). Wrap its predictions with "
-            "Model.from_predict."
-        ) from error
-    if isinstance(twin, torch.jit.ScriptModule):
-        twin = torch.nn.Sequential(twin)
-    # Frozen, it computes no such weights again, so that explainers can copy it in turn.
-    return twin.cpu().requires_grad_(False)
+def _on_outputs(change: Any, module: Any, inputs: Any, outputs: Any) -> Any:
+    return change(outputs)
 
 
-def _squash(module: Any, inputs: tuple[Any, ...], logits: Any) -> Any:
-    logits = logits.reshape(len(logits) if logits.ndim else 1, -1)
-    if logits.shape[1] == 1:
-        logits = torch.nn.functional.pad(logits, (1, 0))
-    return torch.softmax(logits, dim=1, dtype=torch.promote_types(logits.dtype, torch.float32))
+def _padded(logits: Any) -> Any:
+    if logits.ndim != 2:
+        logits = logits.reshape(len(logits) if logits.ndim else 1, -1)
+    return torch.nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+
+
+def _squashed(logits: Any) -> Any:
+    return torch.softmax(_padded(logits), 1, torch.promote_types(logits.dtype, torch.float32))

@@ -20,6 +20,7 @@ from faithprop.judging.outcome import STATUSES
 from faithprop.judging.property import Need, Property, evidential
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
+from faithprop.results.audit import by_name
 from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
 from faithprop.results.row_verdicts import Verdicts
@@ -177,12 +178,8 @@ class Reporting:
         return replace(
             result,
             rows=dataset.positions[violating],
-            by_feature=dict(
-                zip(
-                    self.evaluator.claim.players.names(dataset.domain.names),
-                    shares.tolist(),
-                    strict=True,
-                )
+            by_feature=by_name(
+                self.evaluator.claim.players.names(dataset.domain.names), shares, dataset.model
             ),
             allowed_share=self.settings.max_violations,
         )

@@ -54,6 +54,8 @@ def in_bulk(prop: Property) -> bool:
 
 
 def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
+    if dataset.models:
+        return _with_their_own_models(task, dataset, given)
     quantity = dataset.quantity
     needs_outputs = dataset.label is None or any(prop.rule for prop in task.props)
     outputs = dataset.outputs(dataset.rows) if needs_outputs else dataset.rows
@@ -82,18 +84,16 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
             statements[index] = prop.statement
         else:
             _judge_one_by_one(task, index, dataset, verdicts, scored)
+    trial_of = partial(task.trial, dataset, verdicts, runner=task.runner.fresh(), proofs=Proofs())
     if rules and len(scored):
         known = needs_outputs and quantity.linear
         values = (
             quantity.among(outputs, labels)
             if known
-            else quantity.values(dataset.model, dataset.rows, labels)
+            else quantity.values(dataset.quick_model, dataset.rows, labels)
         )
-        judge_slopes(rules, dataset, verdicts, scored, values, task.claim)
+        judge_slopes(rules, dataset, verdicts, scored, values, trial_of(int(scored[0])))
     if statements:
-        trial_of = partial(
-            task.trial, dataset, verdicts, runner=task.runner.fresh(), proofs=Proofs()
-        )
         judge_equations(statements, dataset.rows, verdicts, scored, trial_of)
     for index in statements if task.runner.varies else ():
         # A sampler is accused, or doubted, only on the mean of many seeds.
@@ -105,6 +105,16 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
     _record_finite(task.props.index(FINITE), verdicts)
     # Given scores need not travel back from a worker.
     return verdicts if given is None else replace(verdicts, scores=given.scores[:0], ranks=None)
+
+
+def _with_their_own_models(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
+    """A row's tokens and mask make it another function of the features."""
+    parts: list[Verdicts] = []
+    for row in range(len(dataset.rows)):
+        parts.append(judge_rows(task, dataset.part([row]), given and given.of_rows([row])))
+        if parts[-1].interrupted:
+            break
+    return replace(Verdicts.joined(parts, None), interrupted=parts[-1].interrupted)
 
 
 def _record_finite(index: int, verdicts: Verdicts) -> None:

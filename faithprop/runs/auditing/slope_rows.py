@@ -1,11 +1,12 @@
 """Judging many rows by their slopes at once: a cheap screen, then all slopes of the rest."""
 
+from functools import partial
+
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.judging.by_slopes import Rule
-from faithprop.judging.claim import Claim
 from faithprop.judging.comparison import (
     BLURRED,
     HELD,
@@ -16,8 +17,10 @@ from faithprop.judging.comparison import (
     Comparison,
 )
 from faithprop.judging.pairs import centred_ranks
+from faithprop.judging.trial import Trial
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.truth.slopes.directional import DirectionalDerivatives
+from faithprop.truth.slopes.networks import screened
 from faithprop.truth.slopes.proposals import slopes_at
 from faithprop.truth.slopes.screen import screen
 
@@ -31,12 +34,13 @@ def judge_slopes(
     verdicts: Verdicts,
     rows: Ints,
     values: Floats,
-    claim: Claim,
+    trial: Trial,
 ) -> None:
-    model, domain, quantity = dataset.model, dataset.domain, dataset.quantity
+    """`trial` is that of any of the rows."""
+    model, domain, quantity, claim = dataset.model, dataset.domain, dataset.quantity, trial.claim
     wanted = rows if len(rows) < len(dataset.rows) else slice(None)
     known = dataset.rows[wanted], verdicts.labels[wanted], values[wanted]
-    cleared, saturated = screen(
+    cleared, saturated = (partial(_by_autodiff, trial) if model.large else screen)(
         DirectionalDerivatives(model, quantity, domain, *known), verdicts.scores[wanted]
     )
     held = rows[cleared & ~saturated]
@@ -65,6 +69,13 @@ def judge_slopes(
             )
             verdicts.spearman[block[part]] = _spearman(c, domain.scale)
             _record(rules, c, spreads[part], verdicts, block[part])
+
+
+def _by_autodiff(trial: Trial, at: DirectionalDerivatives, scores: Floats) -> tuple[Flags, Flags]:
+    found, rows = np.zeros((2, len(scores)), dtype=bool), np.arange(len(scores))
+    for part in _blocks(rows, _MEASURED_AT_ONCE // scores.shape[1]) if trial.autodiff_holds else ():
+        found[:, part] = screened(at.of(np.isin(rows, rows[part])), scores[part])
+    return found[0], found[1]
 
 
 def _blocks(rows: Ints, size: int) -> list[slice]:

@@ -14,7 +14,7 @@ from faithprop.results.gate import Change, Observation, State
 from faithprop.results.result import Result
 from faithprop.runs.gate import statistics
 from faithprop.runs.gate.comparing import Comparer, decided, progression, violations
-from faithprop.runs.gate.metrics import STYLES, Measures, measured, relative_size
+from faithprop.runs.gate.metrics import POOLS, STYLES, Measures, measured, relative_size
 from faithprop.search.findings import Finding
 from faithprop.search.shrinking import complexity
 from faithprop.search.tally import Tally
@@ -108,18 +108,20 @@ class CaseByCase(Comparer):
         )
         assert old is not None
         assert new is not None
-        case, by_slopes = trial.case, trial.claim.suite.per_unit
+        whole = new.shape[1] == len(trial.unit)
+        case, by_slopes = trial.case, trial.claim.suite.per_unit and whole
         moved = (
             new.std(axis=0) - old.std(axis=0)
             if name == "noise"
             else np.abs((new - old).mean(axis=0))
         )
-        feature = int(np.argmax(moved * trial.unit))
+        feature = int(np.argmax(moved * trial.unit[: len(moved)]))
+        what = trial.names[feature] + ("" if whole else f" and every {POOLS}st after it together")
         was, now = (", ".join(f"{score:+.4g}" for score in runs[:, feature]) for runs in (old, new))
         slopes = trial.slopes if by_slopes and not case.domain.piecewise_constant else None
         truth = "" if slopes is None else f" Its slope is {slopes[feature]:+.4g}."
         outcome = Outcome.violated(
-            f"over three seeds, {trial.names[feature]} scored {was}, and now {now}.{truth}",
+            f"over three seeds, {what} scored {was}, and now {now}.{truth}",
             feature,
         )
         title = f"the baseline's level of {name}"

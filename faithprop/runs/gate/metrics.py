@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 from faithprop.judging.compare import absolute_tolerance
 from faithprop.judging.trial import Trial
+from faithprop.models.base import LARGE
 
+POOLS = 61  # a prime, so that each pool has elements from all over the input
 _NEGLIGIBLE = 1e-3  # the default tolerance: no smaller change of the scores is a finding
 
 
@@ -47,6 +50,14 @@ def relative_size(measures: Measures) -> Floats:
     return np.asarray(measures.size / np.where(visible, measures.true_size, np.nan))
 
 
+def pooled(trial: Trial, values: Floats) -> Floats:
+    """A large input's scores would fill a baseline, and show its outline. Sums of them do not."""
+    if not trial.case.model.large or values.shape[-1] <= LARGE:
+        return values
+    pools = np.arange(values.shape[-1]) % POOLS
+    return np.apply_along_axis(partial(np.bincount, pools), -1, values)
+
+
 def measured(trial: Trial, scores: Floats | None) -> Measures | None:
     """Of one case's scores under several seeds. None if they or the model show nothing."""
     case, suite, norm = trial.case, trial.claim.suite, np.linalg.norm
@@ -54,10 +65,14 @@ def measured(trial: Trial, scores: Floats | None) -> Measures | None:
         return None
     truth, blur = np.full((2, scores.shape[1]), np.nan)
     with suppress(Unsupported):
-        truth, blur = (part * trial.unit for part in trial.reference().rough_estimate(case.x))
-    unit, rounding = trial.unit, 0.0 if suite.per_unit else absolute_tolerance(trial)
+        values, errors = np.array(trial.reference().rough_estimate(case.x)) * trial.unit
+        truth, blur = pooled(trial, values), errors[: scores.shape[1]]
+    unit, rounding = (
+        trial.unit[: scores.shape[1]],
+        0.0 if suite.per_unit else absolute_tolerance(trial),
+    )
     if suite.per_unit:
-        free = ~case.domain.fixed
+        free = ~case.domain.fixed[: len(unit)]
         unit, rounding = unit * free, np.nan_to_num(blur[free], posinf=np.inf).max(initial=0)
         if not np.isfinite(rounding) or np.abs(truth).max() <= rounding:
             return None

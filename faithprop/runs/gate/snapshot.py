@@ -19,7 +19,7 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.gate import Observation, State
-from faithprop.runs.gate.metrics import Measures, measured
+from faithprop.runs.gate.metrics import Measures, measured, pooled
 from faithprop.search.findings import confirm
 from faithprop.search.shrinking import simplest_first
 from faithprop.search.source import Source
@@ -97,7 +97,7 @@ class Snapshot:
 def _observe(trial: Trial, props: Sequence[Property], seen: Tally) -> Observation:
     states = {prop.name: state_of(prop, prop.prepared(trial), SEEDS, seen) for prop in props}
     try:
-        scores = np.array([trial.reseeded(seed).scores for seed in range(SEEDS)])
+        scores = pooled(trial, np.array([trial.reseeded(seed).scores for seed in range(SEEDS)]))
     except (Unsupported, MalformedScores) as error:
         scores = None
         if isinstance(error, MalformedScores):

@@ -16,6 +16,9 @@ _CHECKED_POINTS = 256
 @np.errstate(invalid="ignore")  # log-odds can be infinite
 def gradients_at(case: Case, points: Floats) -> tuple[Floats, Floats]:
     """In the features' own units, and for each feature how far off rounding may leave them."""
+    if case.model.large:  # Its reference has had autodiff confirmed.
+        slopes = case.quantity.gradients(case.model.original, points, case.label)
+        return slopes, np.where(case.domain.fixed, np.inf, 0)
     # The cube root of the rounding balances it against a central difference's curvature.
     root = np.cbrt(case.domain.epsilon)
     step = root * case.domain.scale * ~case.domain.fixed

@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints, frozen
-from faithprop.cases.domain import Domain
+from faithprop.cases import Case
+from faithprop.cases.domain import DOUBLE, Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.models import Model
 from faithprop.truth.slopes.ladder import stillness_reach
@@ -38,6 +39,12 @@ class DirectionalDerivatives:
     values: Floats
     """The output at each row."""
 
+    @classmethod
+    def through(cls, rows: Floats, case: Case) -> Self:
+        """For the case's output and class."""
+        labels = np.full(len(rows), case.label)
+        return cls(case.model, case.quantity, case.domain, rows, labels, case.values(rows))
+
     def of(self, chosen: Flags) -> Self:
         if chosen.all():
             return self
@@ -46,6 +53,23 @@ class DirectionalDerivatives:
 
     def at(self, points: Floats) -> Floats:
         return self.quantity.values(self.model, points, self.labels)
+
+    @property
+    def noise(self) -> Floats:
+        """Two roundings. Whatever else the model loses shows in the miss along the lines."""
+        return 2 * DOUBLE * self.quantity.least_rounding(self.values)
+
+    def autodiff(self) -> Floats:
+        """The slopes that it proposes, per feature scale. NaN if there are none."""
+        gradients = np.empty(self.rows.shape)
+        try:
+            for label in np.unique(self.labels).tolist():
+                own = self.labels == label
+                gradients[own] = self.quantity.gradients(self.model, self.of(own).rows, label)
+        except Exception:
+            # A black box has no gradient, and each library fails in its own way without one.
+            return np.full(self.rows.shape, np.nan)
+        return gradients * (self.domain.scale * ~self.domain.fixed)
 
     def cramped(self, reach: float) -> Flags:
         """The free features that lie within `reach` scales of a bound."""

@@ -7,6 +7,7 @@ it honest when a kink lies close by on one of them.
 """
 
 from dataclasses import dataclass, fields
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import SINGLE, Domain
 from faithprop.cases.quantities import Quantity
+from faithprop.errors import Unsupported
 from faithprop.models import Model
 
 # In feature scales, shortest first, each four times the last.
@@ -24,6 +26,7 @@ _SIDES = np.array([-1.0, 1.0])
 _ROUNDINGS = 3  # An extrapolated quotient takes its noise from three values.
 _SLOPES_AT_ONCE = 2**14  # The ladder holds a few hundred numbers for each.
 _BATCH_VALUES = 2**17  # 1 MB of rows a call, which stays in the cache
+_MOST_VALUES = 2**27  # in all the inputs for one row's truth: 891 images of 3 × 224 × 224
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,20 @@ class Slopes:
     """The rounding error of one output, repeated for each feature."""
     offset: Floats
     """How many scales the feature lies from zero, which is what rounding it costs."""
+    rounding: Floats
+    """How far a network's own gradient was seen to stray, repeated for each feature."""
 
     def row(self, index: int | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+
+def require_reach(model: Model, calls: float, remedy: str = "") -> None:
+    """The size of a network's input stands in for what a call costs."""
+    if model.large and calls > (most := _MOST_VALUES // prod(model.input_shape or ())):
+        raise Unsupported(
+            f"it is out of reach at this size: it takes more than {most:,} calls of the model for "
+            f"each row{remedy}"
+        )
 
 
 def along_axes(
@@ -59,6 +73,7 @@ def along_axes(
     """
     values = np.full(targets.shape, np.nan)
     wanted = np.flatnonzero(~np.isnan(targets))
+    require_reach(model, len(wanted))
     step = max(1, _BATCH_VALUES // rows.shape[1])
     for start in range(0, len(wanted), step):
         batch = wanted[start : start + step]
@@ -123,6 +138,7 @@ def _climbed(
         value=np.broadcast_to(value[:, None], rows.shape),
         noise=np.broadcast_to(noise[:, None], rows.shape),
         offset=offsets(rows, domain),
+        rounding=np.broadcast_to(0.0, rows.shape),
     )
 
 

@@ -15,6 +15,7 @@ from faithprop.truth.slopes.proposals import slopes_at
 _SETTLING_BUDGET = 40_000_000  # operations; some seconds of ball arithmetic
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
 _REMEMBERED = 256  # measurements; about what one diagnosis takes, and the next asks for again
+_REMEMBERED_SLOPES = 2**22  # 200 MB
 # In feature scales: near enough to be the same piece of the model, far enough to show a slope.
 _NEARBY = 2.0**-6
 _ROUNDINGS = 64  # what a probability may gather on its way through a network
@@ -45,7 +46,7 @@ class Proofs:
         """The measured slopes, which on a wide black box cost more than all the rest of a run."""
         key = case.model, case.domain, case.x.tobytes(), case.label, case.output
         if key not in self._measured:
-            if len(self._measured) == _REMEMBERED:
+            if len(self._measured) >= min(_REMEMBERED, _REMEMBERED_SLOPES // case.n_features):
                 del self._measured[next(iter(self._measured))]
             row, label = case.x[None], np.array([case.label])
             slopes = slopes_at(case.model, row, label, case.quantity, case.domain)
@@ -62,6 +63,8 @@ class Proofs:
         return prover
 
     def _traced(self, case: Case) -> Prover:
+        if case.model.large:
+            raise Unprovable("the model is too large for the prover")
         key = case.model, case.label, case.output
         if key not in self._provers:
             try:

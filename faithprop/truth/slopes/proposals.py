@@ -14,6 +14,7 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import DOUBLE, Domain
 from faithprop.cases.quantities import Quantity
 from faithprop.models import Model
+from faithprop.truth.slopes import networks
 from faithprop.truth.slopes.directional import DirectionalDerivatives, directions
 from faithprop.truth.slopes.ladder import Slopes, along_axes, measure, offsets
 from faithprop.truth.slopes.tolerance import atol
@@ -33,11 +34,23 @@ def slopes_at(
     model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain: Domain
 ) -> Slopes:
     """What `measure` would find, at a cost that is linear in the width if there is a gradient."""
-    if domain.epsilon > DOUBLE or rows.size <= _FEW_SLOPES:
+    wide_network = model.is_network and domain.epsilon == DOUBLE
+    if not (wide_network or model.large) and (domain.epsilon > DOUBLE or rows.size <= _FEW_SLOPES):
         return measure(model, rows, labels, quantity, domain)
     directional = DirectionalDerivatives(
         model, quantity, domain, rows, labels, quantity.values(model, rows, labels)
     )
+    proposed, wanted = (networks.proposed if model.is_network else _proposed)(directional)
+    again = np.asarray(wanted.any(axis=1))
+    if not again.any():
+        return proposed
+    measured = measure(model, rows[again], labels[again], quantity, domain, wanted[again])
+    return _merged(proposed, measured, wanted, again)
+
+
+def _proposed(directional: DirectionalDerivatives) -> tuple[Slopes, Flags]:
+    """With the features that are left to measure."""
+    rows, quantity, domain = directional.rows, directional.quantity, directional.domain
     free = ~domain.at(rows).fixed & np.isfinite(directional.values)[:, None]
     roomy = free & ~directional.cramped(2 * _STEP)
     slope, bar = _confirmed(directional, roomy)
@@ -59,15 +72,11 @@ def slopes_at(
         moves=known,
         jump=np.zeros_like(slope),
         value=np.broadcast_to(directional.values[:, None], rows.shape),
-        noise=np.broadcast_to(_noise(directional)[:, None], rows.shape),
+        noise=np.broadcast_to(directional.noise[:, None], rows.shape),
         offset=offsets(np.asfortranarray(rows), domain),
+        rounding=np.broadcast_to(0.0, rows.shape),
     )
-    wanted = free & ~known & ~level
-    again = wanted.any(axis=1)
-    if not again.any():
-        return proposed
-    measured = measure(model, rows[again], labels[again], quantity, domain, wanted[again])
-    return _merged(proposed, measured, wanted, again)
+    return proposed, free & ~known & ~level
 
 
 def _confirmed(directional: DirectionalDerivatives, moved: Flags) -> tuple[Floats, Floats]:
@@ -78,12 +87,14 @@ def _confirmed(directional: DirectionalDerivatives, moved: Flags) -> tuple[Float
     lines = [directional.extrapolated(direction * scale, _STEP) for direction in along]
     actual, kink = np.stack(lines, axis=1)
     # Half of a kink lies on each side.
-    doubt = np.abs(kink) / 2 + _noise(directional) / _STEP
+    doubt = np.abs(kink) / 2 + directional.noise / _STEP
 
     # Features are the slow axis from here on, because NumPy reduces slowly over a short fast one.
     slope, bar = np.zeros(moved.shape, order="F"), np.full(count, np.inf)
     worthwhile = count * features**2 >= _WORTH_COMPILING
-    proposers: list[Proposer] = [_autodiff, _central] if worthwhile else [_central]
+    proposers: list[Proposer] = (
+        [lambda at, _: at.autodiff(), _central] if worthwhile else [_central]
+    )
     for propose in proposers:
         tried = np.isinf(bar)
         if not tried.any():
@@ -97,25 +108,6 @@ def _confirmed(directional: DirectionalDerivatives, moved: Flags) -> tuple[Float
         bar = np.where(found < widest, found, np.inf)
     slope[np.isinf(bar)] = 0
     return slope, bar[:, None]
-
-
-def _noise(directional: DirectionalDerivatives) -> Floats:
-    """Two roundings. Whatever else the model loses shows in the miss along the lines."""
-    return 2 * DOUBLE * directional.quantity.least_rounding(directional.values)
-
-
-def _autodiff(directional: DirectionalDerivatives, _: Flags) -> Floats:
-    gradients = np.empty(directional.rows.shape)
-    try:
-        for label in np.unique(directional.labels).tolist():
-            own = directional.labels == label
-            gradients[own] = directional.quantity.gradients(
-                directional.model, directional.of(own).rows, label
-            )
-    except Exception:
-        # A black box has no gradient, and each library fails in its own way on a model without one.
-        return np.full(directional.rows.shape, np.nan)
-    return gradients * directional.domain.scale
 
 
 def _central(directional: DirectionalDerivatives, moved: Flags) -> Floats:

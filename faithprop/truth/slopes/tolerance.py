@@ -45,7 +45,7 @@ def slope_tolerance(scores: Floats, truth: Slopes, quantity: Quantity, domain: D
     slopes, value = np.fmax(np.abs(truth.slope) - truth.error, 0), truth.value[..., :1]
     largest = slopes.max(axis=-1, keepdims=True)
     single = domain.single_precision | in_single_precision(scores)
-    allowed = atol(largest, value, quantity, single)
+    allowed = atol(largest, value, quantity, single) + truth.rounding[..., :1]
     rounding = DOUBLE * (1 if quantity.classes else quantity.least_rounding(value))
     allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], rounding)
 

@@ -1,0 +1,112 @@
+"""The slopes of a user's network, too many to measure one by one.
+
+Autodiff on the float64 copy proposes them, just beside the input on two sides. There no tie is left
+in a max-pool, and the copy's values can confirm the proposals. A feature on which the two differ is
+at a kink. What a right float32 gradient may miss is measured on the user's own model.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from faithprop.arrays import Flags, Floats, Ints
+from faithprop.cases.domain import DOUBLE
+from faithprop.truth.slopes.directional import DirectionalDerivatives, directions
+from faithprop.truth.slopes.ladder import Slopes, offsets
+from faithprop.truth.slopes.tolerance import CLEARANCE, atol
+
+# In scales. Some of ten million ReLUs switch within the first, and a small output drowns in noise.
+_STEPS = 2.0**-26, 2.0**-29, 2.0**-20
+_CLOSELY = 2.5e-4  # of the steepest slope: the widest bar that stands, a quarter of the tolerance
+_MISSES = 4  # A feature moves by half a scale or more, and a miss may be half hidden by noise.
+_FLOAT32_REACH = 2.0**-18  # scales; it switches the units that some thirty roundings could
+_AT_A_KINK = 0.02  # of the steepest slope; what moves more within that reach has no one slope
+
+
+def confirmed(at: DirectionalDerivatives) -> tuple[Floats, Floats]:
+    """The slopes on two sides of each row, and the row's bar: infinite if they did not stand."""
+    sides, bars = np.zeros((2, *at.rows.shape)), np.full(len(at.rows), np.inf)
+    for attempt, step in enumerate(_STEPS):
+        if not (tried := np.isinf(bars)).any():
+            break
+        part, misses = at.of(tried), []
+        for side, beside in enumerate(_beside(part, step, attempt % 2)):
+            sides[side, tried] = slopes = beside.autodiff()
+            moves = np.nan_to_num(beside.rows - part.rows) / at.domain.scale
+            misses.append(np.abs(part.at(beside.rows) - part.values - np.vecdot(slopes, moves)))
+        found = _MISSES * (np.max(misses, axis=0) + part.noise) / step
+        steepest = np.abs(sides[:, tried]).max(axis=(0, 2))
+        widest = _CLOSELY * steepest + atol(steepest, part.values, at.quantity, single=False)
+        bars[tried] = np.where(found < widest, found, np.inf)
+    return np.nan_to_num(sides), bars
+
+
+def _beside(at: DirectionalDerivatives, step: float, line: int) -> list[DirectionalDerivatives]:
+    domain = at.domain
+    move = step * directions(len(domain.scale))[line] * domain.scale * ~domain.fixed
+    points = ((at.rows + side * move).clip(domain.lower, domain.upper) for side in (1, -1))
+    return [replace(at, rows=each) for each in points]
+
+
+def proposed(at: DirectionalDerivatives) -> tuple[Slopes, Flags]:
+    """With the features that are left to measure: all, in a row whose proposal did not stand."""
+    sides, bars = confirmed(at)
+    slope, bar, doubted = sides.mean(axis=0), bars[:, None], np.isinf(bars)
+    own = replace(at, model=at.model.original)
+    nearby = [*sides, *(each.autodiff() for each in (own, *_beside(own, _FLOAT32_REACH, 1)))]
+    drift = np.nan_to_num(np.abs(nearby - slope).max(axis=0)) * ~doubted[:, None]
+    kinks = drift > _AT_A_KINK * np.abs(slope).max(axis=1, keepdims=True) + np.fmin(bar, 1)
+    free = ~at.domain.at(at.rows).fixed & np.isfinite(at.values)[:, None]
+    error = np.where(free, bar + np.where(kinks, drift, np.ptp(sides, axis=0) / 2), np.inf)
+    known, level = np.abs(slope) > error, ~sides.any(axis=0) & np.isfinite(error)
+    rounding = np.where(doubted, 0, bars + 2 * (drift * ~kinks).max(axis=1))
+    wanted = free & doubted[:, None]
+    if at.model.large:
+        wanted = np.zeros_like(wanted)
+        for row in np.flatnonzero(doubted) if at.domain.epsilon == DOUBLE else ():
+            wanted[row, _most_doubtful(at.of(np.arange(len(bars)) == row), slope[row])] = True
+    found = Slopes(
+        slope=np.where(np.isfinite(error), slope, 0),
+        error=error,
+        trend=np.where(known, np.sign(slope), np.where(level, 0, np.nan)),
+        moves=known,
+        jump=np.where(kinks, np.inf, 0),
+        value=np.broadcast_to(at.values[:, None], slope.shape),
+        noise=np.broadcast_to(at.noise[:, None], slope.shape),
+        offset=offsets(at.rows, at.domain),
+        rounding=np.broadcast_to(rounding[:, None], slope.shape),
+    )
+    return found, wanted
+
+
+def _most_doubtful(row: DirectionalDerivatives, slope: Floats) -> int:
+    """By halving: a feature along which the model does not follow autodiff."""
+    domain, suspects = row.domain, np.arange(len(slope))
+    line = directions(len(slope))[0] * ~domain.at(row.rows[0]).fixed * ~row.cramped(_STEPS[-1])[0]
+
+    def miss(features: Ints) -> float:
+        move = np.zeros_like(line)
+        move[features] = line[features]
+        return float(row.differences(move * domain.scale, _STEPS[-1])[0][0] - slope @ move)
+
+    whole = miss(suspects)
+    while len(suspects) > 1:
+        first, second = np.array_split(suspects, 2)
+        part = miss(first)
+        suspects, whole = (first, part) if abs(part) > abs(whole - part) else (second, whole - part)
+    return int(suspects[0])
+
+
+def screened(at: DirectionalDerivatives, scores: Floats) -> tuple[Flags, Flags]:
+    """As `screen`, for a network whose autodiff has been confirmed on other rows."""
+    cleared, saturated = np.zeros((2, len(scores)), dtype=bool)
+    for model in dict.fromkeys([at.model.original, at.model]):
+        if (tried := ~cleared).any():
+            slopes = replace(at.of(tried), model=model).autodiff()
+            claimed = scores[tried] * at.domain.scale * ~at.domain.fixed
+            steepest = np.abs(slopes).max(axis=1)
+            allowed = atol(steepest, at.values[tried], at.quantity, single=True)
+            saturated[tried] = flat = steepest <= allowed
+            evident = flat | (steepest >= CLEARANCE * allowed)
+            cleared[tried] = evident & (np.abs(claimed - slopes).max(axis=1) <= allowed)
+    return cleared, cleared & saturated

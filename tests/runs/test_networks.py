@@ -1,0 +1,244 @@
+"""Users' own networks on images, sequences and tokens, in every command."""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import faithprop as fp
+from faithprop.errors import ModelError, UsageError
+from faithprop.runs.gate.running import Gate
+from faithprop.storage.config import Config
+
+torch = pytest.importorskip("torch")
+nn = torch.nn
+
+MARGIN = {"output": "margin", "label": 1}
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+def cnn(middle=nn.ReLU, pool=nn.AvgPool2d):
+    head = nn.AdaptiveAvgPool2d(3), nn.Flatten(), nn.Linear(36, 3)
+    return nn.Sequential(nn.Conv2d(3, 4, 3, padding=1), middle(), pool(2), *head).eval()
+
+
+def images(count=4, side=12):
+    return torch.randn(count, 3, side, side)
+
+
+def gradients(forward, inputs, labels=1):
+    inputs = inputs.detach().clone().requires_grad_()
+    return torch.autograd.grad(forward(inputs)[range(len(inputs)), labels].sum(), inputs)[0]
+
+
+def path_sums(forward, inputs, start=0.0, steps=200):
+    points = (start + (inputs - start) * (at + 0.5) / steps for at in range(steps))
+    return sum(gradients(forward, each) for each in points) * (inputs - start) / steps
+
+
+def audit(scores, net, inputs, layer=None, **options):
+    model = fp.Model.from_torch(net, logits=True, layer=layer)
+    return fp.audit(scores, model, inputs, **MARGIN | options)
+
+
+def negated(q):
+    return -gradients(q.torch_logits, torch.tensor(q.x[None]), q.label)[0]
+
+
+class Reader(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.embed, self.top = nn.Embedding(50, width), nn.Linear(width, 3)
+        self.attend = nn.TransformerEncoderLayer(width, 2, 16, activation="gelu", batch_first=True)
+
+    def rest(self, embedded, mask):
+        states = self.attend(embedded, src_key_padding_mask=mask == 0)
+        return self.top((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
+
+    def forward(self, input_ids, attention_mask):
+        return SimpleNamespace(logits=self.rest(self.embed(input_ids), attention_mask))
+
+
+def texts(width):
+    """The network, its data, the embeddings, and the rest of the network."""
+    net, mask = Reader(width).eval(), (torch.arange(6) < torch.tensor([[6], [3], [4]])).long()
+    data = {"input_ids": torch.randint(1, 50, (3, 6)) * mask, "attention_mask": mask}
+    return net, data, net.embed(data["input_ids"]).detach(), lambda each: net.rest(each, mask)
+
+
+@pytest.mark.parametrize("side", [6, 48])
+def test_one_wrong_pixel_is_located(side):
+    net, inputs = cnn(), images(side=side)
+    maps = gradients(net, inputs)
+    assert audit(maps, net, inputs).ok
+    maps[2, 1, 4, 5] += 0.1 * maps[2].abs().max()
+    report = audit(maps, net, inputs)
+    assert report["quantitative"].rows.tolist() == [2]
+    assert list(report.by_feature) == ["x[1,4,5]"]
+    assert len(json.dumps(report.to_dict())) < 20_000
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        (lambda net, x: gradients(net, x).flip(1), "permuted-features"),
+        (lambda net, x: gradients(net, x).transpose(2, 3), "permuted-features"),
+        (lambda net, x: gradients(net, x, 2), "wrong-class"),
+        (lambda net, x: gradients(net, x).abs(), "absolute-value"),
+    ],
+)
+def test_the_causes_of_wrong_maps(slip, cause):
+    net, inputs = cnn(), images()
+    assert audit(slip(net, inputs), net, inputs)["quantitative"].counterexample.cause == cause
+
+
+def test_a_class_for_each_row_and_files(tmp_path):
+    net, inputs, labels = cnn(), images(), torch.tensor([0, 2, 1, 2])
+    files = {"scores": gradients(net, inputs, labels), "data": inputs, "labels": labels}
+    for name, tensor in files.items():
+        np.save(tmp_path / name, tensor.numpy())
+    scores, data, classes = (str(tmp_path / f"{name}.npy") for name in files)
+    assert audit(scores, net, data, label=classes).ok
+    assert audit(scores, net, data, label=[0, 2, 2, 2])["quantitative"].rows.tolist() == [2]
+    with pytest.raises(UsageError, match="the data has 4 rows"):
+        audit(scores, net, data, label=labels[:3])
+    with pytest.raises(UsageError, match=r"each input has shape \(3, 12, 12\)"):
+        audit(files["scores"].permute(0, 2, 3, 1), net, data)
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_ties_in_a_max_pool_excuse_only_their_own_pixels(flat):
+    net, inputs = cnn(pool=nn.MaxPool2d), images(side=6 if flat else 12)
+    inputs[:, :, :3] = 0
+    if flat:
+        net, inputs = nn.Sequential(nn.Unflatten(1, (3, 6, 6)), net).eval(), inputs.flatten(1)
+    maps = gradients(net, inputs)
+    # A tenth of the tolerance takes the scores past the screens.
+    assert audit(maps * 1.0001, net, inputs).ok
+    assert audit(-maps, net, inputs)["qualitative"].violated == len(inputs)
+
+
+def test_a_unit_that_switches_in_float32_is_no_violation():
+    class Tipped(nn.Module):
+        def forward(self, x):
+            unit = (x[:, 0, 0, :1] + 1e-9) - 1  # off in float32, and on in float64
+            return x.flatten(1).tanh().sum(1, keepdim=True) + 0.01 * unit.relu()
+
+    inputs = images()
+    inputs[:, 0, 0, 0] = 1
+    inputs = inputs.double() + 1e-8 * 5
+    maps = gradients(Tipped(), inputs.float(), 0) * 1.0001
+    assert audit(maps, Tipped().eval(), inputs).ok
+
+
+def test_a_wrong_derivative_in_a_large_model_is_found_by_halving():
+    class Leaky(nn.Module):
+        def forward(self, x):
+            return x.flatten(1).tanh().sum(1, keepdim=True) + 3 * x[:, 2, 7, 1:2].detach()
+
+    inputs = images()
+    report = audit(gradients(Leaky(), inputs, 0), Leaky().eval(), inputs)
+    assert report["quantitative"].violated == len(inputs)
+    assert list(report.by_feature) == ["x[2,7,1]"]
+
+
+@pytest.mark.parametrize("width", [8, 64])
+def test_tokens_with_masks(width):
+    net, data, embedded, rest = texts(width)
+    slopes = gradients(rest, embedded)
+    assert audit(slopes, net, data, net.embed).ok
+    assert audit(lambda q: -negated(q), net, data, "embed").ok
+    unmasked = gradients(lambda each: net.rest(each, torch.ones(3, 6)), embedded)
+    assert audit(unmasked, net, data, net.embed)["quantitative"].rows.tolist() == [1, 2]
+
+    sums, options = (slopes * embedded).sum(-1), {"suite": "input-x-gradient"}
+    assert audit(sums, net, data, net.embed, **options).ok
+    assert audit(lambda q: (-negated(q).numpy() * q.x).sum(-1), net, data, "embed", **options).ok
+    sums[1, 2] += 0.2 * sums[1].abs().max()
+    assert list(audit(sums, net, data, net.embed, **options).by_feature) == ["token 2"]
+    with pytest.raises(UsageError, match="slopes cannot be summed"):
+        audit(sums, net, data, net.embed)
+
+
+def test_integrated_gradients_of_tokens_against_padding():
+    net, data, embedded, rest = texts(64)
+    padding = torch.zeros(1, 6, dtype=torch.long)
+    options = {"suite": "integrated-gradients", "background": padding}
+    start = net.embed(padding).detach()
+    for steps, ok in ((100, True), (2, False)):
+        sums = path_sums(rest, embedded, start, steps).sum(-1)
+        assert audit(sums, net, data, net.embed, **options).exit_code == (0 if ok else 1)
+
+
+def test_superpixels_and_what_is_out_of_reach():
+    net, inputs = cnn(), images(2, 96)
+    patches = (torch.arange(96)[:, None] // 48 * 2 + torch.arange(96) // 48)[None]
+    with torch.no_grad():
+        drops = [net(inputs)[:, 1] - net(inputs * (patches != at))[:, 1] for at in range(4)]
+    scores, options = torch.stack(drops, 1), {"suite": "occlusion", "background": 0 * inputs[0]}
+    assert audit(scores, net, inputs, groups=patches, **options).ok
+    assert audit(scores.flip(1), net, inputs, groups=patches, **options).exit_code == 1
+    for suite in ("occlusion", "banzhaf"):
+        report = audit(inputs, net, inputs, **options | {"suite": suite})
+        assert report.exit_code == 2
+        assert "out of reach at this size" in report[suite].reason
+
+
+@pytest.mark.parametrize(
+    ("middle", "training", "words"),
+    [
+        (nn.Dropout, True, "in training mode"),
+        (lambda: nn.BatchNorm2d(4), True, "in training mode"),
+        (lambda: nn.BatchNorm2d(4, track_running_stats=False), False, "the rest of the batch"),
+    ],
+)
+def test_a_model_that_is_no_function_of_its_row(middle, training, words):
+    net, inputs = cnn(middle).train(training), images()
+    with pytest.raises(ModelError, match=words):
+        audit(gradients(net, inputs), net, inputs)
+    if training:  # An explainer gets a copy that is not.
+        assert words in audit(fp.explainers.gradient, net, inputs).notes[0]
+
+
+@pytest.mark.parametrize("include_data", [False, True])
+def test_a_saved_case_is_small_and_replays(include_data, tmp_path):
+    net, data, *_ = texts(64)
+    model = fp.Model.from_torch(net, logits=True, layer=net.embed)
+    options = {"properties": "input-x-gradient", "suite": "input-x-gradient", "examples": 2}
+    options |= {"model": model, "data": data, "include_data": include_data, "shrink_budget": 0}
+
+    def wrong(q):
+        return (negated(q).numpy() * q.x).sum(-1)
+
+    assert fp.check(wrong, case_dir=tmp_path, **options, **MARGIN).exit_code == 1
+    (file,) = tmp_path.glob("*.json")
+    assert bool(json.loads(file.read_text())["case"]["users_model"]["arguments"]) == include_data
+    assert include_data or file.stat().st_size < 2_500
+    given = {"model": model} if include_data else {"model": model, "data": data}
+    assert fp.replay(file, wrong, **given).status == "still violated"
+    assert fp.replay(file, lambda q: -wrong(q), **given).status == "fixed"
+
+
+def test_the_gate_on_images(tmp_path):
+    np.save(tmp_path / "images.npy", images(side=32).numpy())
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.faithprop]\nmodel = "net.py:model"\ndata = "images.npy"\nexamples = 6\n'
+        'shrink-budget = 0\n[tool.faithprop.explainers]\nmine = "net.py:mine"\n'
+    )
+    source = (
+        f"import faithprop as fp, torch\nfrom {__name__} import cnn\ntorch.manual_seed(0)\n"
+        "model = fp.Model.from_torch(cnn(), logits=True)\n"
+        "def mine(q): return {} * fp.explainers.gradient(q)\n"
+    )
+    gate = Gate(Config.find(tmp_path / "pyproject.toml"))
+    (tmp_path / "net.py").write_text(source.format(1))
+    gate.update()
+    assert sum(each.stat().st_size for each in gate.baseline.folder.iterdir()) < 12_000
+    assert gate.compare().exit_code == 0
+    (tmp_path / "net.py").write_text(source.format(-1))
+    assert gate.compare().exit_code == 1
