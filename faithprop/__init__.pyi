@@ -3,6 +3,7 @@ from . import explainers as explainers
 from . import strategies as strategies
 from . import suites as suites
 from .cases import Case as Case
+from .cases.batches import batched as batched
 from .cases.query import Query as Query
 from .errors import FaithpropError as FaithpropError
 from .errors import Unsupported as Unsupported

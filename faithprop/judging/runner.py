@@ -1,16 +1,19 @@
 """The explainer under test. Every call to it goes through here, and is made once."""
 
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
+from faithprop.cases.batches import Queries, takes_batches
 from faithprop.cases.players import Players
-from faithprop.cases.query import Explainer
+from faithprop.cases.query import Explainer, Query
 from faithprop.errors import ExplainerError, FaithpropError, Unsupported
 from faithprop.judging.answers import Answer, MalformedScores, asked
 from faithprop.judging.claim import Claim
@@ -18,6 +21,8 @@ from faithprop.judging.isolation import Crash, OwnProcess
 from faithprop.judging.reasons import strongest_only
 from faithprop.models.wrappers import black_box
 from faithprop.settings import Settings
+
+Ask = Callable[[Case, int, Players], tuple[Answer | FaithpropError, set[str]]]
 
 _INFINITY_PROBES = 4096  # as many as the coalitions of the widest generated model
 
@@ -56,8 +61,11 @@ class Runner:
         """
         if self.function is None:
             return Unsupported("it needs the explainer, and only its scores are at hand")
+        return self._answer(self.process or partial(asked, self.function), case, attempt)
+
+    def _answer(self, ask: Ask, case: Case, attempt: int) -> Answer | FaithpropError:
         seed = crc32(case.x.tobytes() + f"{case.seed} {attempt}".encode())
-        answer, read = (self.process or partial(asked, self.function))(case, seed, self.players)
+        answer, read = ask(case, seed, self.players)
         self.read |= {"x", *read}
         if isinstance(answer, Answer):
             return answer._replace(scores=strongest_only(answer.scores, self.top_k, self.rank_by))
@@ -66,6 +74,39 @@ class Runner:
             return Unsupported(f"{case.title} is infinite at or around the input")
         answer.case = case
         return answer
+
+    @property
+    def batches(self) -> bool:
+        """In a process of its own an explainer gets one row at a time, which a crash may cost."""
+        return takes_batches(self.function) and not self.process
+
+    def answers_afresh(self, cases: Sequence[Case]) -> Iterator[Answer | FaithpropError]:
+        """In one call if possible. Where that fails, calls for single rows show which fail."""
+        together = self._together(cases, 0) if self.batches and len(cases) > 1 else None
+        if together and isinstance(together[0], Answer):
+            return iter(together)
+        return map(self.answer_afresh, cases)
+
+    def explain_between(self, before: Case, case: Case, after: Case) -> Floats:
+        if not self.batches:
+            raise Unsupported("it needs an explainer that is `fp.batched`, and not isolated")
+        return _scores(self._together([before, case, after], 1)[1])
+
+    def _together(self, cases: Sequence[Case], lead: int) -> list[Answer | FaithpropError]:
+        """The call is made for the case at `lead`, and the others take their part of its result."""
+        returned: list[Any] = []
+
+        def part(at: int, query: Query) -> Any:
+            if not returned and self.function:
+                rows = [replace(Query.of(each), _read=vars(query)["_read"]) for each in cases]
+                returned.append(self.function(Queries.together(rows)))
+            return returned[0][at]
+
+        def answer(at: int) -> Answer | FaithpropError:
+            return self._answer(partial(asked, partial(part, at)), cases[at], 0)
+
+        first = answer(lead)
+        return [answer(at) if returned and at != lead else first for at in range(len(cases))]
 
     def explain(self, case: Case) -> Floats:
         """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""

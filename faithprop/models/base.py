@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from math import prod
 from operator import attrgetter
@@ -177,6 +177,14 @@ class Model(ABC):
     def at_layer(self, arguments: Mapping[str, Any]) -> Floats | None:
         """For a batch of its arguments, the outputs of the layer that is explained, if one is."""
         return None
+
+    def submodules(self, parent: str, pair: Floats) -> Iterable[Any]:
+        """The `Part`s of a network's submodule, with the inputs that two rows give them."""
+        return ()
+
+    def alone(self, part: Any, *, classes: bool, bare: bool) -> Model:
+        """One of its `submodules` as a classifier or a regressor."""
+        raise Unsupported("the model has no submodules")
 
     @property
     def original(self) -> Model:

@@ -22,7 +22,8 @@ def finite(trial: Trial) -> Outcome:
 
 def repeatable(trial: Trial, attempt: int = 1) -> Outcome:
     """The same query gives the same scores, up to the order of a floating-point sum."""
-    first = trial.scores
+    # An audit's scores may be those of a whole batch, which was another query.
+    first = trial.explainer.explain_afresh(trial.case) if trial.explainer.batches else trial.scores
     try:
         second = trial.explainer.explain_afresh(trial.case, attempt)
     except MalformedScores as fault:

@@ -46,7 +46,7 @@ class Account:
     def facts(self) -> list[Line]:
         example = self.example
         lines = [*_under("model", example.case.description), *example.forms]
-        lines += [*_under("input", _input_lines(example)), *_background(example)]
+        lines += [*_under("input", _input_lines(example)), *_token(example), *_background(example)]
         if Need.SLOPES in self.result.prop.needs and not self.result.failed:
             return lines + _slope_lines(example, self.result.prop.about)
         if example.scores is not None:
@@ -71,6 +71,15 @@ class Account:
         lines = [("note", caveat) for caveat in example.caveats]
         if self.others and not self.result.failed:
             lines.append(("also violates", ", ".join(self.others)))
+        if example.layers:
+            lines.append(
+                (
+                    "fails on",
+                    f"the submodules {', '.join(example.layers)}, each on its own"
+                    if len(example.layers) > 1
+                    else f"the submodule {example.layers[0]} on its own",
+                )
+            )
         if example.triggers:
             lines.append(("only with", "; ".join(example.triggers)))
         if example.diagnosis:
@@ -133,7 +142,7 @@ def _joined(parts: list[str], total: int) -> str:
 
 def _disclosed(example: Counterexample) -> list[int]:
     """The features whose values may be shown. A wrong order takes two, and all else one."""
-    if example.redacted:
+    if example.redacted or example.case.model.token_ids is not None:
         return []
     count = example.case.n_features
     if example.case.synthetic and not example.private:
@@ -153,7 +162,18 @@ def _values(example: Counterexample, row: Floats, style: str = ".10g") -> str:
 def _input_lines(example: Counterexample) -> list[str]:
     if _disclosed(example):
         return [line for line in (_values(example, example.x), example.origin) if line]
+    if example.tokens:
+        return [example.origin or "a text"]
     return [f"{example.origin or 'not shown'}; --include-data shows its values"]
+
+
+def _token(example: Counterexample) -> list[Line]:
+    case = example.case
+    if case.model.token_ids is None or example.feature is None:
+        return []
+    element = example.players.features_of(example.feature, case.n_features)[0]
+    at = element * case.model.token_ids.size // case.n_features
+    return [("at", f"token {at}, {example.tokens[at]!r}" if example.tokens else f"token {at}")]
 
 
 def _background(example: Counterexample) -> list[Line]:

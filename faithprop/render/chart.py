@@ -3,7 +3,7 @@
 from base64 import b64encode
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from matplotlib import get_data_path, style
@@ -88,8 +88,12 @@ class Chart:
         return written.getvalue()
 
 
+class Drawing(Protocol):
+    def png(self) -> bytes: ...
+
+
 class Picture(NamedTuple):
-    chart: Chart
+    chart: Drawing
     alt: str
     caption: str
 

@@ -9,6 +9,7 @@ from faithprop.render.bars import feature_bars, score_bars
 from faithprop.render.chart import SIZE
 from faithprop.render.document import document_of
 from faithprop.render.error_pictures import error_pictures
+from faithprop.render.maps import maps_of, tokens_of
 from faithprop.render.pictures import pictures_of
 from faithprop.render.text import COMMANDS, inert
 from faithprop.results.report import Record, ReportRecord
@@ -27,6 +28,8 @@ def page_of(report: Record, *, fragment: bool = False) -> str:
         commands=COMMANDS,
         error_pictures=error_pictures,
         feature_bars=feature_bars,
+        maps_of=maps_of,
+        tokens_of=tokens_of,
         pictures_of=partial(pictures_of, radius=radius),
         score_bars=score_bars,
     )

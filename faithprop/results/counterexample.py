@@ -47,6 +47,10 @@ class Counterexample:
     players: Players = field(default_factory=Players)
     """What the scores are of, and so what `features` counts."""
     severity: float = 1.0
+    layers: list[str] = field(default_factory=list)
+    """The smallest submodules of a user's network on which the explainer still fails."""
+    tokens: tuple[str, ...] = ()
+    """The input's tokens, if it is a text."""
     redacted: bool = False
     """Whether this is the copy of a private one that files are written from."""
 
@@ -81,6 +85,7 @@ class Counterexample:
             "cause": self.cause,
             "advice": self.diagnosis.advice if self.diagnosis else None,
             "triggers": list(self.triggers),
+            "layers": self.layers,
             "reason": self.reason,
             "traceback": self.traceback or None,
             "model": case.description,

@@ -29,7 +29,7 @@ def _redacted_part(part: Any) -> Any:
     if isinstance(part, str):
         return unquoted(part)
     if isinstance(part, Counterexample):
-        return replace(part, redacted=part.private)
+        return replace(part, redacted=part.private, tokens=() if part.private else part.tokens)
     if isinstance(part, Result) and _is_users_own(part):
         # Its messages are the user's own words, and may hold anything.
         def hidden(each: Any) -> Any:

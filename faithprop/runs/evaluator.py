@@ -22,6 +22,7 @@ from faithprop.results.counterexample import Counterexample
 from faithprop.results.result import Result
 from faithprop.search import triggers
 from faithprop.search.findings import Finding
+from faithprop.search.layers import layers_at_fault
 from faithprop.search.tally import Tally
 from faithprop.suites import SUITES
 from faithprop.suites.slope import SLOPE
@@ -126,6 +127,8 @@ class Evaluator:
             shares=shares,
             players=self.claim.players,
             severity=outcome.severity,
+            layers=layers_at_fault(prop, trial) if prop.faithfulness else [],
+            tokens=self._tokens(case),
             diagnosis=cause,
             game=self.claim.known_game if self.claim.suite.games else "background",
             private=self._private(case),
@@ -168,6 +171,14 @@ class Evaluator:
 
                 forms.append(("torch_module", outline(case.model.torch_module)))
         return tuple(forms)
+
+    def _tokens(self, case: Case) -> tuple[str, ...]:
+        """As the tokenizer spells them, or else as their ids."""
+        if (ids := case.model.token_ids) is None:
+            return ()
+        if self.dataset and self.dataset.tokens and case.origin and ids.ndim == 1:
+            return tuple(self.dataset.tokens(case.origin.row))
+        return tuple(f"#{each}" for each in ids.ravel())
 
     def _private(self, case: Case) -> bool:
         return not (self.include_data or (case.synthetic and case.origin is None))

@@ -23,6 +23,7 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION, REASON_ORDER
+from faithprop.properties.batch_invariance import BATCH_INVARIANCE
 from faithprop.randomness import global_generators_seeded
 from faithprop.runs.shaped_scores import players_of
 from faithprop.settings import Settings
@@ -96,6 +97,8 @@ class Terms:
         ranked = any(layer.ranks is not None for layer in self.reading)
         if ranked and self.settings.properties is None and not self.claim.names_only:
             chosen.insert(1, REASON_ORDER)
+        if self.runner.batches and self.settings.properties is None:
+            chosen.append(BATCH_INVARIANCE)
         if not (self.bound and suite.games):
             return chosen
         if self.settings.properties is None:

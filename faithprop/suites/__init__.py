@@ -15,6 +15,7 @@ from faithprop.judging.claim import GAMES, Claim, Suite
 from faithprop.judging.property import Judge, Need, Property
 from faithprop.properties import axioms, desiderata, sweeps
 from faithprop.properties.basic import FINITE, REPEATABLE
+from faithprop.properties.batch_invariance import BATCH_INVARIANCE
 from faithprop.properties.history import STATELESS
 from faithprop.settings import Settings
 from faithprop.suites.banzhaf import BANZHAF
@@ -68,6 +69,7 @@ PROPERTIES = {
     for prop in (
         *(prop for suite in SUITES.values() for prop in properties_of(suite)),
         *axioms.SELECTABLE,
+        BATCH_INVARIANCE,
         Property("necessity", desiderata.necessity, needs=Need.FEATURES),
         Property("sufficiency", desiderata.sufficiency, needs=Need.FEATURES),
         Property("stability", desiderata.stability, across_seeds=True),

@@ -8,6 +8,8 @@ import pytest
 
 import faithprop as fp
 from faithprop.errors import ModelError, UsageError
+from faithprop.render.markdown import markdown_of
+from faithprop.render.page import page_of
 from faithprop.runs.gate.running import Gate
 from faithprop.storage.config import Config
 
@@ -242,3 +244,88 @@ def test_the_gate_on_images(tmp_path):
     assert gate.compare().exit_code == 0
     (tmp_path / "net.py").write_text(source.format(-1))
     assert gate.compare().exit_code == 1
+
+
+def deep_lift(q):
+    attr = pytest.importorskip("captum.attr")
+    x, start = torch.tensor(q.x[None], requires_grad=True), torch.tensor(q.background[:1])
+    return attr.DeepLift(q.torch_logits).attribute(x, start, q.label)[0]
+
+
+class Gated(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gate = nn.Sigmoid()
+
+    def forward(self, x):
+        return x * self.gate(x)
+
+
+@pytest.mark.filterwarnings("ignore:Setting forward")
+@pytest.mark.parametrize(
+    ("middle", "layers"),
+    [
+        (lambda: nn.Sequential(nn.Tanh(), nn.GELU()), ["1.1"]),
+        (lambda: nn.Sequential(Gated(), nn.Tanh()), ["1.0"]),
+    ],
+)
+def test_the_layer_at_fault(middle, layers):
+    pytest.importorskip("captum")
+    options = {"suite": "contribution", "properties": "completeness", "background": images(1)}
+    report = audit(deep_lift, cnn(middle), 3 * images(), **options)
+    assert report["completeness"].counterexample.layers == layers
+    assert f"the submodule {layers[0]} on its own" in str(report)
+
+
+def test_no_layer_is_blamed_for_a_fault_that_needs_none():
+    assert audit(negated, cnn(), images())["quantitative"].counterexample.layers == []
+
+
+def test_an_audit_calls_a_batched_explainer_in_batches():
+    sizes = []
+
+    @fp.batched
+    def right(q):
+        sizes.append(len(q.label))
+        return gradients(q.torch_logits, torch.tensor(q.x), q.label)
+
+    report = audit(right, cnn(), images(20), label=np.arange(20) % 3)
+    assert report.ok
+    assert sizes[0] == 16
+    assert report["batch-invariance"].held == 5
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda q, of: of(q.label[0]), "among other rows"),
+        (lambda q, of: of(q.label) / len(q.x), "on its own"),
+        (lambda q, of: of(q.label) + torch.randn(q.x.shape), None),
+    ],
+)
+def test_batch_invariance(slip, words):
+    def explain(q):
+        torch.manual_seed(q.seed)
+        return slip(q, lambda labels: gradients(q.torch_logits, torch.tensor(q.x), labels))
+
+    report = audit(fp.batched(explain), cnn(), images(), properties="batch-invariance")
+    example = report["batch-invariance"].counterexample
+    assert example.reason.endswith(words) if words else report["batch-invariance"].held
+
+
+@pytest.mark.parametrize("include_data", [False, True])
+def test_pages_show_maps_and_tokens_but_no_input_by_default(include_data):
+    net, inputs = cnn(), images()
+    page = page_of(audit(-gradients(net, inputs), net, inputs, include_data=include_data))
+    assert 'alt="Given − true x[' in page
+    assert ('alt="The input' in page) == include_data
+
+    net, data, embedded, rest = texts(64)
+    sums = (gradients(rest, embedded) * embedded).sum(-1)
+    sums[1, 2] += sums[1].abs().max()
+    options = {"suite": "input-x-gradient", "include_data": include_data}
+    report, token = audit(sums, net, data, net.embed, **options), f"#{data['input_ids'][1, 2]}"
+    assert f"token 2, '{token}'" in str(report)
+    assert page_of(report).count('class="fp-at-fault"') == 3
+    assert (f">{token}<" in page_of(report)) == include_data
+    assert (f"'{token}'" in markdown_of(report)) == include_data

@@ -1,6 +1,6 @@
 """A user's PyTorch module as a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from faithprop.models.base import Model
 from faithprop.models.wrappers.black_box import BlackBox, exit_as_error, name_of
 from faithprop.models.wrappers.stand_in import WithStandIn, agree
 from faithprop.models.wrappers.torch_calls import Called, copied, fed, layer_outputs, logits_of
+from faithprop.models.wrappers.torch_parts import Part, parts_of
 
 
 def wrap(module: Any, *, logits: bool, feature_names: Sequence[str] | None, layer: Any) -> Model:
@@ -112,6 +113,15 @@ class TorchModel(BlackBox):
             module.get_submodule(name).training = True
         with torch.random.fork_rng([]):
             return not agree(self._with(_module=module)._called(pair), self._called(pair))
+
+    def submodules(self, parent: str, pair: Floats) -> Iterable[Part]:
+        return parts_of(self._module, parent, partial(self._called, pair))
+
+    def alone(self, part: Part, *, classes: bool, bare: bool) -> Model:
+        with self._blamed("a submodule's inputs"):
+            module = part.under_a_head(2 if classes else 1, bare=bare)
+        model = TorchModel(module, self._dtype, logits=classes, name=part.name)
+        return model.taking(tuple(part.inputs.shape[1:]))
 
     def _lend(self, form: str, *hooks: Any) -> Any:
         """A copy of its own, which an explainer may hook or change with no harm to the truth."""

@@ -147,8 +147,8 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
     shape = len(labels), task.claim.players.count(dataset.rows.shape[1])
     scores, bases, done = np.full(shape, np.nan), np.full(len(labels), np.nan), 0
     try:
-        for label in labels:
-            answer = runner.answer_afresh(dataset.case_at(done, label=int(label)))
+        cases = [dataset.case_at(row, label=int(label)) for row, label in enumerate(labels)]
+        for answer in runner.answers_afresh(cases):
             if isinstance(answer, Answer):
                 scores[done], bases[done] = answer.scores, answer.base
             else:
