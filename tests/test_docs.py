@@ -18,6 +18,7 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 OPTIONAL = {"captum", "catboost", "lightgbm", "polars", "shapiq", "torch", "xgboost"}
+IN_NO_EXTRA = {"zennit"}  # It comes last on its page, so that the rest is followed without it.
 
 
 def gist(output):
@@ -33,8 +34,13 @@ def test_a_page_can_be_followed(page, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     # The pages' reports are not findings of this run, and stay out of its summary.
     monkeypatch.setattr("faithprop.hooks.listeners", [])
-    for command, shown, output in follow(ROOT / page):
-        assert gist(output) == gist(shown), f"{command}\n{output}"
+    try:
+        for command, shown, output in follow(ROOT / page):
+            assert gist(output) == gist(shown), f"{command}\n{output}"
+    except ModuleNotFoundError as error:
+        if error.name not in IN_NO_EXTRA:
+            raise
+        pytest.skip(f"followed up to {error.name}, which is not installed")
 
 
 def test_links_lead_somewhere():
