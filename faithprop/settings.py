@@ -59,7 +59,7 @@ class Settings(BaseModel):
     )
     groups: Any = _option(None, "Each feature's group; a group has one score.", str, "0,0,1")
     model: Any = _option(None, "Your model: file.py:name, or its file.", str, "MODEL", _ALL)
-    data: Any = _option(None, "Its rows, as CSV, Parquet or .npy.", Path, "FILE", _ALL)
+    data: Any = _option(None, "Its rows: CSV, Parquet (or a folder), .npy.", Path, "PATH", _ALL)
     background: Any = _option(
         None, "Baseline rows, or a number; else 100 rows.", Path, "FILE|0", _ALL
     )
@@ -83,6 +83,7 @@ class Settings(BaseModel):
     shrink_budget: int = _option(300, "Cases tried in shrinking each one.", int, of="check", ge=0)
     case_dir: Any = _option(None, "Where cases are saved.", Path, "DIR", "check")
 
+    id: str | None = _option(None, "Names the rows, and joins scores.", str, "COLUMN", "audit")
     jobs: int = _option(1, "Worker processes; -1 for all cores.", int, of="audit")
     max_violations: float = _option(
         0.0, "The share, not a number of rows, that may fail.", float, "SHARE", "audit", ge=0, lt=1
@@ -168,6 +169,7 @@ class CheckOptions(_RunOptions, total=False):
 
 
 class AuditOptions(_RunOptions, total=False):
+    id: str | None
     jobs: int
     max_violations: float
     min_coverage: float

@@ -18,7 +18,7 @@ def audit(
     target: Annotated[str | None, Argument(help="The explainer, as for `check`.")] = None,
     scores: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Attributions computed elsewhere, in place of TARGET."),
+        Option(metavar="PATH", help="Attributions computed elsewhere, in place of TARGET."),
     ] = None,
     rows: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's verdict as CSV or Parquet.")

@@ -1,20 +1,23 @@
 """Lining up the columns of the data, the background and the scores with the model's features."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, Ints
 from faithprop.errors import UsageError, quoted, unknown
 from faithprop.models.names import loosely
 
+if TYPE_CHECKING:
+    from faithprop.data.tables.sources import Source
+
 Table = Any
-"""A pandas or polars DataFrame, an array of rows, or the path of a CSV or Parquet file.
+"""A frame of pandas, polars or Dask, an array, or the path of a CSV or Parquet file or folder.
 
 For a network also a tensor, a mapping of arrays or tensors, or a .npy or .npz file.
 """
@@ -25,8 +28,8 @@ Column = str | int
 class _Origin:
     """Travels in a frame's `attrs`, which pandas would otherwise copy at every step."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, rows: Ints | slice = slice(None)) -> None:
+        self.table, self.rows = table, rows
 
     def __deepcopy__(self, memo: object) -> "_Origin":
         return self
@@ -46,6 +49,12 @@ def opened(table: Table) -> Table:
         return _arrays_in(Path(table))
     if hasattr(table, "iloc") and table.ndim == 1:
         return table.to_frame().T.infer_objects()
+    if _is_lazy_polars(table):
+        table = table.collect()
+    if _is_dasks(table):
+        from faithprop.data.tables.sources import with_index_as_data
+
+        return with_index_as_data(table.compute())
     is_file = isinstance(table, str | PathLike)
     if not is_file and not (hasattr(table, "to_pandas") and hasattr(table, "columns")):
         return table
@@ -59,7 +68,54 @@ def opened(table: Table) -> Table:
         frame = from_arrow(table.to_arrow())
     else:
         return table.to_pandas()
-    frame.attrs[__name__] = _Origin(table)
+    return _marked(frame, _Origin(table))
+
+
+def source(table: Table) -> "Source | None":
+    """The table as one that can be read in batches, if it is neither in memory nor CSV."""
+    is_file = isinstance(table, str | PathLike)
+    if not (is_file or _is_lazy_polars(table) or _is_dasks(table)):
+        return None
+    from faithprop.data.tables import reading, sources
+
+    if is_file:
+        return reading.parquet_source(Path(table)) if reading.is_parquet(Path(table)) else None
+    return sources.Dask(table) if _is_dasks(table) else sources.LazyPolars(table)
+
+
+def batches(source: "Source", wanted: Iterable[Ints]) -> Iterator[Table]:
+    """For each array of positions, those rows as `opened` would give them."""
+    from faithprop.data.tables.reading import from_parquet
+    from faithprop.data.tables.sources import Parquet
+
+    for table in source.batches(wanted):
+        if isinstance(source, Parquet):
+            yield _marked(from_parquet(table), _Origin(source.path))
+        else:
+            yield opened(table)
+
+
+def rows_of(frame: Table, rows: Ints) -> Table:
+    """Some rows of a frame that was `opened`, numbered anew."""
+    part, whole = frame.iloc[rows].reset_index(drop=True), origin(frame)
+    if whole is None:
+        return part
+    return _marked(part, _Origin(whole, rows) if isinstance(whole, Path) else _Origin(whole[rows]))
+
+
+def as_written(table: Table) -> Table | None:
+    """If the table comes from a CSV file: its rows there, with every cell as text."""
+    if not isinstance(path := origin(table), Path):
+        return None
+    from faithprop.data.tables.reading import is_parquet, read_as_written
+
+    if is_parquet(path):
+        return None
+    return read_as_written(path).iloc[table.attrs[__name__].rows].reset_index(drop=True)
+
+
+def _marked(frame: Table, origin: _Origin) -> Table:
+    frame.attrs[__name__] = origin
     return frame
 
 
@@ -72,6 +128,14 @@ def _arrays_in(path: Path) -> Table:
         raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
     except (BadZipFile, EOFError, ValueError) as error:
         raise UsageError(f"{path} cannot be read as arrays of numbers: {quoted(error)}") from error
+
+
+def _is_lazy_polars(table: Table) -> bool:
+    return hasattr(type(table), "collect_schema") and hasattr(type(table), "collect")
+
+
+def _is_dasks(table: Table) -> bool:
+    return hasattr(type(table), "to_delayed") and hasattr(type(table), "columns")
 
 
 def origin(table: Table) -> Table | None:

@@ -28,7 +28,7 @@ IN_TRAINING = (
     "The module is in training mode, where layers such as dropout and batch normalisation change "
     "its outputs. Only the module after .eval() can be checked, so call that before explaining it."
 )
-_SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
+SAMPLE_ROWS = 2_000  # enough to know a scale within 2%
 _LARGE_ROWS = 4  # in place of both, where a row takes the model a noticeable time
 
 
@@ -85,7 +85,7 @@ class Dataset:
         tables = [model.as_fitted(retyped(model, each, declared)) for each in tables]
         model, domain, (every_row, *given) = faithfully_coded(model, tables, names, declared)
         complete = np.isfinite(every_row).all(axis=1)
-        most = _LARGE_ROWS if model.large else _SAMPLE_ROWS
+        most = _LARGE_ROWS if model.large else SAMPLE_ROWS
         if complete.any():
             rows = every_row if complete.all() else every_row[complete]
             tried = _evenly_spaced(rows, most)
@@ -323,7 +323,7 @@ def _class_index(model: Model, label: Any, n_classes: int, regressor: bool) -> i
 
 def _extremes(rows: Floats) -> Floats:
     """The rows with each feature's least and greatest value, where overflows show first."""
-    step = max(_SAMPLE_ROWS, 4 * rows.shape[1])
+    step = max(SAMPLE_ROWS, 4 * rows.shape[1])
     if len(rows) > step:
         # NumPy transposes all that it searches by column, which is quick only within the cache.
         rows = np.vstack([_extremes(rows[at : at + step]) for at in range(0, len(rows), step)])

@@ -10,6 +10,7 @@ from xxhash import xxh3_128
 
 from faithprop.arrays import Floats
 from faithprop.cases.schema import Schema
+from faithprop.data.score_layouts import Reading
 from faithprop.models import Model
 
 
@@ -25,6 +26,10 @@ def of_rows(rows: Floats, schema: Schema) -> str:
     """Of a table as it was read, so that a CSV file, its Parquet copy and a frame all agree."""
     levels = {column: list(map(str, each)) for column, each in sorted(schema.levels.items())}
     return of_numbers(rows, (schema.names, levels))
+
+
+def of_scores(reading: Reading) -> str:
+    return of_numbers((), [of_numbers(table) for layer in reading for table in layer.tables])
 
 
 def of_model(model: Model, rows: Floats) -> str:

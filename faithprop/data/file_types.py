@@ -28,11 +28,9 @@ def retyped(model: Model, table: Table, declared: list[int]) -> Table:
     doubtful = [] if model.has_trees and not model.is_pipeline else _maybe_text(table)
     if not known and not doubtful:
         return table
-    from faithprop.data.tables.reading import read_as_written
-
-    is_csv, table = path.suffix.lower() != ".parquet", table.copy(deep=False)
-    names = columns.header(table) or []
-    written = columns.selected(read_as_written(path), names, str(path)) if is_csv else table
+    names, written = columns.header(table) or [], columns.as_written(table)
+    is_csv, table = written is not None, table.copy(deep=False)
+    written = columns.selected(written, names, str(path)) if is_csv else table
     for at, levels in known.items():
         column, text = table.iloc[:, at], written.iloc[:, at]
         if levels:

@@ -3,7 +3,6 @@
 Every column, name and base value that comes with them is checked, or is refused by name.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
@@ -17,7 +16,7 @@ from faithprop.data import columns, explanations
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
 from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
-from faithprop.data.score_layouts import BASE_NAME, Layer, Reading, feature_order, readings
+from faithprop.data.score_layouts import Layer, Reading, affixes, feature_order, is_base, readings
 from faithprop.errors import UsageError, quoted
 from faithprop.models import Model
 
@@ -133,7 +132,7 @@ def _from_frame(scores: Table, data: Table, dataset: Dataset) -> tuple[Table, Fl
             continue
         last = at == len(own) - 1 and column.dtype.kind == "f"
         if bases is not None or not (
-            re.fullmatch(BASE_NAME, own[at]) or (last and _is_level(column, dataset.n_outputs))
+            is_base(own[at], affixes(own, names)) or (last and _is_level(column, dataset.n_outputs))
         ):
             raise UsageError(
                 f"the scores have a column {own[at]!r}, which is no feature of the model and "
@@ -156,7 +155,8 @@ def _repeats_the_data(column: Any, name: str, data: Table) -> bool:
         return True
     raise UsageError(
         f"column {name!r} is no feature of the model, and is not the same in the scores as in "
-        "the data. Put their rows in one order, or leave it out of the scores"
+        "the data. Name it as id= (--id), put their rows in one order, "
+        "or leave it out of the scores"
     )
 
 

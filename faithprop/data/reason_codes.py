@@ -8,7 +8,7 @@ import numpy as np
 
 from faithprop.data import columns
 from faithprop.data.columns import Table
-from faithprop.data.score_layouts import BASE_NAME
+from faithprop.data.score_layouts import is_base
 from faithprop.errors import UsageError, unknown
 
 
@@ -32,7 +32,7 @@ def spread_out(table: Table, features: Sequence[str]) -> ReasonCodes | None:
     if not naming:
         return None
     floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
-    floats = _by_rank([name for name in floats if not re.fullmatch(BASE_NAME, str(name))])
+    floats = _by_rank([name for name in floats if not is_base(str(name))])
     # A rank that no row needs has blank names, of any type, and blank or zero scores.
     unused = [name for name, cells in table.items() if cells.isna().all()]
     floats = [name for name in floats if name not in unused]

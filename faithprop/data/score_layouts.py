@@ -1,5 +1,6 @@
 """The shapes in which libraries return contributions: base values, and a matrix for each class."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,11 @@ from faithprop.arrays import Floats, Ints
 from faithprop.data import columns
 from faithprop.errors import UsageError, unknown
 from faithprop.models.generated.base import default_names
+from faithprop.models.names import loosely
 
-BASE_NAME = (
+_BASE_NAME = (
     r"(?i)[\W_]*(shap[\W_]*)?(base(line)?|bias|expected|intercept)[\W_]*(val(ue)?s?|term)?\W*"
 )
-"""What libraries and their users call a column of base values."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,37 @@ class Layer:
 Reading = list[Layer]
 
 
+def affixes(own: Sequence[str], names: Sequence[str]) -> tuple[str, str]:
+    """What stands before and after every feature's name in the scores, as in `shap_age`.
+
+    A table may have the features' values too, under their plain names.
+    """
+    spelt, wanted = [*map(loosely, own)], [*map(loosely, names)]
+    known, first = {*spelt}, re.compile(f"(?={re.escape(wanted[0])})")
+    tried = {
+        (column[: at.start()], column[at.start() + len(wanted[0]) :])
+        for column in known - {*wanted}
+        for at in first.finditer(column)
+    }
+    fitting = sorted(each for each in tried if all(name.join(each) in known for name in wanted))
+    if len(fitting) > 1:
+        one, other = (own[spelt.index(wanted[0].join(each))] for each in fitting[:2])
+        raise UsageError(
+            f"both {one!r} and {other!r} could be the scores of {names[0]!r}. Keep one"
+        )
+    return fitting[0] if fitting else ("", "")
+
+
+def is_base(name: str, around: tuple[str, str] = ("", "")) -> bool:
+    """Whether libraries and their users call a column of base values so."""
+    bare = loosely(name).removeprefix(around[0]).removesuffix(around[1])
+    return any(re.fullmatch(_BASE_NAME, each) for each in (name, bare))
+
+
 def feature_order(own: Sequence[str], names: Sequence[str]) -> list[int] | None:
     """Where each feature stands among the scores' names. None if the features have no names."""
+    if (around := affixes(own, names)) != ("", ""):
+        names = [name.join(around) for name in names]
     found = columns.matches(names, own)
     if not found and tuple(names) == default_names(len(names)):
         return None

@@ -90,12 +90,16 @@ def document_of(report: Record) -> Document:
 def _section(report: ReportRecord, explainer: str) -> Section:
     overview = report.overviews[explainer]
     results = [result for result in report.results if result.explainer == explainer]
-    by_feature, worst_rows, error_rows = {}, [], []
+    by_feature, worst_rows, error_rows = {}, "", []
     if isinstance(report, AuditRecord):
-        by_feature, worst_rows, error_rows = report.by_feature, report.worst_rows, report.error_rows
+        by_feature, error_rows = report.by_feature, report.error_rows
+        worst = report.worst_rows[:_LISTED]
+        worst_rows = (
+            report.ids.listed(worst) if report.ids and worst else ", ".join(map(str, worst))
+        )
     features = wrong_features(overview.accuracy, by_feature)
     lines = {
-        "worst rows": ", ".join(map(str, worst_rows[:_LISTED])),
+        "worst rows": worst_rows,
         "by feature": figures.feature_line(features),
         "errors": figures.error_line(overview, violated=any(each.violated for each in results)),
         "metrics": figures.metric_line(overview.metrics),

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Floats
 from faithprop.data.dataset import Dataset
-from faithprop.judging.comparison import SKIPPED
+from faithprop.data.ids import Ids
+from faithprop.judging.comparison import HELD, UNDECIDED, VIOLATED
 from faithprop.judging.outcome import STATUSES
 from faithprop.models import Model
+from faithprop.results.ledger import ERROR, MISSING, ROW_VERDICTS, UNSCORED, Ledger
 from faithprop.results.report import ReportRecord
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.search.faults import FAULTS
 
-_ROW_VERDICTS = (*STATUSES, "error", "missing", "unchecked")
 _WORST_ROWS = 20  # as many as anyone looks up by hand
 _WORST_FEATURES = 100
 
@@ -33,9 +33,11 @@ def by_name(names: Sequence[str], shares: Floats, model: Model) -> dict[str, flo
 class AuditRecord(ReportRecord):
     """Rows are counted from 0, in the order of the data and without its header."""
 
+    ledger: Ledger
     dataset: Dataset
     verdicts: Verdicts
-    row_statuses: Ints
+    """Of the dataset's rows. Of data that was read in batches, those are only a few."""
+    ids: Ids | None = None
 
     @property
     def score_names(self) -> Sequence[str]:
@@ -44,61 +46,58 @@ class AuditRecord(ReportRecord):
 
     @property
     def missing_rows(self) -> list[int]:
-        return [int(row) for row in self.dataset.missing]
+        return [int(row) for row in self.ledger.rows_with(MISSING)]
 
     @property
     def error_rows(self) -> list[int]:
         """The rows on which the explainer raised."""
-        failed = [row for row, why in self.verdicts.failures.items() if isinstance(why, FAULTS)]
-        return [int(self.dataset.positions[row]) for row in sorted(failed)]
+        return [int(row) for row in self.ledger.rows_with(ERROR)]
 
     @cached_property
     def worst_rows(self) -> list[int]:
         """The most severely violating rows, worst first."""
-        severity = self.verdicts.severity.max(axis=0)
+        severity = self.ledger.severity
         violating = np.flatnonzero(severity)
         worst = violating[np.argsort(-severity[violating], kind="stable")[:_WORST_ROWS]]
-        return [int(row) for row in self.dataset.positions[worst]]
+        return [int(row) for row in worst]
 
     @cached_property
     def by_feature(self) -> dict[str, float]:
         """For each feature, the share of the judged rows in which any property fails at it."""
-        verdicts = self.verdicts
-        counts = verdicts.features_at_fault(np.bitwise_or.reduce(verdicts.wrong, axis=0)).sum(
-            axis=0
-        )
-        judged = max(int((self.row_statuses != SKIPPED).sum()), 1)
-        return by_name(self.score_names, counts / judged, self.dataset.model)
+        shares = self.ledger.at_fault[-1] / max(self.ledger.count(HELD, VIOLATED, UNDECIDED), 1)
+        return by_name(self.score_names, shares, self.dataset.model)
 
     def to_frame(self) -> Any:
         """A DataFrame with one line for each row of the data."""
         import pandas as pd
 
-        verdicts, dataset = self.verdicts, self.dataset
-        worst = verdicts.severity.argmax(axis=0)[None]
-        features = np.take_along_axis(verdicts.worst_feature, worst, axis=0)[0]
+        ledger = self.ledger
+        unjudged, violated = ledger.status[0] < 0, (ledger.status == VIOLATED).any(axis=0)
+        features = np.where(violated, ledger.worst_feature, -1)
         columns = {
-            "verdict": pd.Categorical.from_codes(self.row_statuses, _ROW_VERDICTS),
-            "label": pd.array(verdicts.labels, dtype="Int64"),
+            "verdict": pd.Categorical.from_codes(ledger.verdict, ROW_VERDICTS),
+            "label": pd.arrays.IntegerArray(ledger.label.astype(np.int64), unjudged),
             "worst_feature": pd.Categorical.from_codes(features, self.score_names),
-            "severity": verdicts.severity.max(axis=0),
-            "spearman": verdicts.spearman,
+            "severity": np.where(unjudged, np.nan, ledger.severity),
+            "spearman": np.where(unjudged, np.nan, ledger.spearman),
         }
-        for result, status in zip(self.results, verdicts.status, strict=False):
+        for result, status in zip(self.results, ledger.status, strict=False):
             columns[result.property] = pd.Categorical.from_codes(status, STATUSES)
-        every_row = pd.RangeIndex(len(dataset.rows) + len(dataset.missing), name="row")
-        frame = pd.DataFrame(columns, index=dataset.positions[: len(verdicts.labels)]).reindex(
-            every_row
-        )
-        frame["verdict"] = frame["verdict"].fillna("unchecked")
-        frame.loc[self.missing_rows, "verdict"] = "missing"
-        frame.loc[self.error_rows, "verdict"] = "error"
-        return frame
+        if self.ids:
+            is_taken = self.ids.name in ("row", *columns)
+            columns = {"id" if is_taken else self.ids.name: self.ids.column.array, **columns}
+        return pd.DataFrame(columns).rename_axis("row")
 
     def _as_dict(self) -> dict[str, Any]:
+        named = [*self.missing_rows, *self.error_rows]
+        named += [row for each in self.results if each.rows is not None for row in each.rows]
+        rows = np.unique(np.array(named, dtype=np.int64))
         return super()._as_dict() | {
             "worst_rows": self.worst_rows,
             "missing_rows": self.missing_rows,
             "error_rows": self.error_rows,
+            "unscored": self.ledger.count(UNSCORED),
             "by_feature": self.by_feature,
+            "id": self.ids and self.ids.name,
+            "ids": self.ids and dict(zip(map(str, rows), self.ids.at(rows), strict=True)),
         }

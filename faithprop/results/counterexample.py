@@ -51,6 +51,8 @@ class Counterexample:
     """The smallest submodules of a user's network on which the explainer still fails."""
     tokens: tuple[str, ...] = ()
     """The input's tokens, if it is a text."""
+    row_id: str = ""
+    """As in `loan A17`, if the user has named the column that tells the rows apart."""
     redacted: bool = False
     """Whether this is the copy of a private one that files are written from."""
 
@@ -61,7 +63,8 @@ class Counterexample:
             return ""
         moved = dict.fromkeys(self.case.domain.names[feature] for feature, _ in origin.moves)
         changes = f", with {' and '.join(moved)} moved" if moved else ""
-        return f"row {origin.row} of the data{changes}"
+        named = f" ({self.row_id})" if self.row_id else ""
+        return f"row {origin.row} of the data{named}{changes}"
 
     x, label = forwarded("case.x"), forwarded("case.label")
 

@@ -1,4 +1,4 @@
-"""Every row's status under every property, as arrays that stay small for a million rows."""
+"""Every row's status under every property, with its scores and what is wrong with them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +12,8 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import FaithpropError
 from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.outcome import STATUSES, Outcome, Status
+
+_BY_PROPERTY = ("status", "severity", "wrong", "worst_feature")
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Verdicts:
     def joined(cls, parts: Sequence[Self], scores: Floats | None) -> Self:
         """`scores`, where they were given, spares a second copy of them."""
         starts = np.cumsum([0, *(len(part.labels) for part in parts)])
+        ranks = [part.ranks for part in parts if part.ranks is not None]
         return cls(
             np.concatenate([p.scores for p in parts]) if scores is None else scores[: starts[-1]],
             np.concatenate([part.labels for part in parts]),
@@ -72,6 +75,7 @@ class Verdicts:
             worst_feature=np.hstack([part.worst_feature for part in parts]),
             spearman=np.concatenate([part.spearman for part in parts]),
             kinked=np.concatenate([part.kinked for part in parts]),
+            ranks=np.concatenate(ranks) if ranks else None,
             reasons=[
                 sum(each, Counter()) for each in zip(*(p.reasons for p in parts), strict=True)
             ],
@@ -82,6 +86,17 @@ class Verdicts:
             },
             read=set().union(*(part.read for part in parts)),
         )
+
+    def of_rows(self, rows: Ints) -> Self:
+        """The reasons stay those of all rows."""
+        taken = {
+            name: mine[:, rows] if name in _BY_PROPERTY else mine[rows]
+            for name, mine in vars(self).items()
+            if isinstance(mine, np.ndarray)
+        }
+        known = enumerate(rows.tolist()) if self.failures else ()
+        failures = {at: self.failures[row] for at, row in known if row in self.failures}
+        return replace(self, **taken, failures=failures)  # type: ignore[arg-type]
 
     def ranks_of(self, rows: int | Ints) -> Ints | None:
         return None if self.ranks is None else self.ranks[rows]

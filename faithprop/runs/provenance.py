@@ -87,11 +87,23 @@ def subject_of(terms: Terms) -> Subject:
         inputs = _inputs(dataset)
         if claim.game == "tree-paths":
             inputs["background"] = Input("the trees' own training weights")
-    if layers := [digests.of_numbers(part) for layer in terms.reading for part in layer.tables]:
+    if terms.reading:
         given = _counted(len(terms.reading[0].scores), "row")
-        inputs["scores"] = _digested(given, digests.of_numbers((), layers))
+        inputs["scores"] = _digested(given, digests.of_scores(terms.reading))
     words = claim.in_words(dataset, each_class=len(terms.reading) > 1)
     return Subject(words, claim.inferred, inputs, terms.settings.include_data)
+
+
+def in_batches(subject: Subject, rows: int, features: int, seen: list[tuple[str, str]]) -> Subject:
+    """For a subject that was made from a sample. `seen` has each batch's two digests."""
+    extent, how = _counted(rows, "row"), f"in {len(seen):,} batches"
+    whole = {"data": f"{extent} of {_counted(features, 'feature')}", "scores": extent}
+    inputs = dict(subject.inputs)
+    for at, (name, description) in enumerate(whole.items()):
+        if name in inputs:
+            digest = digests.of_numbers((), [pair[at] for pair in seen])
+            inputs[name] = _digested(f"{description}, {how}", digest)
+    return replace(subject, inputs=inputs)
 
 
 def _inputs(dataset: Dataset) -> dict[str, Input]:

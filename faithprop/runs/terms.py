@@ -190,7 +190,7 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
     if is_shapiqs(given) and not isinstance(given, list):
         given = [given]
     if callable(given):
-        return _explained_at_once(Terms.of(given, settings, all_targets=True))
+        return explained_at_once(Terms.of(given, settings, all_targets=True))
     settings = offsets.resolved(settings)
     own = columns.header(given) or getattr(given, "feature_names", None) or ()
     named = columns.matches([str(name) for name in own], columns.header(settings.data) or ())
@@ -249,7 +249,7 @@ def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
     return [replace(terms, claim=claim, reading=[layer])]
 
 
-def _explained_at_once(terms: Terms) -> list[Terms]:
+def explained_at_once(terms: Terms) -> list[Terms]:
     """A shap explainer is far quicker on a whole table. If it raises there, rows go one by one."""
     explainer, dataset = terms.runner.function, terms.dataset
     assert dataset

@@ -8,36 +8,36 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
-from pyarrow import parquet
 
 from faithprop.data.tables.cells import is_number
+from faithprop.data.tables.failures import reading
 from faithprop.data.tables.header import BLANK, Header, find_header
 from faithprop.data.tables.numbers import MISSING, OTHER_MARK, TextColumns
+from faithprop.data.tables.sources import Parquet, with_index_as_data
 from faithprop.errors import UsageError, quoted
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_COLUMNS = 10_000
 
 _TOTALS = re.compile(r"\s*((grand )?totals?|sum|average):?\s*", re.IGNORECASE)
-_ONE_TABLE = "It must be one table: a header, then rows of equal length, with no notes below."
+_TEXT_FILES = (".csv", ".tsv", ".txt")
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """The file as a frame with unique text names and the index 0..n-1."""
-    readers = {".csv": _read_csv, ".tsv": _read_csv, ".txt": _read_csv, ".parquet": _read_parquet}
-    if path.suffix.lower() not in readers:
-        raise UsageError(f"{path}: unknown file type; save it as one of {', '.join(readers)}")
-    try:
-        _check_size(path.stat().st_size)
-        frame = readers[path.suffix.lower()](path)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
-    except UnicodeError as error:
-        raise UsageError(f"{path} is not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
-    except UsageError as error:
-        raise UsageError(f"{path} cannot be read: {error}") from error
-    except pa.ArrowException as error:
-        raise UsageError(f"{path} cannot be read: {quoted(error)}\n{_ONE_TABLE}") from error
+    """The file or folder as a frame with unique text names and the index 0..n-1."""
+    if is_parquet(path):
+        source = parquet_source(path)
+        with reading(path):
+            # Repeated values take almost no room in the file, but eight bytes each in memory.
+            _check_size(8 * len(source) * len(source.schema))
+        frame = from_parquet(source.whole())
+    elif path.suffix.lower() in _TEXT_FILES:
+        with reading(path):
+            _check_size(path.stat().st_size)
+            frame = _read_csv(path)
+    else:
+        known = ", ".join([*_TEXT_FILES, ".parquet"])
+        raise UsageError(f"{path}: unknown file type; save it as one of {known}")
     if frame.empty:
         raise UsageError(f"{path} has no rows of data")
     return frame
@@ -73,13 +73,20 @@ def _checked_names(padded: Sequence[object]) -> list[str]:
     return names
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    layout = parquet.read_metadata(path)
-    # Repeated values take almost no room in the file, but eight bytes each in memory.
-    _check_size(8 * layout.num_rows * len(_checked_names(layout.schema.names)))
-    frame = from_arrow(parquet.read_table(path))
-    # A named index holds data, such as ids. An unnamed one only numbers the rows.
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet" or path.is_dir()
+
+
+def parquet_source(path: Path) -> Parquet:
+    with reading(path):
+        path.stat()  # Arrow would not say what is wrong with a path that leads nowhere.
+        source = Parquet(path)
+        _checked_names(source.schema.names)
+    return source
+
+
+def from_parquet(table: pa.Table) -> pd.DataFrame:
+    frame = with_index_as_data(from_arrow(table))
     return frame.set_axis(_checked_names(frame.columns), axis=1)
 
 

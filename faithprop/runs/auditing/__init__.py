@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from faithprop.cases.query import Explainer
-from faithprop.data import columns
+from faithprop.data.audited import SIZED_ROWS, Audited
 from faithprop.data.columns import Table
-from faithprop.data.dataset import spaced_indices
 from faithprop.errors import FaithpropError
 from faithprop.judging.accuracy import sample_size
 from faithprop.judging.property import Need, Property
@@ -17,17 +17,20 @@ from faithprop.judging.runner import name_of
 from faithprop.judging.tolerance import FeatureSizes
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.basic import FINITE
+from faithprop.results.ledger import MISSING, UNSCORED
+from faithprop.runs.auditing.batches import Judged, judge_all
 from faithprop.runs.auditing.reporting import Reporting
 from faithprop.runs.auditing.rows import Task
-from faithprop.runs.auditing.workers import judge_all_layers
+from faithprop.runs.auditing.workers import mapped
 from faithprop.runs.evaluator import Evaluator
-from faithprop.runs.provenance import attested, python_call, subject_of
+from faithprop.runs.provenance import attested, in_batches, python_call, subject_of
 from faithprop.runs.reports import AuditReport
 from faithprop.runs.rivals import settled
 from faithprop.runs.terms import Terms, for_an_audit
 from faithprop.settings import AuditOptions, Settings, takes_settings
+from faithprop.truth.references import References
 
-_SIZED_ROWS = 8  # whose true values stand in for an explainer's scores, which are yet to come
+_ESTIMATED_ROWS = 8  # whose true values stand in for an explainer's scores, which are yet to come
 
 
 @takes_settings
@@ -36,17 +39,19 @@ def audit(
 ) -> AuditReport:
     """Judge the explanation of every row of `data`.
 
-    Give an explainer, a shap object, or scores with a row for each of the data. The report is
+    Give an explainer, a shap object, or scores with a row for each of the data, or with `id`,
+    for some. Long Parquet data, polars lazy frames and Dask frames are read in batches.
+
+    The report is
     `ok` while no property is violated on more than the share `max_violations` of its rows, and
     the share `min_coverage` of the rows came to a verdict.
     """
-    given = (
-        explainer_or_scores
-        if callable(explainer_or_scores)
-        else columns.opened(explainer_or_scores)
+    settings = Settings.parse(options, "audit")
+    settings = settings.model_copy(update={"model": as_model(model), "data": data})
+    audited = Audited.of(explainer_or_scores, settings, partial(mapped, jobs=settings.jobs))
+    terms = settled(
+        [_placed(each, audited) for each in for_an_audit(audited.given, audited.settings)]
     )
-    loaded = {"model": as_model(model), "data": columns.opened(data)}
-    terms = settled(for_an_audit(given, Settings.parse(options, "audit").model_copy(update=loaded)))
     settings, dataset, runner, chosen = (
         terms.settings,
         terms.dataset,
@@ -61,34 +66,64 @@ def audit(
     # Slopes are held to each single run, so only equations are worth the calls that this takes.
     if runner.varies and any(prop.faithfulness and prop.across_seeds for prop in chosen):
         runner.varies = terms.varies()
-    claim, notes = replace(terms.claim, sizes=_sizes(terms, chosen)), terms.all_notes
+    claim = replace(terms.claim, sizes=_sizes(terms, chosen, audited))
     task = Task(runner.fresh(), tuple(dict.fromkeys([*chosen, FINITE])), claim, terms.references)
-    task, verdicts = judge_all_layers(task, dataset, terms.reading, settings, name)
+    judged = judge_all(task, terms, audited, name)
+    task, ledger, verdicts = judged.task, judged.ledger, judged.verdicts
     if verdicts.interrupted:
         task.runner.stop()
-        notes.append(
-            f"The audit stopped after {len(verdicts.labels):,} rows: {verdicts.interrupted}."
-        )
     evaluator = Evaluator(
         name, task.runner.fresh(), claim, settings.include_data, dataset, terms.references
     )
-    report = Reporting(task, dataset, verdicts, evaluator, settings).report(chosen, notes)
+    reporting = Reporting(task, ledger, judged.dataset, verdicts, audited.ids, evaluator, settings)
+    report = reporting.report(chosen, _notes(terms, judged, audited))
+    subject = subject_of(terms)
+    if judged.digests:
+        subject = in_batches(subject, ledger.judged, len(dataset.domain.names), judged.digests)
     call = python_call("audit", explainer_or_scores, options, model=model, data=data)
-    return attested(report, subject_of(terms), call)
+    return attested(report, subject, call)
 
 
-def _sizes(terms: Terms, props: list[Property]) -> FeatureSizes | None:
+def _placed(terms: Terms, audited: Audited) -> Terms:
+    """With its rows numbered as in the user's data, if they are only some of that."""
+    if audited.positions is None or terms.dataset is None:
+        return terms
+    outer = audited.pipeline_around(terms.settings)
+    positions = audited.positions[outer.positions] if outer else audited.positions
+    dataset = audited.placed(terms.dataset, positions)
+    references = References(
+        dataset.sample, len(audited.judged.rows if audited.judged else positions)
+    )
+    return replace(terms, dataset=dataset, references=references)
+
+
+def _notes(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
+    assert terms.dataset
+    ledger, missing = judged.ledger, judged.ledger.rows_with(MISSING)
+    notes = replace(terms, dataset=replace(terms.dataset, missing=missing)).all_notes
+    if audited.ids and len(missing):
+        notes[-1] += f" They have {audited.ids.listed(missing)}."
+    if unscored := ledger.count(UNSCORED):
+        total = len(ledger.verdict)
+        notes.append(f"Not judged, because they have no scores: {unscored:,} of {total:,} rows.")
+    if cause := judged.verdicts.interrupted:
+        notes.append(f"The audit stopped after {ledger.judged:,} rows: {cause}.")
+    return notes
+
+
+def _sizes(terms: Terms, props: list[Property], audited: Audited) -> FeatureSizes | None:
     """Of the given scores, or else of a few rows' true values."""
     assert terms.dataset
     rows, unit = terms.dataset.rows, terms.trial(0).unit
     if terms.claim.names_only:
         return None
     if terms.reading:
-        return FeatureSizes.of([layer.scores for layer in terms.reading], unit)
-    count = sample_size(min(len(rows), _SIZED_ROWS), rows.shape[1], wrong=True)
+        spaced = audited.spaced(terms.dataset, SIZED_ROWS)
+        return FeatureSizes.of([layer.scores[spaced] for layer in terms.reading], unit)
+    count = sample_size(min(len(rows), _ESTIMATED_ROWS), rows.shape[1], wrong=True)
     with suppress(FaithpropError):
         if count and any(prop.about in ("shares", "sizes") for prop in props):
-            trials = map(terms.trial, spaced_indices(len(rows), count).tolist())
+            trials = map(terms.trial, audited.spaced(terms.dataset, count).tolist())
             values = [trial.reference().rough_estimate(trial.case.x)[0] for trial in trials]
             return FeatureSizes.of([np.array(values)], unit)
     return None

@@ -4,48 +4,56 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from faithprop.arrays import Ints
 from faithprop.data.dataset import Dataset, listed_rows
+from faithprop.data.ids import Ids
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import ModelError
 from faithprop.judging import metrics
 from faithprop.judging.accuracy import accuracy_of, sample_size
 from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.isolation import Crash
-from faithprop.judging.outcome import STATUSES
+from faithprop.judging.outcome import STATUSES, Outcome
 from faithprop.judging.property import Need, Property, evidential
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.audit import by_name
+from faithprop.results.counterexample import Counterexample
+from faithprop.results.ledger import ERROR, MISSING, UNSCORED, Ledger
 from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task
+from faithprop.runs.auditing.telling_rows import scattered, unsettled, with_scores, worst_first
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import AuditReport
 from faithprop.search.faults import FAULTS, Fault
 from faithprop.search.tally import Tally
 from faithprop.settings import Settings
 
-_CONFIRMATIONS = 20
-"""If so many of the worst rows are all refuted, the milder ones are not worth the prover's time."""
 _FIGURE_ROWS = 16  # each costs as much as judging three hundred right rows
 
 
 @dataclass(frozen=True)
 class Reporting:
+    """Counts come from the ledger. Rows are those of the dataset, which may be only a few."""
+
     task: Task
+    ledger: Ledger
     dataset: Dataset
     verdicts: Verdicts
+    ids: Ids | None
     evaluator: Evaluator
     settings: Settings
 
     def report(self, chosen: Sequence[Property], notes: list[str]) -> AuditReport:
         dataset, verdicts, evaluator = self.dataset, self.verdicts, self.evaluator
+        ledger = self.ledger
         results: dict[Property, Result] = {}
         figures, accuracy = {}, None
         # Every row has its verdict by now, so an interruption costs only the counterexamples.
@@ -60,19 +68,18 @@ class Reporting:
         for index, prop in enumerate(self.task.props):
             results[prop] = results.get(prop) or self.result(index, Tally(prop))
         if errors := [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]:
-            results[FINITE] = self.failed(results[FINITE], sorted(errors))
+            results[FINITE] = self.failed(results[FINITE], min(errors))
         if FINITE not in chosen and results[FINITE].verdict not in ("violated", "error"):
             del results[FINITE]
         if any(result.violated for result in results.values()):
             notes += evaluator.hints(results.values(), on_own_model=True)
-        if np.isfinite(verdicts.spearman).any():
-            figures["spearman"] = float(np.nanmean(verdicts.spearman, dtype=np.float64))
-        statuses = self.statuses()
-        if (sampled := verdicts.resolution[(verdicts.resolution > 0) & (statuses == HELD)]).size:
+        if (ranked := np.isfinite(ledger.spearman) & (ledger.status[0] >= 0)).any():
+            figures["spearman"] = float(ledger.spearman.mean(dtype=np.float64, where=ranked))
+        if (sampled := np.concatenate(ledger.resolutions)).size:
             figures["resolution"] = float(np.median(sampled))
             figures["coarsest_resolution"] = float(sampled.max())
         decided = self.rows_with_evidence()
-        total = len(dataset.rows) + len(dataset.missing)
+        total = len(ledger.verdict) - ledger.count(UNSCORED)
         coverage = Coverage(decided, total, self.settings.min_coverage, "rows")
         return AuditReport(
             tuple(results.values()),
@@ -81,115 +88,120 @@ class Reporting:
             bool(verdicts.interrupted),
             dataset=dataset,
             verdicts=verdicts,
-            row_statuses=statuses,
+            ledger=ledger,
+            ids=self.ids,
         )
-
-    def statuses(self) -> Ints:
-        return self.verdicts.row_statuses([prop.faithfulness for prop in self.task.props])
 
     def sample(self) -> dict[Trial, float]:
         """Rows, each with the number that it stands for. Wrong ones are in it however rare."""
-        statuses, features = self.statuses(), self.verdicts.scores.shape[1]
+        ledger, props, features = self.ledger, self.task.props, self.verdicts.scores.shape[1]
+        statuses = self.verdicts.row_statuses([prop.faithfulness for prop in props])
         statuses[list(self.verdicts.failures)] = SKIPPED
-        missing = (VIOLATED, UNDECIDED) if self.evaluator.claim.open else VIOLATED
+        missing = (VIOLATED, UNDECIDED) if self.evaluator.claim.open else (VIOLATED,)
         right, wrong = np.flatnonzero(statuses == HELD), np.flatnonzero(np.isin(statuses, missing))
+        malformed = np.count_nonzero(ledger.status[props.index(FINITE)] == VIOLATED)
+        all_right, all_wrong = ledger.count(HELD), ledger.count(*missing) - int(malformed)
         wrong_ones = sample_size(len(wrong), features, wrong=True)
         worst = wrong[:0]
         if wrong_ones > 1:
             worst = wrong[[self.verdicts.severity[:, wrong].max(axis=0).argmax()]]
         strata = (
-            (worst, len(worst)),
-            (np.setdiff1d(wrong, worst, assume_unique=True), wrong_ones - len(worst)),
-            (right, sample_size(len(right), features, wrong=False)),
+            (worst, 1, len(worst)),
+            (np.setdiff1d(wrong, worst), all_wrong - len(worst), wrong_ones - len(worst)),
+            (right, all_right, sample_size(all_right, features, wrong=False)),
         )
         return {
-            self.trial(row): len(rows) / size
-            for rows, size in strata
-            for row in np.random.default_rng(0).choice(rows, size, replace=False).tolist()
+            self.trial(row): total / size
+            for rows, total, size in strata
+            for row in scattered(rows, self.dataset.positions, size).tolist()
         }
 
     def rows_with_evidence(self) -> int:
-        status, informative = self.verdicts.status, evidential(self.task.props)
-        evident = np.isin(
-            status[[prop in informative for prop in self.task.props]], (HELD, VIOLATED)
-        )
-        return int((evident.any(axis=0) | (status == VIOLATED).any(axis=0)).sum())
+        status, informative = self.ledger.status, evidential(self.task.props)
+        held = status[[prop in informative for prop in self.task.props]] == HELD
+        return int(np.count_nonzero(held.any(axis=0) | (status == VIOLATED).any(axis=0)))
 
     def trial(self, row: int) -> Trial:
         explainer, proofs = self.evaluator.explainer, self.evaluator.proofs
-        return self.task.trial(self.dataset, self.verdicts, row, explainer, proofs)
+        trial = self.task.trial(self.dataset, self.verdicts, row, explainer, proofs)
+        return replace(trial, dataset=self.evaluator.dataset)
 
     def spread_trials(self, count: int) -> Iterator[Trial]:
         """Rows with valid scores, from all over the data."""
-        done = len(self.verdicts.labels)
-        rows = np.random.default_rng(0).choice(done, min(count, done), replace=False).tolist()
-        return (self.trial(row) for row in rows if row not in self.verdicts.failures)
+        return map(self.trial, self.spread_rows[:count].tolist())
 
-    def rows_with(self, index: int, status: int) -> Ints:
-        return np.flatnonzero(self.verdicts.status[index] == status)
-
-    def worst_first(self, index: int) -> list[int]:
-        violating = self.rows_with(index, VIOLATED)
-        severity = self.verdicts.severity[index, violating]
-        if len(violating) > _CONFIRMATIONS:
-            severe = severity >= np.partition(severity, -_CONFIRMATIONS)[-_CONFIRMATIONS]
-            violating, severity = violating[severe], severity[severe]
-        order = np.argsort(-severity, kind="stable")
-        return [int(row) for row in violating[order[:_CONFIRMATIONS]]]
+    @cached_property
+    def spread_rows(self) -> Ints:
+        valid = np.flatnonzero(with_scores(self.verdicts))
+        return scattered(valid, self.dataset.positions, max(FRESH_CASES, _FIGURE_ROWS))
 
     def confirmed(self, index: int) -> Tally:
         """With the worst row that the prover does not refute. Those that it does are corrected."""
         with suppress(ModelError):
             self.settle(index)
         tally = Tally(self.task.props[index])
-        for row in self.worst_first(index):
+        for row in worst_first(self.verdicts, index).tolist():
             outcome = tally.judge(self.trial(row))
             if tally.best:
                 break
             if outcome is not None and not (tally.prop.across_seeds and self.task.runner.varies):
-                self.verdicts.record(index, row, outcome)
+                self.correct(index, row, outcome)
         return Tally(tally.prop, best=tally.best, malformed=tally.malformed)
 
     def settle(self, index: int) -> None:
         prop = self.task.props[index]
         if Need.SLOPES not in prop.needs or self.verdicts.interrupted:
             return
-        unsettled = (self.verdicts.status[index] == UNDECIDED) | self.verdicts.kinked
-        for row in np.flatnonzero(unsettled).tolist():
+        for row in unsettled(self.verdicts, index).tolist():
             outcome = prop(self.trial(row))
             if outcome.unproved:
                 return  # The prover cannot read this model, or has no budget left.
-            self.verdicts.record(index, row, outcome)
+            self.correct(index, row, outcome)
+
+    def correct(self, index: int, row: int, outcome: Outcome) -> None:
+        rows = np.array([row])
+        before = self.verdicts.of_rows(rows)
+        self.verdicts.record(index, row, outcome)
+        self.ledger.enter(self.verdicts.of_rows(rows), self.dataset.positions[rows], before)
 
     def result(self, index: int, tally: Tally) -> Result:
-        verdicts, dataset = self.verdicts, self.dataset
-        totals = np.bincount(verdicts.status[index], minlength=len(STATUSES)).tolist()
-        counts = Counter(dict(zip(STATUSES, totals, strict=True)))
-        counts["skipped"] += len(dataset.missing)
+        verdicts, dataset, status = self.verdicts, self.dataset, self.ledger.status[index]
+        counts = Counter(
+            {name: int(np.count_nonzero(status == at)) for at, name in enumerate(STATUSES)}
+        )
+        counts["skipped"] += self.ledger.count(MISSING)
         counts["violated"] = counts["violated"] or int(tally.best is not None)
         reasons = Counter({key: n for key, n in verdicts.reasons[index].items() if counts[key[0]]})
-        others = chain(
-            map(self.trial, self.worst_first(index)[:4]), self.spread_trials(FRESH_CASES)
-        )
+        worst = worst_first(verdicts, index)[:4].tolist()
+        others = chain(map(self.trial, worst), self.spread_trials(FRESH_CASES))
         result = self.evaluator.result(replace(tally, counts=counts, reasons=reasons), others)
-        violating = self.rows_with(index, VIOLATED)
-        at_fault = verdicts.features_at_fault(verdicts.wrong[index, violating]).sum(axis=0)
-        shares = at_fault / max(counts.total() - counts["skipped"], 1)
+        shares = self.ledger.at_fault[index] / max(counts.total() - counts["skipped"], 1)
         return replace(
             result,
-            rows=dataset.positions[violating],
+            counterexample=result.counterexample and self.named(result.counterexample),
+            rows=np.flatnonzero(status == VIOLATED),
             by_feature=by_name(
                 self.evaluator.claim.players.names(dataset.domain.names), shares, dataset.model
             ),
             allowed_share=self.settings.max_violations,
         )
 
-    def failed(self, finite: Result, errors: list[int]) -> Result:
+    def named(self, example: Counterexample) -> Counterexample:
+        origin = example.case.origin
+        return (
+            replace(example, row_id=self.ids.listed([origin.row]))
+            if self.ids and origin
+            else example
+        )
+
+    def failed(self, finite: Result, row: int) -> Result:
         """One result carries the errors, and the others keep their verdicts on the other rows."""
-        first = self.verdicts.failures[errors[0]]
-        fault = Fault(self.trial(errors[0]).case, str(first), crash=isinstance(first, Crash))
+        first = self.verdicts.failures[row]
+        fault = Fault(self.trial(row).case, str(first), crash=isinstance(first, Crash))
         example = self.evaluator.result(Tally(FINITE, fault=fault), ()).counterexample
         assert example is not None
-        cost = f"This cost {listed_rows(self.dataset.positions[errors])}. The others were judged."
-        example = replace(example, caveats=(cost,))
+        errors = self.ledger.rows_with(ERROR)
+        named = f", with {self.ids.listed(errors)}" if self.ids else ""
+        cost = f"This cost {listed_rows(errors)}{named}. The others were judged."
+        example = replace(self.named(example), caveats=(cost,))
         return replace(finite, failed=True, reason=fault.message, counterexample=example)

@@ -1,16 +1,16 @@
 """Sending the rows through joblib, in chunks whose size never depends on the workers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from itertools import islice
-from typing import Any
+from functools import lru_cache, partial
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
 from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
@@ -21,6 +21,9 @@ from faithprop.judging.trial import Trial
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task, in_bulk, judge_rows
 from faithprop.settings import Settings
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 ROWS_ONE_BY_ONE = 16  # little to lose to an interruption, and worth sending to a worker
 ROWS_AT_ONCE = 4096  # a batch that JAX is compiled for, and that fits the cache
@@ -53,13 +56,11 @@ def _judge_all_rows(
 ) -> Verdicts:
     """If the run is cut short, the verdicts of the rows that were finished, marked as that."""
     jobs, progress = settings.jobs, settings.progress
-    if jobs == 0:
-        raise UsageError("jobs must be a number of processes, or -1 for all cores, not 0")
     at_once = scores is not None and all(map(in_bulk, task.props))
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)
     # Sampled truths take so long a row that they are better spread over the workers.
-    if at_once and any(prop.statement for prop in task.props):
+    if at_once and len(dataset.rows) and any(prop.statement for prop in task.props):
         at_once = dataset.domain.piecewise_constant or _is_in_bulk(task, dataset)
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
@@ -67,14 +68,7 @@ def _judge_all_rows(
         (dataset.rows[w], dataset.positions[w], None if scores is None else scores.of_rows(w))
         for w in windows
     )
-    results: Iterator[Verdicts]
-    if jobs == 1:
-        results = (_judge_chunk(task, dataset, *chunk) for chunk in chunks)
-    else:
-        shared = _packed(task, dataset)
-        results = _in_parallel(
-            jobs, (delayed(_judge_packed_chunk)(shared, *chunk) for chunk in chunks)
-        )
+    results = mapped(partial(_judge_chunk, task, emptied(dataset)), chunks, jobs, _CHUNKS_A_ROUND)
 
     none = np.empty((0, task.claim.players.count(dataset.rows.shape[1])))
     parts = [Verdicts.blank(none, dataset.positions[:0], len(task.props))]
@@ -87,12 +81,8 @@ def _judge_all_rows(
                 progress(f"{name}: auditing", done, total)
             if part.interrupted:
                 break
-    except KeyboardInterrupt:
-        pass
-    except (BrokenExecutor, ModelError) as error:
-        if isinstance(error, ModelError) and not done:
-            raise
-        cause = str(error) if isinstance(error, ModelError) else _DIED
+    except (KeyboardInterrupt, BrokenExecutor, ModelError) as error:
+        cause = cause_of(error, done)
     verdicts = Verdicts.joined(parts, None if scores is None else scores.scores)
     verdicts.ranks = None if scores is None else scores.ranks
     return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
@@ -105,41 +95,60 @@ def _is_in_bulk(task: Task, dataset: Dataset) -> bool:
     return False
 
 
-def _in_parallel(jobs: int, calls: Iterator[Any]) -> Iterator[Verdicts]:
-    """In rounds, since not every backend of joblib can hand results back one at a time."""
+def cause_of(error: BaseException, done: int) -> str:
+    """Why a run was cut short. A model that fails at once leaves nothing to report."""
+    if isinstance(error, ModelError) and not done:
+        raise error
+    if isinstance(error, KeyboardInterrupt):
+        return "it was interrupted"
+    return str(error) if isinstance(error, ModelError) else _DIED
+
+
+def emptied(dataset: Dataset) -> Dataset:
+    none = dataset.positions[:0]
+    return replace(dataset, rows=dataset.rows[:0].copy(), positions=none, missing=none, offset=None)
+
+
+def mapped(
+    function: Callable[[T], Iterable[R]], items: Iterable[T], jobs: int, a_round: int = 2
+) -> Iterator[R]:
+    """All that the function yields, in order. Each worker gets `a_round` items at a time.
+
+    It goes in rounds, since not every backend of joblib can hand results back one by one.
+    """
+    if jobs == 0:
+        raise UsageError("jobs must be a number of processes, or -1 for all cores, not 0")
+    if jobs == 1:
+        yield from chain.from_iterable(map(function, items))
+        return
+    shared = _packed(function)
+    calls = (delayed(_call_packed)(shared, item) for item in items)
     with Parallel(n_jobs=jobs, max_nbytes=None) as parallel:
-        while calls_now := list(islice(calls, _CHUNKS_A_ROUND * effective_n_jobs(jobs))):
-            yield from parallel(calls_now)
+        while calls_now := list(islice(calls, a_round * effective_n_jobs(jobs))):
+            yield from chain.from_iterable(parallel(calls_now))
 
 
 def _judge_chunk(
-    task: Task, dataset: Dataset, rows: Floats, positions: Ints, scores: Layer | None
-) -> Verdicts:
-    return judge_rows(task, replace(dataset, rows=rows, positions=positions), scores)
+    task: Task, dataset: Dataset, chunk: tuple[Floats, Ints, Layer | None]
+) -> Iterator[Verdicts]:
+    rows, positions, scores = chunk
+    yield judge_rows(task, replace(dataset, rows=rows, positions=positions), scores)
 
 
-def _packed(task: Task, dataset: Dataset) -> bytes:
-    """What all chunks share, as bytes, so that a worker unpacks and compiles the model once."""
-    none = dataset.positions[:0]
+def _packed(function: object) -> bytes:
+    """As bytes, so that a worker unpacks and compiles the model once."""
     try:
-        return bytes(
-            cloudpickle.dumps(
-                (task, replace(dataset, rows=dataset.rows[:0], positions=none, missing=none))
-            )
-        )
+        return bytes(cloudpickle.dumps(function))
     except Exception as error:
         raise UsageError(
             f"the explainer or the model cannot be sent to other processes ({error}). Use jobs=1."
         ) from error
 
 
-@lru_cache(maxsize=1)
-def _unpacked(shared: bytes) -> tuple[Task, Dataset]:
-    task, dataset = cloudpickle.loads(shared)
-    return task, dataset
+_unpacked = lru_cache(maxsize=1)(cloudpickle.loads)
 
 
-def _judge_packed_chunk(
-    shared: bytes, rows: Floats, positions: Ints, scores: Layer | None
-) -> Verdicts:
-    return _judge_chunk(*_unpacked(shared), rows, positions, scores)
+def _call_packed(shared: bytes, item: object) -> list[Any]:
+    # A scikit-learn pipeline would send its steps to the cluster, whose threads all wait for it.
+    with parallel_config("sequential"):
+        return list(_unpacked(shared)(item))

@@ -1,0 +1,62 @@
+"""All that an audit keeps of every row, which is about 20 bytes."""
+
+import numpy as np
+
+from faithprop.arrays import Ints
+from faithprop.judging.comparison import HELD, VIOLATED
+from faithprop.judging.outcome import STATUSES
+from faithprop.results.row_verdicts import Verdicts
+from faithprop.search.faults import FAULTS
+
+ROW_VERDICTS = (*STATUSES, "error", "missing", "unchecked", "unscored")
+ERROR, MISSING, UNCHECKED, UNSCORED = range(len(STATUSES), len(ROW_VERDICTS))
+
+
+class Ledger:
+    """Its arrays end in an axis of the rows of the data."""
+
+    def __init__(self, rows: int, informative: list[bool], scores: int) -> None:
+        """`informative` says of each property whether it can make a row held."""
+        self._informative = informative
+        self.verdict = np.full(rows, UNCHECKED, dtype=np.int8)
+        self.status = np.full((len(informative), rows), -1, dtype=np.int8)
+        """Under each property, as an index into `STATUSES`. -1 for a row that was not judged."""
+        self.label = np.zeros(rows, dtype=np.int32)
+        self.worst_feature = np.zeros(rows, dtype=np.int32)
+        self.severity, self.spearman = np.zeros((2, rows), dtype=np.float32)
+        self.at_fault = np.zeros((len(informative) + 1, scores), dtype=np.int64)
+        """For each property, and then for any, the number of rows in which each score fails."""
+        self.resolutions = [np.empty(0, dtype=np.float32)]
+        """Of the rows that held against a sampled truth."""
+
+    def enter(self, verdicts: Verdicts, positions: Ints, before: Verdicts | None = None) -> None:
+        """`before` is what was entered for these rows until now."""
+        at, statuses = positions[: len(verdicts.labels)], verdicts.row_statuses(self._informative)
+        errors = [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]
+        self.verdict[at], self.verdict[at[errors]] = statuses, ERROR
+        self.status[:, at], self.label[at] = verdicts.status, verdicts.labels
+        self.severity[at], self.spearman[at] = verdicts.severity.max(axis=0), verdicts.spearman
+        wrong = np.flatnonzero(statuses == VIOLATED)
+        self.worst_feature[at[wrong]] = verdicts.worst_feature[
+            verdicts.severity[:, wrong].argmax(axis=0), wrong
+        ]
+        self.at_fault += _at_fault(verdicts) - (_at_fault(before) if before else 0)
+        self.resolutions.append(verdicts.resolution[(verdicts.resolution > 0) & (statuses == HELD)])
+
+    @property
+    def judged(self) -> int:
+        return int(np.count_nonzero(self.status[0] >= 0))
+
+    def rows_with(self, verdict: int) -> Ints:
+        return np.flatnonzero(self.verdict == verdict)
+
+    def count(self, *verdicts: int) -> int:
+        return sum(int(np.count_nonzero(self.verdict == verdict)) for verdict in verdicts)
+
+
+def _at_fault(verdicts: Verdicts) -> Ints:
+    violated = verdicts.status == VIOLATED
+    rows = violated.any(axis=0)
+    each = verdicts.wrong[:, rows] * violated[:, rows, None]
+    packed = [*each, np.bitwise_or.reduce(each, axis=0)]
+    return np.array([verdicts.features_at_fault(bits).sum(axis=0) for bits in packed])
