@@ -11,13 +11,10 @@ import sys
 import threading
 import time
 
-_CHILD = "FAITHPROP_CHILD"
 _FINISHED = 100  # Added to a child's status, to tell it from an explainer's own `os._exit(0)`.
 
 
 def main() -> None:
-    if os.environ.pop(_CHILD, None):
-        sys.exit(_FINISHED + _work())
     status = _child()
     if status is None:
         print("The process died. Running again with the explainer isolated.", file=sys.stderr)
@@ -31,8 +28,10 @@ def main() -> None:
 
 def _child(*flags: str) -> int | None:
     """Its exit status, or None if it died."""
-    command, stopped = [sys.executable, *sys.orig_argv[1:], *flags], list[int]()
-    child = subprocess.Popen(command, env=os.environ | {_CHILD: "1"}, close_fds=False)
+    # Not this process's own command, which may be a script that only calls `main`.
+    program = f"import sys; sys.path[:] = {sys.path!a}; from faithprop.__main__ import work; work()"
+    command, stopped = [sys.executable, "-c", program, *sys.argv[1:], *flags], list[int]()
+    child = subprocess.Popen(command, close_fds=False)
 
     def pass_on(number: int, frame: object) -> None:
         stopped.append(number)
@@ -44,7 +43,7 @@ def _child(*flags: str) -> int | None:
     return status if status in range(3) else 2 if stopped else None
 
 
-def _work() -> int:
+def work() -> None:
     from faithprop.cli import app
 
     parent = os.getppid()
@@ -58,8 +57,7 @@ def _work() -> int:
     try:
         app(prog_name="faithprop")
     except SystemExit as end:
-        return {0: 0, 1: 1}.get(end.code or 0, 2)  # type: ignore[arg-type]
-    return 0
+        sys.exit(_FINISHED + {0: 0, 1: 1}.get(end.code or 0, 2))  # type: ignore[arg-type]
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ from .generated_cases import (
 from .networks import network_cases
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
 from .real_rows import cases_near, unusual_rows
-from .traits import Trait, trait_names, traits
+from .traits import Trait, of_features, trait_names, traits
 
 NAMED = {
     "default": cases,
@@ -73,6 +73,7 @@ __all__ = [
     "monotonic_models",
     "neighbourhoods",
     "network_cases",
+    "of_features",
     "polynomial_models",
     "reduced",
     "regression_cases",

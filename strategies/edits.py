@@ -1,4 +1,4 @@
-"""A generated model with one part of it taken away. A model that lacks the part is unchanged."""
+"""A generated model with one part taken away or added. Where that cannot be, it is unchanged."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -77,6 +77,27 @@ def without_hidden_layers(model: Generated) -> Generated:
         return model
     weights = reduce(np.matmul, model.weights)
     return replace(model, weights=(weights,), biases=model.biases[-1:], activation="identity")
+
+
+def deepened(model: Generated) -> Generated:
+    """With two more hidden layers, each of which passes on its input, mixed and shifted."""
+    if not isinstance(model, Network) or len(model.weights) == 1:
+        return model
+    *hidden, last = model.layers
+    units = np.eye(len(last[0]))
+    extra = units - np.roll(units, 1, axis=0) / 4, np.full(len(units), 0.2)
+    weights, biases = zip(*hidden, extra, extra, last, strict=True)
+    return replace(model, weights=weights, biases=biases)
+
+
+def widened(model: Generated, n_features: int) -> Generated:
+    """With further features in plain units, whose small weights all differ."""
+    if not isinstance(model, Network) or (more := n_features - model.n_features) <= 0:
+        return model
+    first, *rest = model.weights
+    extra = np.cos(np.outer(range(1, more + 1), range(1, first.shape[1] + 1))).round(3) / 5
+    offset, scale = np.append(model.offset, np.zeros(more)), np.append(model.scale, np.ones(more))
+    return replace(model, weights=(np.vstack([first, extra]), *rest), offset=offset, scale=scale)
 
 
 @_of_each_part

@@ -13,8 +13,8 @@ from faithprop.cases import Case
 from faithprop.models import Generated, Network
 from faithprop.models.generated.network import HEADS
 
-from . import families
-from .choices import Choices
+from . import edits, families
+from .choices import POSITIONS, Choices
 from .classifiers import Shape, models_with_inputs
 from .points import (
     KINK_MARGIN,
@@ -33,6 +33,8 @@ _NUDGE = 1e-5  # scales; short enough for a slope, and far above rounding
 # A case's seed also picks what only some explainers can tell apart, so that shrinking has no
 # further choices to try on all the others. Seed 0 is the plainest.
 _FIRST_WITH_REPEATS = 64  # of 100 seeds
+_LARGE, _DEEP, _WIDE = range(16, 20), range(20, 28), range(28, 36)
+_LARGE_ROWS, _WIDE_FEATURES = 300, 34  # past a batch of 256, and past the bits of an int32
 _WITH_THE_INPUT, _WITH_A_CONSTANT = range(36, 50), range(50, 64)
 _STYLES = (
     *[(head, "separate") for head in HEADS],
@@ -46,7 +48,7 @@ def cases(
     models: st.SearchStrategy[Generated] | None = None,
     *,
     backgrounds: Callable[[Generated], st.SearchStrategy[Floats]] | None = None,
-    rows: Sequence[int] = SAMPLE_ROWS,
+    rows: Sequence[int] | None = None,
     **shape: Unpack[Shape],
 ) -> st.SearchStrategy[Case]:
     """The slope suite's default: any differentiable model, away from kinks and saturation.
@@ -55,12 +57,15 @@ def cases(
     `backgrounds` is a strategy function such as `awkward_backgrounds`; without it, `rows` lists
     the background sizes to choose from.
     """
+    sizes = SAMPLE_ROWS if rows is None else rows
     if models is None:
-        return _cases(models_with_inputs(families.DIFFERENTIABLE, **shape), rows, backgrounds)
+        pairs = models_with_inputs(families.DIFFERENTIABLE, **shape)
+        wide = "max_features" not in shape
+        return _cases(pairs, sizes, backgrounds, large=rows is None, deep=True, wide=wide)
     if shape:
         raise InvalidArgument(f"pass {', '.join(shape)} to the model strategy instead")
     pairs = models.flatmap(lambda model: st.tuples(st.just(model), inputs(model)))
-    return _cases(pairs, rows, backgrounds)
+    return _cases(pairs, sizes, backgrounds)
 
 
 def mild_cases() -> st.SearchStrategy[Case]:
@@ -74,10 +79,11 @@ def monotonic_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
 
 
 def contribution_cases(**shape: Unpack[Shape]) -> st.SearchStrategy[Case]:
-    """The contribution suite's default: forests too, and backgrounds of 1 to 120 rows."""
+    """The contribution suite's default: forests too, and backgrounds of 1 to 300 rows."""
     shape.setdefault("max_features", _ENUMERABLE)
     kinds = [*families.DIFFERENTIABLE, *families.forests() * 2]
-    return _cases(models_with_inputs(kinds, **shape), _FEW_ROWS).map(_with_ties)
+    pairs = models_with_inputs(kinds, **shape)
+    return _cases(pairs, _FEW_ROWS, large=True, deep=True).map(_with_ties)
 
 
 def monotonic_contribution_cases() -> st.SearchStrategy[Case]:
@@ -142,12 +148,24 @@ def _cases(
     pairs: st.SearchStrategy[tuple[Generated, Floats]],
     rows: Sequence[int],
     backgrounds: Callable[[Generated], st.SearchStrategy[Floats]] | None = None,
+    *,
+    large: bool = False,
+    deep: bool = False,
+    wide: bool = False,
 ) -> st.SearchStrategy[Case]:
+    """The flags allow a few cases a large background, a deep network or a wide one."""
     # The picks of fixed number come first, so they keep their place when the model shrinks.
     parts = st.tuples(st.sampled_from([1, 0, 2, 3]), st.integers(0, 99), row_counts(rows), pairs)
 
     def build(drawn: tuple[int, int, int, tuple[Generated, Floats]]) -> Case:
         label, seed, count, (model, x) = drawn
+        if large and seed in _LARGE:
+            count = _LARGE_ROWS
+        if deep and seed in _DEEP:
+            model = edits.deepened(model)
+        if wide and seed in _WIDE:
+            model = edits.widened(model, _WIDE_FEATURES)
+            x = np.append(x, np.resize(POSITIONS[:7], model.n_features - len(x)))
         if isinstance(model, Network) and (model.head, model.activations) == _STYLES[0]:
             head, activations = _STYLES[seed % len(_STYLES)]
             model = replace(model, head=head, activations=activations)

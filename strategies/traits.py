@@ -6,6 +6,7 @@ only if the failure survives none of them, since any one may mend a case by acci
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,17 +80,19 @@ def _of_classes(case: Case) -> Iterator[Trait]:
         yield Trait("a class other than 1", replace(case, model=renumbered, label=1))
 
 
+def of_features(case: Case, features: list[int]) -> Case:
+    """The case without its other features, or the same case if its model needs them."""
+    model = _own_model(case)
+    narrow = model and edits.of_features(model, features)
+    if not narrow or narrow.n_features != len(features):
+        return case
+    return _recast(case, narrow, case.x[features], case.background[:, features])
+
+
 def _of_features(case: Case) -> Iterator[Trait]:
     if not (model := _own_model(case)):
         return
-
-    def keeping(features: list[int]) -> Case:
-        narrow = edits.of_features(model, features)
-        if narrow.n_features != len(features):
-            return case
-        return _recast(case, narrow, case.x[features], case.background[:, features])
-
-    every = list(range(case.n_features))
+    every, keeping = list(range(case.n_features)), partial(of_features, case)
     if len(every) > _FEW_FEATURES:
         for start in (0, (len(every) - _FEW_FEATURES) // 2, len(every) - _FEW_FEATURES):
             yield Trait("many features", keeping(every[start : start + _FEW_FEATURES]))

@@ -161,7 +161,7 @@ def permuted(evidence: Sequence[Evidence]) -> Cause | None:
 
 
 def _left_out(evidence: Evidence) -> Flags:
-    return (evidence.got == 0) & (np.abs(evidence.truth) > evidence.rounding)
+    return np.asarray((evidence.got == 0) & (np.abs(evidence.truth) > evidence.rounding))
 
 
 def axes_mixed_up(evidence: Sequence[Evidence]) -> Cause | None:

@@ -291,6 +291,8 @@ def _concluded(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) ->
 
 def _unconfirmed(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) -> Terms:
     terms, opened = best.rival, unstated - {"class"}
+    if "game" in opened and terms.dataset and terms.dataset.n_outputs > 2:
+        opened = set(unstated)  # With no true values, no other class could be ruled out.
     told = not terms.reading and not isinstance(terms.runner.function, ShapObject)
     if told and "game" not in opened:
         opened -= {"output"}  # A function is told it in its query.

@@ -33,6 +33,7 @@ _SHORT_FORMULA = 40  # characters, which few candidates undercut
 _CONFIRMATIONS = 8  # steps back along the way, in case the prover refutes the last
 _LONGER_FORMULA = 12  # characters that a step may add, on its way to something simpler
 _CRASH_COST = 8  # attempts, for one that may cost a new process
+_SPARE = 0.05  # of the budget, kept for dropping features one by one
 _VAIN_LEAPS = 20  # failed attempts to drop several features at once
 
 
@@ -106,7 +107,7 @@ class Shrinker:
             except FAULTS:
                 return False
 
-        steps, finished = self._steps(start.drawn, fails, self.budget - tried)
+        steps, finished = self._steps(prop, start.drawn, fails, self.budget - tried)
         for case in list({case.key: case for case in reversed(steps)}.values())[:_CONFIRMATIONS]:
             _, smaller = confirm(prop, prop.prepared(start.trial.on(case)))
             if smaller and smaller.rank[:2] >= start.rank[:2]:
@@ -125,19 +126,28 @@ class Shrinker:
                 faults[case.key] = again
             return case.key in faults
 
-        steps, _ = self._steps(
-            drawn, fails, self.budget // _CRASH_COST if fault.crash else self.budget
-        )
+        budget = self.budget // _CRASH_COST if fault.crash else self.budget
+        steps, _ = self._steps(prop, drawn, fails, budget)
         return faults.get(steps[-1].key, fault)
 
     def _steps(
-        self, start: Drawn, fails: Callable[[Case], bool], budget: int
+        self, prop: Property, start: Drawn, fails: Callable[[Case], bool], budget: int
     ) -> tuple[list[Case], bool]:
         descent = _Descent(complexity(start.case), fails, budget)
         # Each of Hypothesis's attempts would cost a fit, and most of them are no simpler.
         if start.case.recipe:
             return strategies.reduced(start.case, descent, lambda: descent.budget > 0)
-        return shrink(start, descent, lambda: descent.budget > 0)
+        steps, finished = shrink(start, descent, lambda: descent.budget > _SPARE * budget)
+        # Deleting a feature's choices also changes the others' weights, which can mend the case.
+        # Only a strategy of any width may be left so: the user's own may have its reasons.
+        if self.source.narrowed(prop, HAND_CHECKABLE) is not None:
+            for feature in reversed(range(steps[-1].n_features)):
+                if (width := steps[-1].n_features) > HAND_CHECKABLE and descent.budget > 0:
+                    kept = [each for each in range(width) if each != feature]
+                    narrower = strategies.of_features(steps[-1], kept)
+                    if narrower is not steps[-1] and descent(narrower):
+                        steps.append(narrower)
+        return steps, finished
 
     def _better_start(self, prop: Property, best: Finding) -> tuple[Finding, int]:
         """Trying the simplest cases first often beats shrinking a large one, or a faint one."""

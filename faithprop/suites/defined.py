@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from faithprop import strategies
 from faithprop.arrays import Floats
 from faithprop.cases.query import Explainer
 from faithprop.errors import FaithpropError, ModelError, Unsupported, UsageError
@@ -14,6 +15,8 @@ from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.truth.references import RowByRow
+
+_ENUMERABLE = 12
 
 
 class _ByExplainer(RowByRow):
@@ -37,13 +40,15 @@ def like_suite(name: str, definition: Explainer, like: Suite, axioms: Sequence[P
     if not callable(definition):
         raise UsageError(f"a definition is an explainer, not a {type(definition).__name__}")
     reference, noun = partial(_ByExplainer, definition), f"{name} score"
+    slopes = like.cases is strategies.cases
     return Suite(
         name,
         noun,
         reference,
         axioms,
         per_unit=like.per_unit,
-        cases=like.cases,
+        # A plain definition may enumerate coalitions, which the widest cases put out of reach.
+        cases=partial(like.cases, max_features=_ENUMERABLE) if slopes else like.cases,
         pairs=like.pairs,
         seeded=True,
         calls=lambda _: 0,

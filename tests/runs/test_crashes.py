@@ -76,6 +76,15 @@ def test_the_command_line_outlives_an_explainer_that_exits_with_success(tmp_path
     assert (run.returncode, report["error_rows"], report["results"][0]["held"]) == (2, [2], 2)
 
 
+def test_a_script_that_calls_the_command_runs_once():
+    script = (
+        "import runpy, sys; print('began'); sys.argv[1:] = ['--help']; "
+        "runpy.run_module('faithprop', run_name='__main__')"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (run.returncode, run.stdout.count("began"), run.stdout.count("Usage")) == (0, 1, 1)
+
+
 def test_ctrl_c_in_a_check_keeps_what_was_found(tmp_path):
     calls = iter(range(10))
 

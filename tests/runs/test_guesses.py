@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import shap
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import faithprop as fp
@@ -165,3 +166,12 @@ def test_help_shows_every_option_with_its_type():
         assert Settings.options(command).keys() <= parameters.keys()
         assert all(each.annotation is not each.empty for each in parameters.values())
         assert "tolerance: Relative" in function.__doc__
+
+
+def test_a_base_value_is_not_held_against_a_class_that_was_only_guessed():
+    fitted = LogisticRegression().fit(ROWS, np.arange(len(ROWS)) % 3)
+    chances = fitted.predict_proba(ROWS)[:, 1]
+    scores = np.outer(chances - 0.3, [0.5, 0.3, 0.2])
+    explanation = shap.Explanation(scores, np.full(len(ROWS), 0.3))
+    assert fp.audit(explanation, fitted, ROWS, output="probability").exit_code == 2
+    assert fp.audit(explanation, fitted, ROWS, output="probability", label=2).exit_code == 1

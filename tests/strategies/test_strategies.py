@@ -36,6 +36,27 @@ def test_default_cases_often_reach_where_bugs_hide(cases, trait):
     assert np.mean([trait(case) for case in cases]) >= 0.06
 
 
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        pytest.param(lambda q: len(q.x) > 32, id="wide"),
+        pytest.param(lambda q: len(q.background) > 256, id="large background"),
+        pytest.param(lambda q: len(getattr(q.estimator, "coefs_", ())) > 3, id="deep"),
+    ],
+)
+def test_a_default_check_meets_the_rarer_sizes(trigger):
+    def explainer(q):
+        return fp.explainers.gradient(q) * (-1 if trigger(q) else 1)
+
+    assert fp.check(explainer, properties="qualitative", shrink_budget=10).exit_code == 1
+
+
+def test_a_plain_reference_is_never_asked_about_more_features_than_it_can_enumerate():
+    widths = set()
+    fp.check(lambda q: q.x, reference=lambda q: widths.add(len(q.x)) or q.x)
+    assert max(widths) <= 12
+
+
 def test_default_cases_stay_where_a_verdict_is_possible(cases):
     for case in cases:
         assert (np.abs(case.background.mean(axis=0)) / case.background.std(axis=0) <= 1e6).all()

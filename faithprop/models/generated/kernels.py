@@ -1,7 +1,7 @@
 """The JAX form of generated models.
 
 Compiling costs as much as checking dozens of cases. So each family is one jitted function that
-takes the parameters as arguments, zero-padded to one shape that every generated model fits.
+takes the parameters as arguments, zero-padded to one shape that most generated models fit.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from faithprop.arrays import Floats, Ints
 from faithprop.models.batching import in_fixed_batches
 
-_FEATURES, _WIDTH, _TERMS = 16, 4, 32  # above what any strategy draws
+_FEATURES, _WIDTH, _TERMS = 16, 4, 32  # Only the widest cases have more features.
 
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "identity": lambda value: value,
