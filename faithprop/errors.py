@@ -64,3 +64,7 @@ def unquoted(message: str) -> str:
 
 def shortened(message: str) -> str:
     return message if len(message) <= _LONGEST_MESSAGE else f"{message[: _LONGEST_MESSAGE - 1]}…"
+
+
+class Unprovable(Exception):
+    """The prover cannot handle this model or input. The message is a short reason for users."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faithprop.arrays import Flags
+from faithprop.errors import Unprovable
 from faithprop.judging.comparison import (
     BLURRED,
     SKIPPED,
@@ -16,7 +17,6 @@ from faithprop.judging.comparison import (
 )
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.trial import Trial
-from faithprop.truth.prover import Unprovable
 from faithprop.truth.slopes.proofs import ProvedSlope
 
 Rule = Callable[[Comparison], FeatureVerdicts]

@@ -6,13 +6,12 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
-from faithprop.errors import quoted
+from faithprop.errors import Unprovable, quoted
 from faithprop.judging.by_slopes import INCONCLUSIVE, BySlopes
 from faithprop.judging.comparison import NOT_FINITE
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.trial import Trial
 from faithprop.properties import slope
-from faithprop.truth.prover import Unprovable
 from faithprop.truth.slopes.ladder import along_axes
 from faithprop.truth.slopes.tolerance import FLOOR
 

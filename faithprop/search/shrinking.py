@@ -33,7 +33,6 @@ _SHORT_FORMULA = 40  # characters, which few candidates undercut
 _CONFIRMATIONS = 8  # steps back along the way, in case the prover refutes the last
 _LONGER_FORMULA = 12  # characters that a step may add, on its way to something simpler
 _CRASH_COST = 8  # attempts, for one that may cost a new process
-_SPARE = 0.05  # of the budget, kept for dropping features one by one
 _VAIN_LEAPS = 20  # failed attempts to drop several features at once
 
 
@@ -137,17 +136,22 @@ class Shrinker:
         # Each of Hypothesis's attempts would cost a fit, and most of them are no simpler.
         if start.case.recipe:
             return strategies.reduced(start.case, descent, lambda: descent.budget > 0)
-        steps, finished = shrink(start, descent, lambda: descent.budget > _SPARE * budget)
+        spare = min(descent.size[0], budget // 4)
+        steps, finished = shrink(start, descent, lambda: descent.budget > spare)
         # Deleting a feature's choices also changes the others' weights, which can mend the case.
-        # Only a strategy of any width may be left so: the user's own may have its reasons.
-        if self.source.narrowed(prop, HAND_CHECKABLE) is not None:
-            for feature in reversed(range(steps[-1].n_features)):
-                if (width := steps[-1].n_features) > HAND_CHECKABLE and descent.budget > 0:
-                    kept = [each for each in range(width) if each != feature]
-                    narrower = strategies.of_features(steps[-1], kept)
-                    if narrower is not steps[-1] and descent(narrower):
-                        steps.append(narrower)
+        for feature in reversed(range(complexity(steps[-1])[0])):
+            width = steps[-1].n_features
+            if descent.budget > 0 and width > HAND_CHECKABLE and self._draws_fewer(prop, width):
+                kept = [each for each in range(width) if each != feature]
+                narrower = strategies.of_features(steps[-1], kept)
+                if narrower is not steps[-1] and descent(narrower):
+                    steps.append(narrower)
         return steps, finished
+
+    def _draws_fewer(self, prop: Property, features: int) -> bool:
+        """A strategy that keeps to some width may have its reasons."""
+        of_any_width = self.source.narrowed(prop, features) is not None
+        return of_any_width or self._simplest_first[0].case.n_features < features
 
     def _better_start(self, prop: Property, best: Finding) -> tuple[Finding, int]:
         """Trying the simplest cases first often beats shrinking a large one, or a faint one."""

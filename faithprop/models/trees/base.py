@@ -54,11 +54,6 @@ class TreeModel(ABC):
         """The library's own object, from a file that it `wrote`."""
         raise NotImplementedError
 
-    @staticmethod
-    def stored_name(column: str) -> str:
-        """What `feature_names` calls the column of this name."""
-        return column
-
     @abstractmethod
     def margins(self, table: Table) -> Floats:
         """Raw scores, `(n, outputs)`. Two classes mostly share one output, the second's."""

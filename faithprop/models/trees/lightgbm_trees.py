@@ -73,10 +73,6 @@ class LightGBMTrees(TreeModel):
             raise ModelError(f"the file is cut short, before the end of its {last}")
         return lightgbm.Booster(model_str=text)
 
-    @staticmethod
-    def stored_name(column: str) -> str:
-        return column.replace(" ", "_")
-
     def margins(self, table: Table) -> Floats:
         return as_columns(self.model.predict(table, raw_score=True))
 

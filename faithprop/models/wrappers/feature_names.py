@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.pipeline import FeatureUnion, Pipeline
-
-from faithprop.models.wrappers.scikit_steps import steps_of
+from faithprop.models.trees.base import made_by
+from faithprop.models.wrappers.scikit_steps import is_pipeline, steps_of
 
 # The attributes of scikit-learn, CatBoost and LightGBM, with the names that the last two put in
 # them when they are fitted on an array.
@@ -30,7 +29,7 @@ def levels_within(estimator: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:
     """The columns that some part encodes, by name, with the levels that it has seen."""
     for part in _parts(estimator):
         # An encoder behind an imputer has no names of its own.
-        for step in [step for _, step in part.steps] if isinstance(part, Pipeline) else [part]:
+        for step in [step for _, step in part.steps] if is_pipeline(part) else [part]:
             levels = getattr(step, "categories_", None)
             if isinstance(levels, list):
                 names = _own_names(step) or input_names(part) or ()
@@ -61,9 +60,9 @@ def _own_names(estimator: Any) -> list[str] | None:
 
 def _fed(estimator: Any) -> list[Any]:
     """The parts that get the estimator's input as it is."""
-    if isinstance(estimator, Pipeline):
+    if is_pipeline(estimator):
         return steps_of(estimator)[:1]
-    if isinstance(estimator, FeatureUnion):
+    if made_by(estimator, "sklearn", "FeatureUnion"):
         return [part for _, part in estimator.transformer_list]
     for attribute in _WRAPPED:
         if (inner := getattr(estimator, attribute, None)) is not None:

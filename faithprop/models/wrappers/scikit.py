@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 from xxhash import xxh3_128_digest
 
@@ -27,7 +26,14 @@ from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
 from faithprop.models.wrappers.scikit_linear import coefficients_of, linear_predictor
 from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
-from faithprop.models.wrappers.scikit_steps import as_frame, dense, models_inside, steps_of, through
+from faithprop.models.wrappers.scikit_steps import (
+    as_frame,
+    dense,
+    is_pipeline,
+    models_inside,
+    steps_of,
+    through,
+)
 from faithprop.models.wrappers.stand_in import agree
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
@@ -273,7 +279,7 @@ class ScikitNetwork(ScikitModel):
 
     @property
     def estimator(self) -> Any:
-        return self._network.estimator if isinstance(self._estimator, Pipeline) else self._estimator
+        return self._network.estimator if is_pipeline(self._estimator) else self._estimator
 
 
 def wrap(estimator: Any) -> Model:

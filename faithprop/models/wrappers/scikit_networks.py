@@ -4,47 +4,49 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import linear_model, preprocessing
-from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from faithprop.arrays import Floats
 from faithprop.models.generated.network import Network
 
-# Each scaler as the (offset, scale) of z = (x − offset) / scale. Types match exactly, because a
-# subclass may do anything.
-_AFFINE: dict[type, Callable[[Any], tuple[Any, Any]]] = {
-    preprocessing.StandardScaler: lambda step: (
+# Each scaler as the (offset, scale) of z = (x − offset) / scale.
+_AFFINE: dict[str | None, Callable[[Any], tuple[Any, Any]]] = {
+    "StandardScaler": lambda step: (
         step.mean_ if step.with_mean else 0,
         step.scale_ if step.with_std else 1,
     ),
-    preprocessing.RobustScaler: lambda step: (
+    "RobustScaler": lambda step: (
         step.center_ if step.with_centering else 0,
         step.scale_ if step.with_scaling else 1,
     ),
-    preprocessing.MinMaxScaler: lambda step: (
+    "MinMaxScaler": lambda step: (
         -step.min_ / step.scale_.astype(np.float64),
         1 / step.scale_.astype(np.float64),
     ),
-    preprocessing.MaxAbsScaler: lambda step: (0, step.scale_),
+    "MaxAbsScaler": lambda step: (0, step.scale_),
 }
+
+
+def _kind(step: Any) -> str | None:
+    """The name of scikit-learn's own class. A subclass has none, because it may do anything."""
+    return type(step).__name__ if type(step).__module__.startswith("sklearn.") else None
 
 
 def network_of(steps: Sequence[Any], *, regression: bool) -> Network | None:
     *scalers, last = steps
-    linear = type(last).__module__.startswith(linear_model.__name__)
+    linear = type(last).__module__.startswith("sklearn.linear_model")
     if linear and type(getattr(last, "coef_", None)) is np.ndarray:
         # One with another link, as a Poisson regression has, will not agree with its network.
         matrix = np.atleast_2d(last.coef_).T
         weights, biases = [matrix], [np.broadcast_to(last.intercept_, matrix.shape[1])]
-    elif type(last) in (MLPClassifier, MLPRegressor):
+    elif _kind(last) in ("MLPClassifier", "MLPRegressor"):
         weights, biases = list(last.coefs_), list(last.intercepts_)
     else:
         return None
     offset, scale = np.zeros(len(weights[0])), np.ones(len(weights[0]))
     for scaler in scalers:
-        if type(scaler) not in _AFFINE or getattr(scaler, "clip", False):
+        if _kind(scaler) not in _AFFINE or getattr(scaler, "clip", False):
             return None
-        next_offset, next_scale = _AFFINE[type(scaler)](scaler)
+        next_offset, next_scale = _AFFINE[_kind(scaler)](scaler)
         offset, scale = offset + scale * next_offset, scale * next_scale
     if len(biases[-1]) > 1 and not regression:
         last_weights, last_biases = weights[-1].astype(np.float64), biases[-1].astype(np.float64)

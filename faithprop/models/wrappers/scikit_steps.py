@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.pipeline import Pipeline, make_pipeline
 
 from faithprop.models.trees.base import made_by, thawed
+
+
+def is_pipeline(estimator: Any) -> bool:
+    """By name, since importing the class takes longer than a small audit."""
+    return made_by(estimator, "sklearn", "Pipeline")
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -20,7 +24,7 @@ def steps_of(estimator: Any) -> list[Any]:
     estimator = thawed(estimator)
     if made_by(estimator, "sklearn", "BaseSearchCV") and hasattr(estimator, "best_estimator_"):
         return steps_of(estimator.best_estimator_)
-    if not isinstance(estimator, Pipeline):
+    if not is_pipeline(estimator):
         return [estimator]
     present = (step for _, step in estimator.steps if step not in (None, "passthrough"))
     return [
@@ -35,7 +39,11 @@ def models_inside(steps: Sequence[Any]) -> list[Any]:
         inner = [last.regressor_]
     else:
         inner = [each.estimator for each in getattr(last, "calibrated_classifiers_", ())]
-    return [make_pipeline(*before, each) if before else each for each in inner]
+    if not before:
+        return inner
+    from sklearn.pipeline import make_pipeline
+
+    return [make_pipeline(*before, each) for each in inner]
 
 
 def through(steps: Sequence[Any], table: Any, last: Callable[[Any], Any] | None = None) -> Any:

@@ -5,8 +5,7 @@ evaluates that graph along a line as a Taylor series of balls, and `restriction`
 with exact rationals. `germs` and `certificates` draw the conclusions.
 """
 
-from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.germs import Germ
 from faithprop.truth.prover.prover import Prover
 
-__all__ = ["Germ", "Prover", "Unprovable"]
+__all__ = ["Germ", "Prover"]

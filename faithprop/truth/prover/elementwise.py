@@ -8,10 +8,10 @@ import numpy as np
 from flint import fmpq
 from jax import lax
 
+from faithprop.errors import Unprovable
 from faithprop.truth.prover import branches, rewrites
 from faithprop.truth.prover.algebra import apply, multiply, negate, power, subtract
 from faithprop.truth.prover.branches import at_least, equal, greater, opposite, select
-from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.functions import FUNCTIONS
 from faithprop.truth.prover.graph import HALF, ONE, ZERO, Expr, Node
 from faithprop.truth.prover.tensors import Rule, Tensor, each

@@ -10,9 +10,9 @@ import numpy as np
 from flint import fmpq
 from jax.lax import GatherScatterMode
 
+from faithprop.errors import Unprovable
 from faithprop.truth.prover.algebra import add, multiply, subtract
 from faithprop.truth.prover.branches import clamp, equal, maximum, minimum, select
-from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.graph import NAN, ONE, ZERO, Expr, Node
 from faithprop.truth.prover.tensors import Rule, Tensor, constant, from_list
 

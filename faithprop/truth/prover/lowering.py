@@ -7,9 +7,9 @@ import jax
 import numpy as np
 from jax.extend.core import Literal
 
+from faithprop.errors import Unprovable
 from faithprop.truth.prover import elementwise, indexing, integers, layout, reductions
 from faithprop.truth.prover.branches import select
-from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.graph import Expr, Node, variable
 from faithprop.truth.prover.tensors import Rule, Tensor, constant, each, from_list
 

@@ -8,11 +8,11 @@ import numpy as np
 from flint import arb
 
 from faithprop.arrays import Floats
+from faithprop.errors import Unprovable
 from faithprop.truth.prover import graph, lowering, rewrites
 from faithprop.truth.prover.balls import float_bounds, is_finite, precision, sign_of
 from faithprop.truth.prover.certificates import keeps_direction
 from faithprop.truth.prover.cost import operations
-from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.expansion import Expansion
 from faithprop.truth.prover.germs import Germ, find_germ
 from faithprop.truth.prover.line import Line, difference, is_constant_between

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from faithprop.errors import Unprovable
 from faithprop.truth.prover import rewrites
 from faithprop.truth.prover.algebra import add, apply, dot, multiply, negate
 from faithprop.truth.prover.branches import either, greater, maximum, minimum, select
-from faithprop.truth.prover.errors import Unprovable
 from faithprop.truth.prover.graph import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr
 from faithprop.truth.prover.tensors import Rule, Tensor, from_list
 

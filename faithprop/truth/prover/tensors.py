@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from faithprop.truth.prover.errors import Unprovable
+from faithprop.errors import Unprovable
 from faithprop.truth.prover.graph import Expr, exact
 
 Tensor: TypeAlias = NDArray[np.object_]

@@ -1,16 +1,21 @@
 """Putting the prover's findings in the form of measured ones, within a budget."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.errors import Unsupported
+from faithprop.errors import Unprovable, Unsupported
 from faithprop.models.wrappers.stand_in import AGREEMENT
-from faithprop.truth.prover import Prover, Unprovable
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.proposals import slopes_at
+
+if TYPE_CHECKING:
+    from faithprop.truth.prover import Prover
 
 _SETTLING_BUDGET = 40_000_000  # operations; some seconds of ball arithmetic
 _LEAST_COST = 4_000  # what a pass over the smallest model is worth, for its overhead
@@ -63,6 +68,8 @@ class Proofs:
         return prover
 
     def _traced(self, case: Case) -> Prover:
+        from faithprop.truth.prover import Prover  # with JAX, which an audit of trees never needs
+
         if case.model.large:
             raise Unprovable("the model is too large for the prover")
         key = case.model, case.label, case.output

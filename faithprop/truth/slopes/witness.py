@@ -7,7 +7,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.truth.prover import Unprovable
+from faithprop.errors import Unprovable
 from faithprop.truth.slopes.proofs import Proofs, open_sides
 
 _RADII = [mantissa * 10.0**-power for power in range(1, 11) for mantissa in (5, 2, 1)]

@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 from faithprop.errors import ModelError, Unsupported
+from faithprop.models.names import loosely
 from faithprop.models.trees import agreement, cuts, tree_model
 
 FLOATS = np.array([True, True, False, True, False, True])
@@ -120,7 +121,7 @@ def test_names_classes_and_levels():
     labels = np.where(signal > 1, "yes", "no")
     model = tree_model(lightgbm.LGBMClassifier(n_estimators=1, verbose=-1).fit(frame, labels))
     assert model.classes == ("no", "yes")
-    assert model.feature_names == tuple(map(model.stored_name, frame.columns))
+    assert [*map(loosely, model.feature_names)] == [*map(loosely, frame.columns)]
     assert model.categories == {2: tuple(frame["town"].cat.categories)}
 
 

@@ -10,7 +10,8 @@ from flint import ctx
 from jax import lax
 from jax.nn import relu, sigmoid, softmax
 
-from faithprop.truth.prover import Germ, Prover, Unprovable
+from faithprop.errors import Unprovable
+from faithprop.truth.prover import Germ, Prover
 
 INF = math.inf
 
