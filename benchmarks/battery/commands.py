@@ -28,12 +28,12 @@ class Verdict(NamedTuple):
 
 def audit(scenario, given, changed):
     for each in (given, changed):
-        report = fp.audit(each, scenario.fitted.model, scenario.fitted.data, **scenario.options)
+        report = fp.audit(each, scenario.fitted.model, scenario.data, **scenario.options)
         yield Verdict.of(report, report.results)
 
 
 def _checked(scenario, given, **options):
-    inputs = {"model": scenario.fitted.model, "data": scenario.fitted.data}
+    inputs = {"model": scenario.fitted.model, "data": scenario.data}
     return fp.check(given, **inputs, **scenario.options, **_SMALL, **options)
 
 
@@ -50,7 +50,7 @@ def replay(scenario, given, changed):
     ):
         yield from check(scenario, given, changed)
         return
-    inputs = {"model": scenario.fitted.model, "data": scenario.fitted.data}
+    inputs = {"model": scenario.fitted.model, "data": scenario.data}
     for each in (given, changed):
         report = fp.replay(files[0], each, **inputs, background=scenario.options.get("background"))
         yield Verdict.of(report, [report.result])

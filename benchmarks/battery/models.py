@@ -6,14 +6,24 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from sklearn import base
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import BaggingClassifier, BaggingRegressor, VotingClassifier, VotingRegressor
+from sklearn.ensemble import (
+    BaggingClassifier,
+    BaggingRegressor,
+    IsolationForest,
+    VotingClassifier,
+    VotingRegressor,
+)
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import PoissonRegressor
 from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -54,9 +64,30 @@ _ESTIMATORS = {
     "lightgbm.LGBMRegressor": _LIGHT,
     "lightgbm.LGBMClassifier": _LIGHT,
     "catboost.CatBoostRegressor": {"iterations": 6, "depth": 3, **_QUIET},
+    "sklearn.linear_model.PoissonRegressor": {},
+    "sklearn.ensemble.IsolationForest": {"n_estimators": 3, "max_samples": 32, "random_state": 0},
+    "benchmarks.battery.models.ConvolutionalClassifier": {},
 }
 ESTIMATORS = [name for name in _ESTIMATORS if find_spec(name.partition(".")[0])]
-SMOOTH = ESTIMATORS[5:10]
+SMOOTH = [*ESTIMATORS[5:10], ESTIMATORS[-3], ESTIMATORS[-1]]
+OFFSET = np.linspace(-1, 1, 12)
+_LEVELS = ["pay", "debt"]
+
+
+class ConvolutionalClassifier:
+    """Untrained, on sequences of three steps and one channel."""
+
+    def fit(self, rows, target):
+        self.head = np.random.default_rng(0).normal(size=(4, target.max() + 1))
+        return self
+
+    def logits(self, x, xp=jnp):
+        windows = xp.stack([x[..., :2, 0], x[..., 1:, 0]], axis=-2)
+        hidden = xp.tanh(windows @ np.array([[0.6, -0.3], [0.4, 0.5]]))
+        return hidden.reshape(*x.shape[:-2], 4) @ self.head
+
+    def predict_proba(self, table):
+        return softmax(self.logits(np.asarray(table)[..., None], np), axis=1)
 
 
 class OwnPipeline(Pipeline):
@@ -83,7 +114,22 @@ WRAPPERS = {
     )(estimator, 2, max_features=2, random_state=0),
     "frozen": lambda estimator: estimator,
     "black box": lambda estimator: estimator,
+    "several targets": MultiOutputRegressor,
+    "offset": lambda estimator: estimator,
+    "categories": lambda estimator: estimator.set_params(cat_features=_LEVELS, iterations=20),
 }
+
+
+def wrappers_of(estimator):
+    if estimator.endswith(("IsolationForest", "ConvolutionalClassifier")):
+        return ["bare"]
+    allowed = {
+        "calibrated": is_classifier(estimator),
+        "several targets": not is_classifier(estimator),
+        "offset": estimator.endswith(("Ridge", "PoissonRegressor", "LGBMRegressor")),
+    }
+    own = ["categories"] * 5 if estimator.startswith("catboost") else []
+    return own + [each for each in list(WRAPPERS)[:-1] if allowed.get(each, True)]
 
 
 def is_classifier(estimator):
@@ -102,6 +148,14 @@ class Fitted:
     data: pd.DataFrame
     background: pd.DataFrame
     classes: int
+
+    def table(self, rows):
+        return frame(rows).astype(self.data.dtypes)
+
+    def shaped(self, table):
+        """The rows as faithprop is given them."""
+        network = isinstance(self.whole, ConvolutionalClassifier)
+        return table.to_numpy()[..., None] if network else table
 
     @property
     def last_step(self):
@@ -123,9 +177,14 @@ class Fitted:
 
         @cache
         def of_bytes(content):
-            table = frame(np.frombuffer(content).reshape(-1, len(NAMES)))
-            if name == "prediction":
-                return np.asarray(self.whole.predict(table), dtype=float)
+            table = self.table(np.frombuffer(content).reshape(-1, len(NAMES)))
+            if isinstance(self.whole, IsolationForest):
+                return self.whole.decision_function(table)
+            if not self.classes:
+                values = np.asarray(self.whole.predict(table), dtype=float)
+                if name == "margin" and isinstance(self.last_step, PoissonRegressor):
+                    return np.log(values)
+                return values[:, label] if values.ndim == 2 else values
             chances = self.whole.predict_proba(table)[:, label].astype(float)
             return chances if name == "probability" else np.log(chances / (1 - chances))
 
@@ -140,7 +199,13 @@ def fitted(estimator, wrapper, classes, seed):
     if classes:
         target = np.searchsorted(np.quantile(target, np.arange(1, classes) / classes), target)
     rows = frame((plain * [1, 2, 0.5] + [0, 1, -1]).round(3))
+    if wrapper == "categories":
+        rows[_LEVELS] = (plain[:, [0, 2]] * 1.5).round().astype(int)
     module, _, name = estimator.rpartition(".")
+    if name == "PoissonRegressor":
+        target = np.exp(target / 4)
+    if wrapper == "several targets":
+        target = np.c_[target[::-1], target]
     bare = getattr(import_module(module), name)(**_ESTIMATORS[estimator])
     model = whole = WRAPPERS[wrapper](bare).fit(rows, target)
     if wrapper == "frozen":
@@ -148,4 +213,6 @@ def fitted(estimator, wrapper, classes, seed):
     if wrapper == "black box":
         predict = whole.predict_proba if classes else whole.predict
         model = fp.Model.from_predict(lambda at: predict(frame(at)), feature_names=NAMES)
+    if isinstance(whole, ConvolutionalClassifier):
+        model = fp.Model.from_jax(whole.logits, logits=True)
     return Fitted(model, whole, rows[:12], rows[-4:].reset_index(drop=True), classes)

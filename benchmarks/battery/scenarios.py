@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from zlib import crc32
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from benchmarks import definitions
 from benchmarks.battery import models
-from benchmarks.battery.models import NAMES, frame
+from benchmarks.battery.models import NAMES, OFFSET
 
 _HIERARCHY = [[0, 2], [1]]
 _OF_ANY_MODEL = {
@@ -36,6 +37,7 @@ _SUITES = {
 }
 _OF_SHAP = ("tree-paths", "tree-background", "saabas")
 _WITHOUT_A_GAME = ("slope", "input-x-gradient", "smoothgrad")
+_LOANS = [f"{number:04}" for number in range(70, 82)]
 CALLED = ("function", "bound function", "shap explainer")
 
 CHANGES = {
@@ -70,15 +72,31 @@ class Scenario:
     @property
     def options(self):
         options = {"suite": _SUITES.get(self.method, self.method), "output": self.output}
-        if self.classes:
+        if self.classes or self.wrapper == "several targets":
             options["label"] = 1
+        if self.wrapper == "offset":
+            options["offset"] = OFFSET
+        if self.form == "by id":
+            options["id"] = "loan"
         if self.method in ("tree-paths", "saabas"):
             options["game"] = "tree-paths"
         elif self.method not in _WITHOUT_A_GAME:
-            options["background"] = self.fitted.background
+            options["background"] = self.fitted.shaped(self.fitted.background)
         if self.form == "top-k":
             options["top_k"] = 2
         return {key: value for key, value in options.items() if key not in self.unstated}
+
+    @property
+    def data(self):
+        data = self.fitted.data
+        if self.form == "by id":
+            return data.assign(loan=_LOANS)
+        if self.form == "parquet folder":
+            Path("rows").mkdir(exist_ok=True)
+            for part in range(2):
+                data[6 * part : 6 * part + 6].to_parquet(f"rows/{part}.parquet", index=False)
+            return "rows"
+        return self.fitted.shaped(data)
 
     def given(self, change=lambda scores: scores):
         """The explanation in its form, after `change`."""
@@ -88,11 +106,9 @@ class Scenario:
             return partial(explainer, approximate=True) if self.method == "saabas" else explainer
         if self.form == "function":
             define = (_OF_ANY_MODEL | _OF_SMOOTH_MODELS)[self.method]
-            return lambda q: change(
-                define(self.fitted.output(q.output, q.label), q.x, q.background)
-            )
+            return lambda q: change(define(self.fitted.output(q.output, q.label), *_own_values(q)))
         if self.form == "bound function":
-            return lambda q: change(right(tuple(q.x)))
+            return lambda q: change(right(tuple(_own_values(q)[0])))
         scores = change(self.right_scores)
         if self.form == "explanation":
             return shap.Explanation(scores, np.full(len(data), self.base))
@@ -105,6 +121,10 @@ class Scenario:
             codes = {f"reason_{n}": np.array(NAMES)[at] for n, at in enumerate(strongest, 1)}
             codes |= {f"score_{n}": scores[range(len(at)), at] for n, at in enumerate(strongest, 1)}
             return pd.DataFrame(codes)
+        if self.form == "by id":
+            return (
+                pd.DataFrame(scores, columns=NAMES).add_prefix("shap_").assign(loan=_LOANS)[:0:-1]
+            )
         if self.form == "file":
             path = f"{crc32(scores.tobytes())}.csv"
             pd.DataFrame(scores, columns=NAMES).iloc[:, ::-1].to_csv(path, index=False)
@@ -118,15 +138,25 @@ class Scenario:
 
     @property
     def base(self):
+        offset = OFFSET if self.wrapper == "offset" else 0
         if self.method in _OF_SHAP:
-            return np.ravel(_tree_explainer(self.fitted, self.method).expected_value)[:2][-1]
-        return self.fitted.output(self.output, 1)(self.fitted.background).mean()
+            bases = _tree_explainer(self.fitted, self.method).expected_value
+            return offset + np.ravel(bases)[:2][-1]
+        return offset + self.fitted.output(self.output, 1)(self.fitted.background).mean()
+
+
+def _own_values(q):
+    """The input and the background. `q.x` would hold a category's code."""
+    return q.flat.frame.to_numpy(float)[0], q.flat.background_frame.to_numpy(float)
 
 
 @cache
 def _tree_explainer(fitted, method):
     rows = fitted.inside(fitted.background) if method == "tree-background" else None
-    return shap.TreeExplainer(fitted.last_step, rows)
+    explainer = shap.TreeExplainer(fitted.last_step, rows)
+    # For CatBoost, it learns its base value in its first call.
+    explainer.shap_values(fitted.inside(fitted.data[:1]), check_additivity=False)
+    return explainer
 
 
 def _changed(explainer, fitted, change):
@@ -150,7 +180,8 @@ def _right(fitted, method, output, row):
         define = (_OF_ANY_MODEL | _OF_SMOOTH_MODELS)[method]
         return define(fitted.output(output, 1), np.array(row), fitted.background.to_numpy())
     options = {"check_additivity": False, "approximate": method == "saabas"}
-    values = _tree_explainer(fitted, method).shap_values(fitted.inside(frame([row])), **options)[0]
+    table = fitted.inside(fitted.table([row]))
+    values = _tree_explainer(fitted, method).shap_values(table, **options)[0]
     values = values[:, 1] if values.ndim == 2 else values
     return values[fitted.order]
 
@@ -163,9 +194,15 @@ def scenarios(draw):
     estimator = pick(models.ESTIMATORS)
     classifier, smooth = models.is_classifier(estimator), estimator in models.SMOOTH
     classes = pick([2] if "GradientBoosting" in estimator else [2, 3]) if classifier else 0
-    wrapper = pick(each for each in models.WRAPPERS if classifier or each != "calibrated")
+    wrapper = pick(models.wrappers_of(estimator))
     methods = [*_OF_ANY_MODEL, "shapley", *(_OF_SMOOTH_MODELS if smooth else ())]
-    if not smooth and wrapper not in ("calibrated", "voting", "bagged", "black box"):
+    if not smooth and wrapper not in (
+        "calibrated",
+        "voting",
+        "bagged",
+        "black box",
+        "several targets",
+    ):
         methods += ["tree-paths", "tree-paths"]
         # shap reads other libraries' trees with faults of its own, which docs/libraries.md lists.
         methods += ["tree-background", "saabas"] if estimator.startswith("sklearn") else []
@@ -174,17 +211,28 @@ def scenarios(draw):
     if method in _OF_SHAP and not averaged:
         outputs = ["margin"]
     output = pick(outputs) if classifier else "prediction"
+    bare = wrapper in ("bare", "scaled", "subclass", "reordered", "frozen")
+    if wrapper == "offset" or ("Isolation" in estimator and method in _OF_SHAP):
+        output = "margin"
+    elif "Poisson" in estimator and bare:
+        output = pick(["prediction", "margin"])
 
     forms = ["array", "bound function", "shap explainer" if method in _OF_SHAP else "function"]
     if method != "interactions":
-        forms += ["frame", "file"]
+        forms += ["frame", "file", "by id", "parquet folder"]
     if method not in ("interactions", *_WITHOUT_A_GAME):
         forms += ["explanation", "with bases", "top-k", "reason codes"]
-    form = pick(forms)
+    network = "Convolutional" in estimator
+    form = pick(
+        forms[:3] if network else [f for f in forms if wrapper != "offset" or f not in CALLED]
+    )
     # Slopes have defaults, and a function is told what is left out, so neither is inferred.
     told = method == "slope" or form == "bound function"
     optional = ["game", "background"] if told else ["game", "background", "output", "label"]
+    if wrapper == "several targets":  # which have no default
+        optional = optional[:3]
     unstated = draw(st.one_of(st.just(frozenset()), st.frozensets(st.sampled_from(optional))))
-    command = pick(["audit", "check", "replay", "gate"]) if form in CALLED else "audit"
+    commands = ["audit", "check", "replay", *([] if network else ["gate"])]
+    command = pick(commands) if form in CALLED else "audit"
     parts = estimator, wrapper, classes, pick(range(3)), method, output, form, unstated, command
     return Scenario(*parts, pick(CHANGES))
