@@ -15,7 +15,7 @@ from faithprop.errors import UsageError
 from faithprop.models.base import Model
 from faithprop.models.batching import in_fixed_batches
 from faithprop.models.wrappers.black_box import BlackBox, exit_as_error, name_of
-from faithprop.models.wrappers.jax_widening import widened
+from faithprop.models.wrappers.jax_widening import widened, with_its_own_derivative
 from faithprop.models.wrappers.stand_in import WithStandIn
 
 Function = Callable[[jax.Array], jax.Array]
@@ -124,15 +124,18 @@ def _with_own_constants(fn: WithArguments) -> WithArguments:
 
 
 def _in_float64(fn: WithArguments) -> WithArguments:
-    """Layers for images and sequences may refuse float64, or narrow it."""
+    """A function may refuse float64, or narrow it."""
 
     def wide(x: jax.Array, arguments: dict[str, Any]) -> jax.Array:
-        if x.ndim < 2 or x.dtype != jnp.float64:
+        if x.dtype != jnp.float64:
             return fn(x, arguments)
         with suppress(TypeError):
             if (outputs := fn(x, arguments)).dtype == jnp.float64:
                 return outputs
-        return jnp.asarray(widened(fn)(x, arguments))
+        # A large input's truth needs a gradient in float64. A row's can do with the model's own.
+        if x.ndim > 1:
+            return jnp.asarray(widened(fn)(x, arguments))
+        return with_its_own_derivative(_in_32_bit_mode(fn), widened(fn))(x, arguments)
 
     return wide
 

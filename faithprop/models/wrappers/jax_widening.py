@@ -27,6 +27,24 @@ def widened(fn: Callable[..., Any]) -> Callable[..., Any]:
     return in_float64
 
 
+def with_its_own_derivative(
+    narrow: Callable[..., jax.Array], wide: Callable[..., jax.Array]
+) -> Callable[..., jax.Array]:
+    """`wide`, differentiated as `narrow` is, so that a wrong custom rule stays wrong."""
+
+    def of(x: jax.Array, arguments: Any) -> jax.Array:
+        value = jax.custom_jvp(lambda x: wide(x, arguments))
+
+        @value.defjvp
+        def _(points: tuple[jax.Array], moves: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
+            change = jax.jvp(lambda x: narrow(x, arguments), points, moves)[1]
+            return value(*points), change.astype(jnp.float64)
+
+        return value(x)
+
+    return of
+
+
 def _as_narrow(array: Any) -> Any:
     return np.zeros(array.shape, jax.dtypes.canonicalize_dtype(array.dtype))
 

@@ -85,3 +85,20 @@ def test_a_user_in_64_bit_mode_keeps_it():
 def test_a_model_that_exits_is_an_error(wrap):
     with pytest.raises(ModelError, match=r"sys.exit\(0\)"):
         fp.audit(ROWS, wrap(lambda x: sys.exit(0)), ROWS)
+
+
+def test_a_function_that_narrows_its_rows_is_judged_in_float64_and_keeps_its_derivative():
+    @jax.custom_vjp
+    def doubled_slope(z):
+        return jnp.tanh(z)
+
+    doubled_slope.defvjp(lambda z: (jnp.tanh(z), z), lambda z, up: (2 * up / jnp.cosh(z) ** 2,))
+    rows, weights = np.random.default_rng(0).normal(size=(20, 3)), np.float32([1, -2, 0.5]) / 4
+
+    def audited(activation):
+        model = fp.Model.from_jax(lambda x: 1e3 + activation(x.astype(jnp.float32) @ weights))
+        return fp.audit(fp.explainers.gradient, model, rows)["quantitative"]
+
+    assert audited(jnp.tanh).held == 20
+    wrong = audited(doubled_slope)
+    assert (wrong.violated, wrong.counterexample.evidence) == (20, "proved")
