@@ -36,7 +36,9 @@ def reviewed(subject: Subject, summary: Summary, arrays: Arrays | None) -> Revie
         for key in sorted(old.keys() | new.keys())
         if (was := old.get(key, "the default")) != (now := new.get(key, "the default"))
     ]
-    subject = subject.as_recorded(old)
+    if (recorded := subject.as_recorded(old)) is None:
+        return Review(stale)
+    subject = recorded
     with subject.running("could not be compared with its baseline"):
         review = _without_data(subject, summary, arrays) or _compared(subject, summary, arrays)
     notes = [f"{subject.name}: {note}" for note in review.notes]

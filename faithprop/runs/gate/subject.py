@@ -25,7 +25,10 @@ from faithprop.storage.config import Config
 # These change no case and no verdict.
 _INCIDENTAL = {"include_data", "shrink_budget", "case_dir", "isolate", "timeout"}
 _LOCATING = {"model", "data", "background", "drop"}  # What they lead to is compared instead.
-_JUDGING = {"suite", "tolerance", "radius", "output", "game", "top_k", "rank_by", "groups", "label"}
+_JUDGING = {
+    *("suite", "reference", "output", "game", "label", "groups"),
+    *("tolerance", "radius", "top_k", "rank_by"),
+}
 
 
 class Subject:
@@ -47,12 +50,19 @@ class Subject:
             chosen["suite"] = said
         return comparable(json.loads(json.dumps(chosen).replace("Infinity", "1e308")))
 
-    def as_recorded(self, settings: Mapping[str, Any]) -> "Subject":
-        """Judged as its baseline was, so that a new setting cannot hide a regression."""
-        if all(settings.get(key) == self.deciding.get(key) for key in _JUDGING):
+    def as_recorded(self, settings: Mapping[str, Any]) -> "Subject | None":
+        """Judged as its baseline was, so that a new setting cannot hide a regression.
+
+        None if that would take code which only the baseline names.
+        """
+        changed = {key for key in _JUDGING if settings.get(key) != self.deciding.get(key)}
+        if not changed:
             return self
-        options = {key: value for key, value in self.options.items() if key not in _JUDGING}
-        options |= {key: settings[key] for key in settings.keys() & _JUDGING}
+        recorded = {key: settings[key] for key in settings.keys() & changed}
+        suite = recorded.get("suite")
+        if "reference" in recorded or (isinstance(suite, str) and ":" in suite):
+            return None
+        options = {key: self.options[key] for key in self.options.keys() - changed} | recorded
         return Subject(self.name, self.config, options, self.progress)
 
     @cached_property

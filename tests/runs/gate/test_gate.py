@@ -278,3 +278,14 @@ def test_contributions_are_gated_too():
     assert gate("s") == (0, {})
     Path("pyproject.toml").write_text(table.format("gradient"))
     assert "completeness" in gate("s")[1]
+
+
+@pytest.mark.parametrize("key", ["suite", "reference"])
+def test_code_that_only_the_baseline_names_is_not_run(key):
+    Path("retired.py").write_text("open('ran', 'w').close()")
+    summary = Path("faithprop-baseline/summary.json")
+    content = json.loads(summary.read_text())
+    content["explainers"]["exact"]["settings"][key] = "retired.py:definition"
+    summary.write_text(json.dumps(content))
+    status, changes = gate("exact")
+    assert (status, list(changes), Path("ran").exists()) == (2, [key], False)
