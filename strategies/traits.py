@@ -63,8 +63,9 @@ def _of_units(case: Case) -> Iterator[Trait]:
         yield Trait("an offset", in_units(0 * model.offset, model.scale))
     if (model.scale != 1).any():
         yield Trait("a scale", in_units(model.offset / model.scale, np.ones(case.n_features)))
-    if (case.x == 0).any():
-        moved = model.offset + model.scale * (case.x == 0)
+    # One step may put the input at 1, or a background row at 0, which mends other faults too.
+    for steps in (1, -3) if (case.x == 0).any() else ():
+        moved = model.offset + steps * model.scale * (case.x == 0)
         yield Trait("a zero in the input", in_units(moved, model.scale))
 
 

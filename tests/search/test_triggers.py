@@ -11,6 +11,7 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models import Network
 from faithprop.search import triggers
+from faithprop.settings import Settings
 from faithprop.suites import PROPERTIES, stated_claim
 from tests.helpers import drawn, words
 
@@ -70,3 +71,19 @@ def test_a_report_lists_them_for_a_violation_and_for_an_error():
     assert "only with several background rows" in words(report)
     report = fp.check(lambda q: gradient(q) * [1, 1][q.model.n_classes - 1], properties="finite")
     assert report.to_dict()["results"][-1]["counterexample"]["triggers"] == ["a third class"]
+
+
+@pytest.mark.parametrize("background", [0.0, -1.0])
+def test_a_zero_is_no_trigger_if_moving_it_mends_only_by_coincidence(background):
+    """One forgets to multiply by the distance, which becomes 1. The other's baseline is 0."""
+
+    def explain(q):
+        if background:
+            return shapley(replace(q, background=0 * q.background))
+        return shapley(q) / (q.x - q.background[0]) if q.x[0] else gradient(q)
+
+    claim = stated_claim(Settings(suite="occlusion", background=None if background else 0))
+    case = fp.Case(Network.linear([1.0]), [0.0], background=[[background]])
+    trial = Trial(case, Runner(explain), claim)
+    assert PROPERTIES["occlusion"](trial).status == "violated"
+    assert "a zero in the input" not in triggers.of_violation(PROPERTIES["occlusion"], trial)
