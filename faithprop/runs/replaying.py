@@ -33,7 +33,7 @@ from faithprop.storage.config import Config
 from faithprop.storage.saved_cases import SavedCase
 from faithprop.storage.targets import Target, load_model, named_object
 from faithprop.strategies import fitted_cases
-from faithprop.suites import Choice, select
+from faithprop.suites import SUITES, Choice, select
 
 
 def replay(
@@ -212,7 +212,9 @@ def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
     needed = {"explainer": record.target}
     needed |= {"model": record.model_target} if record.case.users_model else {}
     if record.suite == "reference":
-        needed |= {"reference": None}
+        needed |= {"reference": None} | ({"suite": None} if given.get("suite") else {})
+    elif isinstance(record.suite, str) and record.suite not in SUITES:
+        needed |= {"suite": None}
     needed |= {"data": None} if rows else {}
     needed |= {"background": None} if rows and rows.background_rows is None else {}
     targets = {key: given.get(key) or stored for key, stored in needed.items()}

@@ -62,6 +62,10 @@ def of_class_1(q):
     x, start = q.predict_proba(np.array([q.x, q.background[0]]))[:, 1]
     return SimpleNamespace(values=np.array([x - start, 0]), base_values=start)
 
+def of_pairs(q):
+    from types import SimpleNamespace
+    return SimpleNamespace(values=np.array([[1.0, 2], [2, 3]]), base_values=0.0)
+
 def raises(q):
     raise KeyError("no such feature")
 """
@@ -174,6 +178,11 @@ def test_a_property_that_compares_two_answers_shows_both(run, capsys):
 @pytest.mark.parametrize("label", [0, 1])
 def test_an_explanation_is_read_as_the_check_read_it(run, label):
     assert_same_scores(*run("of_class_1", replace(LINEAR, label=label), "completeness"))
+
+
+def test_interaction_values_are_shown_as_two_matrices(run):
+    names, _, _ = run("of_pairs", LINEAR, "interactions", "interactions")
+    assert (names["given"].tolist(), names["right"].shape) == ([[1, 2], [2, 3]], (2, 2))
 
 
 def test_text_in_a_case_or_an_option_stays_text(run):

@@ -8,6 +8,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
+from faithprop.cases.players import Players
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
 from faithprop.render.scripts import explainers
@@ -52,15 +53,16 @@ class Call(NamedTuple):
 def program(trial: Trial, prop: Property, calls: Sequence[Call], target: Target, root: Path) -> str:
     """`calls[0]` is on the trial's case, and the rest are what `prop` compares it with."""
     script, (main, *others) = Script(), calls
+    players = trial.claim.players
     if not all(explainers.spelt_out(target, call.case) for call in calls):
         explainers.add_import(script, target, root)
     related = _RELATED.get(prop.name) if others and main.answer is not None else None
     if related:
         script.add("others = []")
         for call in others:
-            _add_call(script, call, target)
+            _add_call(script, call, target, players)
             script.add("others.append(given)")
-    _add_call(script, main, target)
+    _add_call(script, main, target, players)
     script.add('print("given", given)')
     if related:
         script.add(f'print("right", {related[1]})  # {related[0]}')
@@ -69,8 +71,9 @@ def program(trial: Trial, prop: Property, calls: Sequence[Call], target: Target,
     return str(script)
 
 
-def _add_call(script: Script, call: Call, target: Target) -> None:
+def _add_call(script: Script, call: Call, target: Target, players: Players) -> None:
     case, answer = call.case, call.answer
+    count = players.count(case.n_features)
     add_model(script, case)
     script.add(f"x = {literal(case.x)}", f"background = {literal(case.background)}")
     if explainers.spelt_out(target, case):
@@ -78,14 +81,19 @@ def _add_call(script: Script, call: Call, target: Target) -> None:
         return
     asked = explainers.add_query(script, target, case, call.read)
     if hasattr(answer, "base_values"):
-        columns = np.size(answer.base_values)
+        columns = max(np.size(answer.values) // count, 1)
         column = min(case.label, columns - 1)
         own = np.reshape(answer.values, (-1, columns))[:, column]
         # A binary model's lone column may be the other class's.
         sign = "" if call.scores is None or np.array_equal(own, call.scores) else "-"
         script.add(
             f"answer = {asked}",
-            f"given = {sign}np.reshape(answer.values, (len(x), -1))[:, {column}]",
+            f"given = {sign}np.reshape(answer.values, ({count}, -1))[:, {column}]",
+            *(
+                [f"given = given.reshape({players.side(case.n_features)}, -1)"]
+                if players.pairs
+                else []
+            ),
             f"base = {sign}np.ravel(answer.base_values)[{column}]",
         )
     elif hasattr(answer, "loc") and set(answer.index) == set(case.domain.names):
@@ -118,6 +126,10 @@ def _add_truth(script: Script, trial: Trial, prop: Property, call: Call) -> None
         script.add('print("right", right)  # the Shapley values')
     else:
         values = trial.reference().rough_estimate(call.case.x)[0]
+        if claim.players.pairs:
+            values = values.reshape(claim.players.side(call.case.n_features), -1)
+        elif getattr(call.answer, "shape", None) == call.case.x.shape != values.shape:
+            values = values[claim.players.seats(call.case.n_features)]  # each group's, repeated
         script.add(f"right = {literal(values)}")
         script.add(f'print("right", right)  # the {method.noun}s, from their definition')
     if prop.about == "sum":
