@@ -27,7 +27,10 @@ class Players:
         """Groups are in the order of their numbers, which need not start at 0."""
         if groups is None:
             return cls(None, pairs)
-        numbers = np.ravel(groups)
+        try:
+            numbers = np.ravel(groups)
+        except ValueError:  # as for lists of each group's members
+            numbers = np.zeros(0)
         if numbers.dtype.kind not in "iu" or not numbers.size:
             raise UsageError("groups must give a whole number for each feature, as in [0, 0, 1]")
         return cls(tuple(np.unique(numbers, return_inverse=True)[1].tolist()), pairs)

@@ -16,7 +16,7 @@ _SHAPIQ_SUITES = {
 """By an `InteractionValues`' index and highest order."""
 
 
-def flattened(matrices: Any, side: int) -> tuple[Floats, Floats | None]:
+def flattened(matrices: Any, side: int, *, one_row: bool = False) -> tuple[Floats, Floats | None]:
     """As `(rows, side², classes)`, and base values `(rows, classes)` if the matrices hold them."""
     if isinstance(matrices, list) and np.ndim(matrices[0]) == 3:
         matrices = np.stack(matrices, axis=-1)
@@ -32,9 +32,10 @@ def flattened(matrices: Any, side: int) -> tuple[Floats, Floats | None]:
             )
         values, bases = values[:, :-1, :-1], corner if corner.any() else None
     if values.ndim not in (3, 4) or values.shape[1:3] != (side, side):
+        rows, given = "" if one_row else "rows, ", np.shape(matrices)[one_row:]
         raise UsageError(
-            f"interaction values have shape (rows, {side}, {side}), perhaps with a last row and "
-            f"column for the base value or with an axis of classes, not {np.shape(matrices)}"
+            f"interaction values have shape ({rows}{side}, {side}), perhaps with a last row and "
+            f"column for the base value or with an axis of classes, not {given}"
         )
     return values.reshape(len(values), side**2, -1), bases
 

@@ -121,7 +121,8 @@ def _unpacked(returned: Any, case: Case, players: Players) -> tuple[Any, float]:
         bases = np.full(classes, np.nan) if bases is None else bases
     elif players.pairs:
         try:
-            returned, bases = flattened(np.asarray(returned)[None], players.side(case.n_features))
+            side = players.side(case.n_features)
+            returned, bases = flattened(np.asarray(returned)[None], side, one_row=True)
         except (UsageError, ValueError) as error:
             raise MalformedScores(str(error)) from None
         bases = np.full(returned.shape[-1], np.nan) if bases is None else bases
@@ -168,7 +169,12 @@ def _as_scores(returned: Any, case: Case, players: Players) -> Floats:
     if scores.shape == case.domain.shape or in_its_shape:
         scores = scores.ravel()
     if (scores := players.once_each(scores)).shape != (len(names),):
-        misshapen = MalformedScores(f"the explainer returned shape {scores.shape}, not {wanted}")
+        problem = f"the explainer returned shape {scores.shape}, not {wanted}"
+        if players.groups and not players.pairs and scores.shape == case.x.shape:
+            problem += ". Give one score for each group, or that score for each of its features"
+        elif scores.shape == wanted * 2:
+            problem += ". For interaction values, pass suite='interactions'"
+        misshapen = MalformedScores(problem)
         misshapen.shape = scores.shape
         raise misshapen
     if players.are_features:  # A gradient has nothing to say of a missing value.

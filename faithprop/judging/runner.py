@@ -72,6 +72,8 @@ class Runner:
         blamed = isinstance(answer, ExplainerError | MalformedScores)
         if blamed and not isinstance(answer, Crash) and _meets_infinity(case):
             return Unsupported(f"{case.title} is infinite at or around the input")
+        if blamed and not isinstance(answer, Crash) and np.isnan(case.background_values).any():
+            return Unsupported(f"{case.title} is not a number on the background")
         answer.case = case
         return answer
 

@@ -23,7 +23,7 @@ def conclusion_of(report: ReportRecord) -> str:
         first = f"PASS: {found} in the {extent_of(least_covered)} that came to a verdict."
         idle = dict.fromkeys(each.property for each in report.results if each.verdict == "skipped")
         never = [f"Never ran: {', '.join(idle)}."] if idle else []
-        return " ".join([first, *_grounds(report.overviews), *never])
+        return " ".join([first, *_grounds(report.overviews), *never, *_not_compared(report)])
     if "error" in verdicts:
         return (
             "ERROR: the explainer or the model raised an exception, crashed, or changed its input."
@@ -57,6 +57,18 @@ def gate_conclusion_of(report: GateRecord) -> str:
     return " ".join(
         ["PASS: nothing is worse than the baseline.", *gain, *_grounds(report.overviews)]
     )
+
+
+def _not_compared(report: ReportRecord) -> list[str]:
+    """A pass names the method, and must not seem to confirm it if its definition was left out."""
+    selected = {each.property for each in report.results}
+    suites = (each.claim.suite for each in report.overviews.values())
+    left_out = {each.name: each.noun for each in suites if each.reference}
+    return [
+        f"The scores were not compared with the {noun}s: `{name}` was not selected."
+        for name, noun in left_out.items()
+        if name not in selected
+    ]
 
 
 def _grounds(by_explainer: Mapping[str, Overview]) -> list[str]:

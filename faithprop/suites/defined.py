@@ -10,6 +10,7 @@ from faithprop import strategies
 from faithprop.arrays import Floats
 from faithprop.cases.query import Explainer
 from faithprop.errors import FaithpropError, ModelError, Unsupported, UsageError
+from faithprop.explainers.shap_objects import ShapObject, is_shap_explainer
 from faithprop.judging.claim import Suite
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
@@ -39,13 +40,15 @@ class _ByExplainer(RowByRow):
 def like_suite(name: str, definition: Explainer, like: Suite, axioms: Sequence[Property]) -> Suite:
     if not callable(definition):
         raise UsageError(f"a definition is an explainer, not a {type(definition).__name__}")
+    definition = ShapObject(definition) if is_shap_explainer(definition) else definition
     reference, noun = partial(_ByExplainer, definition), f"{name} score"
     slopes = like.cases is strategies.cases
     return Suite(
         name,
         noun,
         reference,
-        axioms,
+        # A method's axioms follow from its own definition. A user's were asked for as such.
+        [*like.axioms, *axioms] if like.seeded else axioms,
         per_unit=like.per_unit,
         # A plain definition may enumerate coalitions, which the widest cases put out of reach.
         cases=partial(like.cases, max_features=_ENUMERABLE) if slopes else like.cases,

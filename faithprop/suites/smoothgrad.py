@@ -46,11 +46,17 @@ def _normal_points(features: int) -> Floats:
     )
 
 
-@cache
 def smoothgrad(noise: float) -> Suite:
     """`noise` is the deviation of the normal noise, as `stdevs` is in Captum's `NoiseTunnel`."""
-    if not (isinstance(noise, int | float) and 0 < noise < np.inf):
-        raise UsageError(f"SmoothGrad's noise must be a positive number, not {noise!r}")
+    if not (isinstance(noise, int | float | np.number) and 0 < noise < np.inf):
+        raise UsageError(
+            f"SmoothGrad's noise must be a positive number, one for all features, not {noise!r}"
+        )
+    return _of_deviation(float(noise))
+
+
+@cache
+def _of_deviation(noise: float) -> Suite:
     return Suite(
         "smoothgrad",
         "smoothed slope",

@@ -9,7 +9,7 @@ import pytest
 import faithprop as fp
 from benchmarks import definitions
 from faithprop.explainers import gradient, shapley
-from tests.helpers import verdicts, words
+from tests.helpers import faithprop, verdicts, words
 
 RANDOM = np.random.default_rng(0)
 ROWS, BACKGROUND = RANDOM.normal(size=(5, 4)), RANDOM.normal(size=(3, 4))
@@ -167,6 +167,28 @@ def test_a_suite_of_ones_own():
     report = fp.check(gradient, suite=suite, examples=10, shrink_budget=0)
     assert report["energy"].violated
     assert "No score is below zero." in report["never-negative"].counterexample.reason
+    report = fp.check(gradient, suite=suite, reference=gradient, examples=10, shrink_budget=0)
+    assert report["never-negative"].violated
+
+
+def test_the_printed_test_names_a_suite_of_ones_own(tmp_path):
+    suite = fp.suites.defined_by("energy", squared)
+    report = fp.check(gradient, suite=suite, examples=5, shrink_budget=0, case_dir=tmp_path)
+    file = report["energy"].counterexample.file
+    assert "suite='a.py:b'" in faithprop("replay", file, "--pytest", "--suite", "a.py:b").stdout
+
+
+def test_a_pass_says_if_the_definition_was_left_out():
+    report = audited(scores_of("owen"), "shapley", properties="completeness")
+    assert report.ok
+    assert "not compared with the Shapley values" in words(report)
+    assert "not compared" not in words(audited(scores_of("shapley"), "shapley"))
+
+
+def test_a_background_that_the_model_cannot_take_is_not_the_explainers_fault():
+    options = {"suite": "occlusion", "background": np.nan, "examples": 3, "shrink_budget": 0}
+    report = fp.check(lambda q: q.x - q.background[0], cases="default", **options)
+    assert (report.exit_code, report["finite"].violated) == (2, 0)
 
 
 @pytest.mark.parametrize(
@@ -175,6 +197,8 @@ def test_a_suite_of_ones_own():
         ({"suite": "smoothgrad"}, 'name = "smoothgrad", noise'),
         ({"suite": {"name": "smoothgrad", "noise": 0}}, "positive number"),
         ({"suite": fp.suites.owen([[0, 1], [1, 3]])}, "each of the 4 features once"),
+        ({"suite": {"name": "smoothgrad", "noise": [1, 2]}}, "one for all features"),
+        ({"suite": "shapley", "groups": [[0], [1, 2, 3]]}, "a whole number for each feature"),
         ({"suite": "shapley", "groups": [0, 1]}, "of 2 features"),
         ({"suite": "saabas", "game": "background"}, "only with game='tree-paths'"),
         ({"suite": "interactions"}, r"shape \(rows, 4, 4\)"),

@@ -202,6 +202,7 @@ class Reporting:
         assert example is not None
         errors = self.ledger.rows_with(ERROR)
         named = f", with {self.ids.listed(errors)}" if self.ids else ""
-        cost = f"This cost {listed_rows(errors)}{named}. The others were judged."
+        cost = f"This cost {listed_rows(errors)}{named}."
+        cost += " The others were judged." if finite.held else ""
         example = replace(self.named(example), caveats=(cost,))
         return replace(finite, failed=True, reason=fault.message, counterexample=example)
