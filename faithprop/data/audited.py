@@ -52,6 +52,8 @@ class Audited:
         settings = _leaving_out_the_id(settings, ids).model_copy(update={"data": data})
         given = with_id_as_a_column(given, name)
         if (scored := id_column(given, name)) is None:
+            if hasattr(given, "iloc"):
+                _require_every_row(len(given), len(data), name)
             return cls(given, settings, ids, np.arange(len(data)))
         rows, partners = ids.joined(scored)
         offset = None if settings.offset is None else settings.offset[rows]
@@ -71,10 +73,8 @@ class Audited:
         of_scores = stream.scores and Stream(stream.scores, None, stream.size)
         if ids and of_scores and (scored := _all_ids(of_scores, ids.name, mapper)) is not None:
             judged = Window(*ids.joined(scored))
-        elif stream.scores is not None and len(stream.scores) != len(every_row):
-            raise UsageError(
-                f"the scores have {len(stream.scores):,} rows, and the data has {len(every_row):,}"
-            )
+        elif stream.scores is not None:
+            _require_every_row(len(stream.scores), len(every_row), name)
         names = _feature_names(first, without_id(scores, settings), settings)
         coded, count = {*settings.model.categories}, len(judged.rows)
         surveyed = partial(_surveyed, replace(stream, scores=None), names, coded)
@@ -125,6 +125,12 @@ class Audited:
         sample = np.vstack([dataset.rows[self.spaced(dataset, SAMPLE_ROWS)], of_the_background])
         domain = replace(dataset.domain, scale=spread(sample))
         return replace(dataset, sample=frozen(sample), domain=domain).explaining(dataset.output)
+
+
+def _require_every_row(scored: int, rows: int, id_name: str | None) -> None:
+    if scored != rows:
+        join = f". They have no column {id_name!r} to join them by" if id_name else ""
+        raise UsageError(f"the scores have {scored:,} rows, and the data has {rows:,}{join}")
 
 
 def _row_labels(settings: Settings) -> Any:

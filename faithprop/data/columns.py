@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,7 @@ Column = str | int
 class _Origin:
     """Travels in a frame's `attrs`, which pandas would otherwise copy at every step."""
 
-    def __init__(self, table: Table, rows: Ints | slice = slice(None)) -> None:
+    def __init__(self, table: Table, rows: Ints | None = None) -> None:
         self.table, self.rows = table, rows
 
     def __deepcopy__(self, memo: object) -> "_Origin":
@@ -88,19 +89,25 @@ def batches(source: "Source", wanted: Iterable[Ints]) -> Iterator[Table]:
     from faithprop.data.tables.reading import from_parquet
     from faithprop.data.tables.sources import Parquet
 
-    for table in source.batches(wanted):
+    wanted, positions = tee(wanted)
+    for table, rows in zip(source.batches(wanted), positions, strict=True):
         if isinstance(source, Parquet):
-            yield _marked(from_parquet(table), _Origin(source.path))
+            yield _marked(from_parquet(table), _Origin(source.path, rows))
         else:
-            yield opened(table)
+            part = opened(table)
+            yield _marked(part, _Origin(origin(part), rows)) if hasattr(part, "iloc") else part
 
 
 def rows_of(frame: Table, rows: Ints) -> Table:
     """Some rows of a frame that was `opened`, numbered anew."""
     part, whole = frame.iloc[rows].reset_index(drop=True), origin(frame)
-    if whole is None:
-        return part
-    return _marked(part, _Origin(whole, rows) if isinstance(whole, Path) else _Origin(whole[rows]))
+    return _marked(part, _Origin(whole if isinstance(whole, Path | None) else whole[rows], rows))
+
+
+def row_numbers(table: Table) -> Ints:
+    """Where the rows stand in the user's own table, of which these may be a few."""
+    rows = getattr(getattr(table, "attrs", {}).get(__name__), "rows", None)
+    return np.arange(len(table)) if rows is None or len(rows) != len(table) else rows
 
 
 def as_written(table: Table) -> Table | None:
@@ -111,7 +118,7 @@ def as_written(table: Table) -> Table | None:
 
     if is_parquet(path):
         return None
-    return read_as_written(path).iloc[table.attrs[__name__].rows].reset_index(drop=True)
+    return read_as_written(path).iloc[row_numbers(table)].reset_index(drop=True)
 
 
 def _marked(frame: Table, origin: _Origin) -> Table:
@@ -204,7 +211,7 @@ def values(table: Table, source: str, width: int | None) -> Floats:
     if hasattr(table, "iloc") and table.ndim == 2:
         from faithprop.data.tables.cells import numeric_values
 
-        table = numeric_values(table, source)
+        table = numeric_values(table, source, row_numbers(table))
     try:
         rows = np.ascontiguousarray(table, dtype=np.float64).view()
     except (TypeError, ValueError) as error:

@@ -56,6 +56,8 @@ class Dataset:
     n_outputs: int
     offset: Floats | None = None
     """For each of `rows`, what is added to its margin."""
+    offset_in_bases: bool = True
+    """Whether the base values that come with the scores hold it."""
     row_labels: Ints | None = None
     """The class to explain at each position of the data, if those were given."""
     models: Sequence[Model] = ()
@@ -84,6 +86,9 @@ class Dataset:
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
         tables = [model.as_fitted(retyped(model, each, declared)) for each in tables]
         model, domain, (every_row, *given) = faithfully_coded(model, tables, names, declared)
+        sources = zip(tables, (every_row, *given), ("the data", "the background"), strict=False)
+        for source in sources:
+            features.require_known_levels(model, domain, *source)
         complete = np.isfinite(every_row).all(axis=1)
         most = _LARGE_ROWS if model.large else SAMPLE_ROWS
         if complete.any():

@@ -1,21 +1,22 @@
 """Choosing the columns that are the model's features, and learning what kind each is."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, same
+from faithprop.arrays import Flags, Floats, Ints, same
 from faithprop.cases.domain import Domain
 from faithprop.cases.schema import coordinates
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.data.inputs import MOST_FEATURES, MOST_IN_A_NETWORK
-from faithprop.errors import ModelError, UsageError
+from faithprop.errors import ModelError, UsageError, quoted
 from faithprop.models import Model
 from faithprop.models.generated.base import default_names
 
@@ -184,6 +185,47 @@ def encoded(model: Model, rows: Floats, domain: Domain) -> Flags:
         except ModelError:
             found[column] = True
     return found
+
+
+def require_known_levels(
+    model: Model, domain: Domain, table: Table, rows: Floats, source: str
+) -> None:
+    """Names a cell for which the model refuses its row, such as a level that it never saw."""
+    fixed = np.flatnonzero(domain.fixed)
+    if not len(fixed) or model.is_network or (model.has_trees and not model.is_pipeline):
+        return
+    # Complete rows come first, since the others may be refused for their missing values.
+    order = np.argsort(~np.isfinite(rows).all(axis=1), kind="stable")
+    firsts = [np.unique(rows[order, column], return_index=True)[1] for column in fixed]
+    tried = order[np.unique(np.concatenate(firsts))]
+    for row in islice(_refused(model, rows, tried), _TRIAL_ROWS):
+        others = (rows[at] for at in order[: 4 * _TRIAL_ROWS])
+        if (
+            taken := next((x for x in others if _finite(model, x[None]) is not None), None)
+        ) is None:
+            return
+        present = fixed[np.isfinite(rows[row, fixed])]
+        mended = rows[[row]]
+        for column in present:
+            mended[0, column] = taken[column]
+            if outputs_at(model, mended) is not None:
+                level = getattr(table, "iloc", rows)[row, column]
+                raise UsageError(
+                    f"the model refuses row {columns.row_numbers(table)[row]} of {source} for its "
+                    f"{domain.names[column]}, {quoted(str(level))}. If it never saw that level, "
+                    "leave out such rows, or give them as the model got them"
+                )
+
+
+def _refused(model: Model, rows: Floats, among: Ints) -> Iterator[int]:
+    """The rows on which the model raises, found by halving."""
+    if outputs_at(model, rows[among]) is not None:
+        return
+    if len(among) == 1:
+        yield int(among[0])
+        return
+    for half in np.array_split(among, 2):
+        yield from _refused(model, rows, half)
 
 
 def answerable(model: Model, rows: Floats) -> Flags:

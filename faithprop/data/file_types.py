@@ -17,6 +17,7 @@ from faithprop.models.wrappers.stand_in import agree
 
 _CODE = r"[-+]?0\d+"
 _WHOLE = r"-?(0|[1-9]\d*)(\.0)?"
+_UTC_OFFSET = r"(Z|[-+][\d:]+)$"
 _TRIED_ROWS = 2_000
 
 
@@ -39,13 +40,42 @@ def retyped(model: Model, table: Table, declared: list[int]) -> Table:
             table.isetitem(at, text.str.strip())
     for at in doubtful if is_csv else ():
         text = written.iloc[:, at].str.strip()
+        zoned = at not in known and getattr(table.dtypes.iloc[at], "tz", None) is not None
         numeric = table.dtypes.iloc[at].kind in "iuf"
         changed = text.str.fullmatch(_CODE, na=False) if numeric else text.notna()
         if at not in known and changed.any():
             other = table.copy(deep=False)
             other.isetitem(at, text)
             if _is_text(model, table[changed], other[changed], names[at], at in declared):
-                table = other
+                table, zoned = other, False
+        table = _in_local_time(model, table, at, text) if zoned else table
+    return table
+
+
+def _in_local_time(model: Model, table: Table, at: int, text: Any) -> Table:
+    """Arrow turns 09:00+02:00 into 07:00 UTC, and an offset does not name its time zone."""
+    import pandas as pd
+
+    def in_the_zone(part: Table, written: str) -> Table:
+        part = part.copy(deep=False)
+        part.isetitem(at, part.iloc[:, at].dt.tz_convert(pd.Timestamp(written).tz))
+        return part
+
+    groups = [rows for _, rows in text.groupby(text.str.extract(_UTC_OFFSET, expand=False))]
+    if len(groups) == 1:
+        return in_the_zone(table, groups[0].iloc[0])
+    for cells in groups:
+        part = table.loc[cells.index]
+        part = part.dropna() if outputs_on(model, part) is None else part
+        as_utc, local = (
+            outputs_on(model, each) for each in (part, in_the_zone(part, cells.iloc[0]))
+        )
+        if local is not None and (as_utc is None or not agree(as_utc, local)):
+            raise UsageError(
+                f"column {table.columns[at]!r} has times with several UTC offsets, and the model's "
+                "outputs depend on whether it gets them in UTC or in local time. Save the data as "
+                "Parquet, which keeps the time zone, or pass the DataFrame itself"
+            )
     return table
 
 

@@ -87,19 +87,16 @@ def read_scores(
     found = readings(values, bases, players.count(len(names)), dataset.n_outputs)
     kept = dataset.positions if len(dataset.missing) else slice(None)
     found = [[layer.of_rows(kept) for layer in reading] for reading in found]
-    if data is None or dataset.offset is None:  # An explainer is never told the offset.
+    if data is None or not dataset.offset_in_bases:  # An explainer is never told the offset.
         return found
-    return [[_without_the_offset(layer, dataset) for layer in reading] for reading in found]
+    return [[moved_by_the_offset(layer, dataset, -1) for layer in reading] for reading in found]
 
 
-def _without_the_offset(layer: Layer, dataset: Dataset) -> Layer:
-    if (bases := layer.bases) is None:
+def moved_by_the_offset(layer: Layer, dataset: Dataset, sign: int) -> Layer:
+    if layer.bases is None or dataset.offset is None:
         return layer
     moves = dataset.base_moves(dataset.label if layer.label is None else layer.label)
-    # LightGBM's and CatBoost's own base values leave it out, so they are the same in each row.
-    if dataset.model.replaced_by_an_offset() is None and np.ptp(bases) < np.ptp(moves) / 2:
-        return layer
-    return replace(layer, bases=bases - moves)
+    return replace(layer, bases=layer.bases + sign * moves)
 
 
 def _flat(scores: Floats, shape: tuple[int, ...], count: int, classes: int) -> Floats:

@@ -64,6 +64,8 @@ class Ids:
 
     def joined(self, scored: Any) -> tuple[Ints, Ints]:
         """The rows that have scores, in order, and where those stand among the `scored` ids."""
+        if not len(scored):
+            raise UsageError("the scores have no rows")
         as_text = not {self.column.dtype.kind, scored.dtype.kind} <= {*"iu"}
         ours = _keys(self.column, "the data", as_text=as_text)
         rows = _found(_keys(scored, "the scores", as_text=as_text), ours)

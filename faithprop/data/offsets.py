@@ -36,7 +36,8 @@ def resolved(settings: Settings) -> Settings:
         )
     numbers = columns.values(np.asarray(offset).reshape(-1, 1), "the offset", 1)[:, 0]
     if not (finite := np.isfinite(numbers)).all():
-        raise UsageError(f"the offset of row {finite.argmin()} is missing or infinite")
+        row = columns.row_numbers(table)[finite.argmin()]
+        raise UsageError(f"the offset of row {row} is missing or infinite")
     return settings.model_copy(update={"offset": numbers, "data": table, "drop": drop or None})
 
 

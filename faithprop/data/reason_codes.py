@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from faithprop.data.columns import Table
 from faithprop.data.score_layouts import is_base
 from faithprop.errors import UsageError, unknown
 
+_RANK = r"\d+(st|nd|rd|th)?|first|second|third|fourth|fifth"
+
 
 class ReasonCodes(NamedTuple):
     """Both tables have a column for each feature, and keep any other columns, such as ids."""
@@ -19,7 +22,7 @@ class ReasonCodes(NamedTuple):
     ranks: Table
     """From 1. Both tables have 0 for a feature that is not named."""
     reasons: int
-    """The most that a row has."""
+    """The most that a row could have."""
     names_only: bool
 
 
@@ -28,41 +31,52 @@ def spread_out(table: Table, features: Sequence[str]) -> ReasonCodes | None:
     if getattr(table, "ndim", 0) != 2 or not hasattr(table, "iloc"):
         return None
     texts = [name for name, dtype in table.dtypes.items() if dtype.kind not in "biufmM"]
-    naming = _by_rank([name for name in texts if _mostly_features(table[name], features)])
-    if not naming:
+    stems = {_stem(name) for name in texts if _mostly_features(table[name], features)}
+    if not stems:
         return None
+    # A rank that no row fills has blank names, of any type, and blank or zero scores.
+    blank = [name for name, cells in table.items() if cells.isna().all()]
+    naming = _by_rank([n for n in table if _stem(n) in stems and (n in texts or n in blank)])
     floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
-    floats = _by_rank([name for name in floats if not is_base(str(name))])
-    # A rank that no row needs has blank names, of any type, and blank or zero scores.
-    unused = [name for name, cells in table.items() if cells.isna().all()]
-    floats = [name for name in floats if name not in unused]
-    unused += [name for name in floats[len(naming) :] if not table[name].any()]
-    floats = [name for name in floats if name not in unused]
-    if len(floats) not in (0, len(naming)):
+    floats = [name for name in floats if name not in blank and not is_base(str(name))]
+    stems = {*map(_stem, floats)}
+    empty = [n for n in table if n in blank or (table[n].dtype.kind == "i" and not table[n].any())]
+    floats += [name for name in empty if _stem(name) in stems and name not in naming]
+    floats = _by_rank([name for name in table if name in floats])
+    _require_every_rank(naming, table)
+    filled = 1 + max(rank for rank, name in enumerate(naming) if name not in blank)
+    if floats and not filled <= len(floats) <= len(naming):
         raise UsageError(
             f"the scores have {len(naming)} columns of feature names and {len(floats)} of decimal "
             "numbers. Reason codes need names alone, or one of each for every rank"
         )
     scores, ranks = np.zeros((2, len(table), len(features)))
+    numbers = columns.row_numbers(table)
     for rank, name in enumerate(naming):
         codes, found = table[name].factorize()
-        positions = np.array([_position(str(each).strip(), features) for each in found], int)
+        codes = np.array([*(_position(str(each).strip(), features) for each in found), -1])[codes]
         rows = np.flatnonzero(codes >= 0)
-        cells = rows, positions[codes[rows]]
+        cells = rows, codes[rows]
         if (twice := ranks[cells] > 0).any():
-            raise UsageError(f"row {rows[twice.argmax()]} of the scores names one feature twice")
+            raise UsageError(f"row {numbers[rows[twice][0]]} of the scores names one feature twice")
         ranks[cells] = 1 + np.count_nonzero(ranks[rows], axis=1)
-        if floats:
+        if rank < len(floats):
             given = table[floats[rank]].to_numpy(dtype=np.float64, na_value=np.nan)
             if (lone := np.where(codes < 0, np.nan_to_num(given) != 0, np.isnan(given))).any():
                 raise UsageError(
-                    f"row {lone.argmax()} of the scores has only one of {name!r} and "
+                    f"row {numbers[lone.argmax()]} of the scores has only one of {name!r} and "
                     f"{floats[rank]!r}"
                 )
             scores[cells] = given[rows]
-    others = table.drop(columns=[*naming, *floats, *unused])
+    others = table.drop(columns=[*naming, *floats])
     wide = (others.assign(**dict(zip(features, each.T, strict=True))) for each in (scores, ranks))
-    return ReasonCodes(next(wide), next(wide), len(naming), names_only=not floats)
+    most = min(len(naming), len(features))
+    return ReasonCodes(next(wide), next(wide), most, names_only=not floats)
+
+
+def _stem(name: str) -> str:
+    """What the columns of all ranks have in common."""
+    return re.sub(_RANK, "", str(name).lower())
 
 
 def _by_rank(names: list[str]) -> list[str]:
@@ -72,13 +86,25 @@ def _by_rank(names: list[str]) -> list[str]:
     return [numbers[number] for number in sorted(numbers)] if numbered else names
 
 
+def _require_every_rank(naming: list[str], table: Table) -> None:
+    for pair in pairwise(naming):
+        before, after = (re.findall(r"\d+", str(name)) for name in pair)
+        # In `c1, c2, c3, c4`, names and scores may take turns.
+        alone = all(name in naming for name in table if _stem(name) == _stem(pair[0]))
+        if alone and len(before) == len(after) == 1 and int(after[0]) > int(before[0]) + 1:
+            raise UsageError(f"the reason codes lack a rank between {pair[0]!r} and {pair[1]!r}")
+
+
 def _mostly_features(column: Table, features: Sequence[str]) -> bool:
-    first = [str(cell).strip() for cell in column.dropna().iloc[:100]]
+    first = [name for cell in column.dropna().iloc[:100] if (name := str(cell).strip())]
     known = columns.matches(sorted(set(first)), features)
     return sum(cell in known for cell in first) > len(first) / 2
 
 
 def _position(name: str, features: Sequence[str]) -> int:
+    """Or -1 for no name."""
+    if not name:
+        return -1
     if found := columns.matches([name], features):
         return found[name]
     raise unknown("feature in the reason codes", name, features)

@@ -52,6 +52,7 @@ def affixes(own: Sequence[str], names: Sequence[str]) -> tuple[str, str]:
     tried = {
         (column[: at.start()], column[at.start() + len(wanted[0]) :])
         for column in known - {*wanted}
+        if len(wanted) > 1 or not is_base(column)  # which holds a lone feature's name by chance
         for at in first.finditer(column)
     }
     fitting = sorted(each for each in tried if all(name.join(each) in known for name in wanted))

@@ -128,6 +128,12 @@ def stated_claim(settings: Settings = Settings()) -> Claim:  # noqa: B008 - it i
         )
     if suite.games and game not in suite.games:
         raise UsageError(f"{suite.noun}s are defined only with game={suite.games[0]!r}")
+    are_the_rows = settings.model is not None and settings.data is None
+    if game == "tree-paths" and settings.background is not None and not are_the_rows:
+        raise UsageError(
+            "the path-dependent game (tree-paths) follows the trees' training weights, so the "
+            "background would count for nothing. Leave out one or the other"
+        )
     players = Players.of(settings.groups, pairs=suite.pairs)
     limits = settings.tolerance, settings.radius
     claim = Claim(suite, output, *limits, game, settings.top_k, players, settings.fixed_background)

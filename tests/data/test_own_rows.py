@@ -233,3 +233,18 @@ def test_a_saved_case_gives_the_model_the_same_rows(tmp_path, kind, include_data
     )
     file, data = report["shapley"].counterexample.file, None if include_data else table
     assert fp.replay(file, shapley, model=model, data=data).status == "fixed"
+
+
+def test_local_times_of_a_csv_file_are_not_taken_for_utc(tmp_path):
+    times = pd.to_datetime(["2024-01-05 09:00", "2024-07-05 10:00", "2024-07-06 11:00"])
+    table = pd.DataFrame({"at": times.tz_localize("Europe/Berlin"), "n": [1.5, 2, 3]})
+    hours = fp.Model.from_predict(lambda rows: rows["at"].dt.hour)
+    instants = fp.Model.from_predict(lambda rows: rows["at"].dt.tz_convert("UTC").dt.hour)
+    table.to_csv(path := tmp_path / "rows.csv", index=False)
+    with pytest.raises(UsageError, match="'at' has times with several UTC offsets"):
+        loaded(hours, path)
+    dataset = loaded(instants, path)
+    assert dataset.outputs(dataset.rows)[:, 0].tolist() == [8, 8, 9]
+    table[1:].to_csv(path, index=False)
+    dataset = loaded(hours, path)
+    assert dataset.outputs(dataset.rows)[:, 0].tolist() == [10, 11]

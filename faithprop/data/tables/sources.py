@@ -7,6 +7,7 @@ from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from faithprop.data.tables.failures import reading
 from faithprop.errors import UsageError
 
 _CHUNK_ROWS = 2**14  # read at once, so that a large row group is never all in memory
+_WATCHED = 997  # One row in so many is compared between passes over a lazy frame.
 _BUFFER_BYTES = 2**16  # for each column; without a buffer, all of its row group is read
 
 
@@ -26,6 +28,7 @@ class Source(ABC):
 
     def __init__(self, lengths: Sequence[int]) -> None:
         self.starts = np.cumsum([0, *lengths])
+        self._seen: dict[int, int] = {}
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -39,6 +42,18 @@ class Source(ABC):
 
     def picked(self, chunk: Any, rows: Ints) -> Any:
         return chunk.take(rows)
+
+    def _require_the_same(self, rows: Sequence[Sequence[Any]], positions: Ints) -> None:
+        """Each pass runs a query anew, and scores would be held to other rows than their own."""
+        for position, row in zip(positions.tolist(), rows, strict=True):
+            # Sums in another order differ in their last digits.
+            cells = [f"{cell:.5g}" if isinstance(cell, float) else str(cell) for cell in row]
+            now = crc32(repr(cells).encode())
+            if self._seen.setdefault(position, now) != now:
+                raise UsageError(
+                    "a lazy frame gives other rows each time that it is read, or another order. "
+                    "Sort it, or save it as Parquet"
+                )
 
     def part_of(self, position: int) -> int:
         return int(self.starts.searchsorted(position, "right")) - 1
@@ -130,7 +145,12 @@ class LazyPolars(Source):
         super().__init__([count.item()])
 
     def chunks(self, part: int) -> Iterator[Any]:
-        yield from self._frame.collect_batches(chunk_size=_CHUNK_ROWS, engine="streaming")
+        start = 0
+        for chunk in self._frame.collect_batches(chunk_size=_CHUNK_ROWS, engine="streaming"):
+            rows = np.arange(-start % _WATCHED, len(chunk), _WATCHED)
+            self._require_the_same(chunk[rows].rows(), start + rows)
+            start += len(chunk)
+            yield chunk
 
     def joined(self, chunks: list[Any]) -> Any:
         return import_module("polars").concat(chunks)
@@ -146,7 +166,10 @@ class Dask(Source):
         super().__init__(dask.compute(*map(dask.delayed(len), self._parts)))
 
     def chunks(self, part: int) -> Iterator[pd.DataFrame]:
-        yield with_index_as_data(self._parts[part].compute())
+        chunk = with_index_as_data(self._parts[part].compute())
+        rows = np.arange(0, len(chunk), _WATCHED)
+        self._require_the_same(chunk.iloc[rows].to_numpy(object).tolist(), self.starts[part] + rows)
+        yield chunk
 
     def joined(self, chunks: list[pd.DataFrame]) -> pd.DataFrame:
         """Partitions may know different categories, of which `concat` would make text."""

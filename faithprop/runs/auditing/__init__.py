@@ -10,9 +10,12 @@ import numpy as np
 from faithprop.cases.query import Explainer
 from faithprop.data.audited import SIZED_ROWS, Audited
 from faithprop.data.columns import Table
+from faithprop.data.given_scores import moved_by_the_offset
 from faithprop.errors import FaithpropError
 from faithprop.judging.accuracy import sample_size
+from faithprop.judging.comparison import UNDECIDED, VIOLATED
 from faithprop.judging.property import Need, Property
+from faithprop.judging.reasons import RANKINGS
 from faithprop.judging.runner import name_of
 from faithprop.judging.tolerance import FeatureSizes
 from faithprop.models.wrappers.constructors import as_model
@@ -20,7 +23,7 @@ from faithprop.properties.basic import FINITE
 from faithprop.results.ledger import MISSING, UNSCORED
 from faithprop.runs.auditing.batches import Judged, judge_all
 from faithprop.runs.auditing.reporting import Reporting
-from faithprop.runs.auditing.rows import Task
+from faithprop.runs.auditing.rows import Task, judge_rows
 from faithprop.runs.auditing.workers import mapped
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.provenance import attested, in_batches, python_call, subject_of
@@ -31,6 +34,7 @@ from faithprop.settings import AuditOptions, Settings, takes_settings
 from faithprop.truth.references import References
 
 _ESTIMATED_ROWS = 8  # whose true values stand in for an explainer's scores, which are yet to come
+_RANKED_ROWS = 32  # on which to try the other rankings
 
 
 @takes_settings
@@ -52,6 +56,7 @@ def audit(
     terms = settled(
         [_placed(each, audited) for each in for_an_audit(audited.given, audited.settings)]
     )
+    terms = _with_the_offset_found(terms)
     settings, dataset, runner, chosen = (
         terms.settings,
         terms.dataset,
@@ -76,7 +81,8 @@ def audit(
         name, task.runner.fresh(), claim, settings.include_data, dataset, terms.references
     )
     reporting = Reporting(task, ledger, judged.dataset, verdicts, audited.ids, evaluator, settings)
-    report = reporting.report(chosen, _notes(terms, judged, audited))
+    notes = _notes(terms, judged, audited) + _other_ranking(terms, judged, audited)
+    report = reporting.report(chosen, notes)
     subject = subject_of(terms)
     if judged.digests:
         subject = in_batches(subject, ledger.judged, len(dataset.domain.names), judged.digests)
@@ -95,6 +101,45 @@ def _placed(terms: Terms, audited: Audited) -> Terms:
         dataset.sample, len(audited.judged.rows if audited.judged else positions)
     )
     return replace(terms, dataset=dataset, references=references)
+
+
+def _with_the_offset_found(terms: Terms) -> Terms:
+    """LightGBM's and CatBoost's base values leave it out. That is settled once, for all rows."""
+    dataset, layer = terms.dataset, terms.reading[-1] if terms.reading else None
+    assert dataset
+    if layer is None or layer.bases is None or dataset.offset is None:
+        return terms
+    if dataset.model.replaced_by_an_offset() is not None or not np.isfinite(layer.bases).any():
+        return terms
+    as_given = [moved_by_the_offset(each, dataset, 1) for each in terms.reading]
+    both = np.array([layer.bases, as_given[-1].bases])[:, np.isfinite(layer.bases)]
+    base = np.nan if terms.claim.open else terms.trial(0, layer.label).base
+    centre = base if np.isfinite(base) else np.median(both, axis=1, keepdims=True)
+    if np.abs(both - centre).mean(axis=1).argmin() == 0:
+        return terms
+    return replace(terms, dataset=replace(dataset, offset_in_bases=False), reading=as_given)
+
+
+def _other_ranking(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
+    """Says so if rows that fail would hold with another `rank_by`, as all others then do."""
+    task, dataset = judged.task, terms.dataset
+    assert dataset
+    if len(terms.reading) != 1 or not judged.ledger.count(VIOLATED) or terms.claim.label is None:
+        return []
+    if terms.reading[0].ranks is None and not task.claim.top_k:
+        return []
+    rows = audited.spaced(dataset, _RANKED_ROWS)
+    if not (judged.ledger.verdict[dataset.positions[rows]] == VIOLATED).any():
+        return []
+    for other in sorted(RANKINGS.keys() - {task.claim.rank_by}):
+        rival = replace(task, claim=replace(task.claim, rank_by=other))
+        status = judge_rows(rival, dataset.part(rows), terms.reading[0].of_rows(rows)).status
+        if not np.isin(status, (VIOLATED, UNDECIDED)).any():
+            return [
+                f"In all {len(rows)} sampled rows, the reasons are the {RANKINGS[other]} values. "
+                f"If that is meant, pass rank_by={other!r} (--rank-by)."
+            ]
+    return []
 
 
 def _notes(terms: Terms, judged: Judged, audited: Audited) -> list[str]:

@@ -14,7 +14,7 @@ from faithprop.data.batches import Run, Stream, Window, recoded
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
 from faithprop.data.ids import without_id
-from faithprop.errors import ModelError, UsageError
+from faithprop.errors import ModelError
 from faithprop.results.ledger import MISSING, UNCHECKED, UNSCORED, Ledger
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task
@@ -116,11 +116,7 @@ class _Reader:
 
     def judged(self, run: Run) -> Iterator[_Batch]:
         for window, table, scores in self.stream.read(run):
-            try:
-                terms = self._lined_up(window, table, scores)
-            except UsageError as error:
-                where = f"in the batch that begins at row {window.rows[0]:,} of the data"
-                raise UsageError(f"{where}, counting from there: {error}") from error
+            terms = self._lined_up(window, table, scores)
             dataset, reading = terms.dataset, terms.reading
             assert dataset
             self.task, verdicts = judge_all_layers(self.task, dataset, reading, terms.settings, "")

@@ -132,6 +132,9 @@ def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdict
     verdicts.ranks = given.ranks
     if given.bases is not None:
         verdicts.bases[:] = given.bases
+        for row in np.flatnonzero(~np.isfinite(given.bases)).tolist():
+            base = given.bases[row]
+            verdicts.failures[row] = MalformedScores(f"the base value is {base}, not finite")
     if not np.isfinite(scores).all():
         names = task.claim.players.names(dataset.domain.names)
         for row, feature in np.argwhere(~np.isfinite(scores))[::-1]:

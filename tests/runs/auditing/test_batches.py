@@ -140,3 +140,36 @@ def test_a_folder_must_be_one_table(tmp_path):
 def test_other_commands_read_them_whole(form, tmp_path):
     values = fp.reference_values(MODEL, form(DATA[:9], tmp_path / "x")).values
     assert np.array_equal(values, fp.reference_values(MODEL, DATA[:9]).values)
+
+
+@pytest.mark.parametrize("row", [16_003, 16_004])
+def test_a_level_that_the_model_never_saw_is_named_with_its_row(row, scores, tmp_path):
+    data = DATA.assign(town=DATA.town.mask(DATA.index == row, "Bath"), loan=LOANS)
+    some = scores.assign(loan=LOANS)[16_000:]
+    for table, given in ((folder(data, tmp_path / "x"), scores), (data, scores), (data, some)):
+        with pytest.raises(UsageError, match=f"refuses row {row} of the data for its town, “Bath”"):
+            fp.audit(given, MODEL, table, id="loan", **CLAIM)
+
+
+def test_an_error_in_a_late_batch_names_the_tables_own_row(scores, tmp_path):
+    data = folder(DATA.assign(e=np.where(DATA.index == 16_001, np.nan, 0)), tmp_path / "x")
+    with pytest.raises(UsageError, match=r"^the offset of row 16001 is missing"):
+        fp.audit(scores, MODEL, data, offset="e", **CLAIM)
+
+
+def test_an_offset_that_is_the_same_throughout_a_batch(tmp_path):
+    model = LinearRegression().fit(DATA[["a"]], TARGET)
+    scores = (DATA[["a"]] * model.coef_).assign(base=model.intercept_)
+    data = folder(DATA[["a"]].assign(term=np.where(DATA.index < 12_000, 1.0, 3)), tmp_path / "x")
+    assert fp.audit(scores, model, data, suite="shapley", background=0, offset="term").ok
+
+
+@pytest.mark.parametrize("form", [lazy, partitioned])
+def test_a_lazy_frame_whose_order_changes_is_refused(form, scores):
+    frame = form(DATA, None)
+    if form is lazy:
+        frame = frame.map_batches(lambda part: part.sample(fraction=1, shuffle=True))
+    else:
+        frame = frame.map_partitions(lambda part: part.sample(frac=1), meta=frame)
+    with pytest.raises(UsageError, match="other rows each time"):
+        fp.audit(scores, MODEL, frame, **CLAIM)

@@ -55,6 +55,9 @@ def test_an_id_names_the_rows_of_an_explainer():
         (SCORES, DATA.iloc[[*range(30), 3]], "rows 3 and 30 of the data both have loan = “003”"),
         (SCORES, DATA[:28], "scores have loan = “028”, and the data has not, nor 1 more"),
         (SCORES.assign(loan=DATA.loan.shift()), DATA, "row 0 of the scores has no loan"),
+        (SCORES[:0], DATA, "the scores have no rows"),
+        (FEATURES[:9], DATA, "no column 'loan' to join them by"),
+        (WRONG.assign(b=WRONG.b.astype(object).mask(WRONG.index == 21, "?")), DATA, "row 3 "),
         (SCORES, DATA.rename(columns={"loan": "loans"}), "Did you mean 'loans'"),
     ],
 )

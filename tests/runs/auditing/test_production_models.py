@@ -200,6 +200,18 @@ def test_lightgbms_base_values_may_leave_the_offset_out():
     for added, ok in ((0, True), (OFFSET, True), (OFFSET[::-1], False)):
         given = np.c_[scores[:, :-1], scores[:, -1] + added]
         assert fp.audit(given, model, X, suite="shapley", offset=OFFSET).ok == ok
+    same = np.full(len(ROWS), np.log(0.5))
+    for added, ok in ((0, True), (same, True), (2 * same, False)):
+        given = np.c_[scores[:12, :-1], scores[:12, -1] + added]
+        assert fp.audit(given, model, ROWS, suite="shapley", offset=same).ok == ok
+    scores[7, -1] += 9
+    assert fp.audit(scores, model, X, suite="shapley", offset=OFFSET).worst_rows == [7]
+
+
+@pytest.mark.parametrize("claim", [{"suite": "shapley", "game": "tree-paths"}, {"suite": "saabas"}])
+def test_a_background_is_refused_where_it_would_count_for_nothing(claim):
+    with pytest.raises(UsageError, match="background would count for nothing"):
+        fp.audit(ROWS, forest().fit(X, Y), ROWS, background=BACKGROUND, **claim)
 
 
 @pytest.mark.parametrize(

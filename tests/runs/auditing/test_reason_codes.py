@@ -110,3 +110,52 @@ def test_the_strongest_of_a_wide_black_box(scored):
     values[2, np.abs(values[2]).argmax()] = 0
     report = fp.audit(codes_of(values, scored=scored, names=data.columns), model, data, **options)
     assert report["shapley"].rows.tolist() == [2]
+
+
+@pytest.mark.parametrize("blank", [None, np.nan, ""])
+@pytest.mark.parametrize("scored", [True, False])
+def test_a_rank_that_is_blank_in_every_row_still_counts(values, scored, blank):
+    codes = codes_of(values, scored=scored).assign(reason_3=blank)
+    codes = codes.assign(score_3=np.nan) if scored else codes
+    assert fp.audit(codes, MODEL, DATA, **CLAIM)["shapley"].violated == len(DATA)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda c: c.assign(comment=None), "column 'comment'"),
+        (lambda c: c.assign(score_3=np.nan), "only one of 'reason_3' and 'score_3'"),
+        (lambda c: c.assign(score_1=None, score_2=None, score_3=None), "column 'score_1'"),
+        (lambda c: c.assign(reason_3="z"), "unknown feature in the reason codes 'z'"),
+        (lambda c: c.rename(columns=lambda n: n.replace("3", "4")), "lack a rank between"),
+    ],
+)
+def test_no_column_of_reason_codes_is_dropped(values, change, message):
+    with pytest.raises(fp.FaithpropError, match=message):
+        fp.audit(change(codes_of(values)), MODEL, DATA, **CLAIM)
+
+
+def test_names_and_scores_may_share_their_numbering(values):
+    codes = codes_of(values).set_axis([f"c{at}" for at in range(6)], axis=1)
+    assert fp.audit(codes, MODEL, DATA, **CLAIM).ok
+
+
+@pytest.mark.parametrize("scored", [True, False])
+def test_the_ranking_that_would_pass_is_named(values, scored):
+    codes = codes_of(values, "positive", scored=scored)
+    report = fp.audit(codes, MODEL, DATA, **CLAIM)
+    assert report.exit_code == 1
+    assert "pass rank_by='positive'" in report.notes[-1]
+    assert "pass rank_by" not in " ".join(fp.audit(swapped(codes, 0), MODEL, DATA, **CLAIM).notes)
+
+
+@pytest.mark.parametrize("base", [np.nan, np.inf])
+def test_a_base_value_must_be_finite(values, base):
+    bases = fp.reference_values(MODEL, DATA, **CLAIM).base_values
+    for scores in (codes_of(values), pd.DataFrame(values, columns=DATA.columns)):
+        report = fp.audit(scores.assign(base=base), MODEL, DATA, **CLAIM)
+        assert (report.exit_code, report["finite"].violated) == (1, len(DATA))
+        one = scores.assign(base=np.where(DATA.index == 7, base, bases))
+        report = fp.audit(one, MODEL, DATA, **CLAIM)
+        assert report.worst_rows == [7]
+        assert f"the base value is {base}" in report["finite"].counterexample.reason
