@@ -4,6 +4,7 @@ import pprint
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
@@ -14,11 +15,13 @@ from faithprop.cases import Case
 from faithprop.cases.query import Explainer
 from faithprop.data.columns import Table
 from faithprop.diagnosis import FRESH_CASES
-from faithprop.errors import UsageError
+from faithprop.errors import FaithpropError, UsageError
 from faithprop.judging.claim import Claim, Suite
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
+from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
+from faithprop.properties.premises import has_own_background
 from faithprop.results.result import Result
 from faithprop.runs.debugging import Debugger
 from faithprop.runs.evaluator import Evaluator
@@ -34,6 +37,11 @@ from faithprop.storage.saved_cases import SavedCase
 from faithprop.storage.targets import Target, load_model, named_object
 from faithprop.strategies import fitted_cases
 from faithprop.suites import SUITES, Choice, select
+
+_OWN_BACKGROUND = (
+    "the explainer has a background of its own, and the case was found with none stated. Check "
+    "it again with background= (--background)"
+)
 
 
 def replay(
@@ -116,7 +124,13 @@ class Session:
 
     def replayed(self) -> Replay:
         runner, record = Runner(self.explainer, self.settings, self.claim), self.record
-        evaluator = Evaluator(record.explainer, runner, self.claim, self.settings.include_data)
+        claim = self.claim
+        if record.default_background and claim.known_game == "background":
+            with suppress(FaithpropError):
+                trial = Trial(self.case, runner, claim)
+                if trial.scores.any() and has_own_background(trial):
+                    claim = replace(claim, open=frozenset({"game"}), doubt=_OWN_BACKGROUND)
+        evaluator = Evaluator(record.explainer, runner, claim, self.settings.include_data)
         return Replay(_judged(evaluator, self.prop, self.case))
 
     def debugger(self) -> Debugger:

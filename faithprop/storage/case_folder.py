@@ -73,6 +73,7 @@ class CaseFolder:
         example = result.counterexample
         assert example is not None
         case = StoredCase.of(example.case, dataset if example.private else None)
+        of_the_data = dataset is not None and dataset.background_rows is not None
         record = SavedCase(
             format=FORMAT,
             explainer=result.explainer,
@@ -83,6 +84,7 @@ class CaseFolder:
             **{key: value for key, value in claim.stated.items() if key != "output"},
             groups=claim.players.groups,
             fixed_background=bool(claim.background),
+            default_background=of_the_data and not claim.inferred,
             along_paths=follows_paths(claim),
             variant=claim.variant,
             # A reason may quote the row.

@@ -67,6 +67,8 @@ class SavedCase(Stored):
         | None
     ) = None
     fixed_background: bool = False
+    default_background: bool = False
+    """Whether nobody stated it, so that it binds only an explainer that reads it from its query."""
     along_paths: bool = False
     variant: tuple[str, ...] = ()
     reason: str

@@ -175,3 +175,12 @@ def test_a_base_value_is_not_held_against_a_class_that_was_only_guessed():
     explanation = shap.Explanation(scores, np.full(len(ROWS), 0.3))
     assert fp.audit(explanation, fitted, ROWS, output="probability").exit_code == 2
     assert fp.audit(explanation, fitted, ROWS, output="probability", label=2).exit_code == 1
+
+
+def test_a_replay_holds_no_explainer_to_a_background_that_nobody_stated(tmp_path):
+    given = {"model": LINEAR, "data": ROWS}
+    report = fp.check(lambda q: 0 * q.x, **given, suite="shapley", case_dir=tmp_path, examples=8)
+    file = report["shapley"].counterexample.file
+    assert fp.replay(file, lambda q: (q.x - 1) * WEIGHTS, **given).exit_code == 2
+    assert fp.replay(file, lambda q: -shapley(q), **given).exit_code == 1
+    assert fp.replay(file, shapley, **given).ok
