@@ -109,9 +109,20 @@ def _suite(given: Any) -> Suite:
     return WITH_PARAMETERS[name](**parameters) if needed else SUITES[name]
 
 
+def _implied(properties: Any) -> str:
+    """To select equality with one method is to claim that method."""
+    chosen = properties if isinstance(properties, list | tuple) else [properties]
+    names = [getattr(each, "name", each) for each in chosen]
+    methods = [name for name, suite in SUITES.items() if suite.reference and name in names]
+    return methods[0] if len(methods) == 1 else "slope"
+
+
 def stated_claim(settings: Settings = Settings()) -> Claim:  # noqa: B008 - it is immutable
     """With the defaults for what the settings leave out."""
-    suite, output = _suite(settings.suite or "slope"), settings.output or "probability"
+    suite, output = (
+        _suite(settings.suite or _implied(settings.properties)),
+        settings.output or "probability",
+    )
     if settings.reference is not None:
         suite = defined_by("reference", settings.reference, like=settings.suite)
     game = settings.game or next(iter(suite.games), "background")

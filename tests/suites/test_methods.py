@@ -185,6 +185,11 @@ def test_a_pass_says_if_the_definition_was_left_out():
     assert "not compared" not in words(audited(scores_of("shapley"), "shapley"))
 
 
+def test_a_methods_property_implies_its_suite():
+    report = audited(scores_of("occlusion"), None, properties="occlusion")
+    assert "Judged as occlusion values" in words(report)
+
+
 def test_a_background_that_the_model_cannot_take_is_not_the_explainers_fault():
     options = {"suite": "occlusion", "background": np.nan, "examples": 3, "shrink_budget": 0}
     report = fp.check(lambda q: q.x - q.background[0], cases="default", **options)
