@@ -65,7 +65,7 @@ class Audited:
 
     @classmethod
     def _in_batches(cls, stream: Stream, given: Any, settings: Settings, mapper: Mapper) -> Self:
-        every_row, first, ids = np.arange(len(stream.data)), head(stream.data), None
+        every_row, first, ids = _every_row(stream), head(stream.data), None
         judged, scores = Window(every_row, every_row), stream.scores and head(stream.scores)
         if name := settings.id:
             ids = Ids.of(_all_ids(stream, name, mapper), name, columns.header(first))
@@ -83,12 +83,14 @@ class Audited:
         pool = pool if len(pool) >= min(BACKGROUND_ROWS, count / 2) else judged.rows
         background = pool[spaced_indices(len(pool), BACKGROUND_ROWS)]
         spaced = [spaced_indices(count, size) for size in (stream.size, SAMPLE_ROWS, SIZED_ROWS)]
-        needed = judged.rows.searchsorted(np.union1d(background, survey.rare_rows))
+        wanted = np.union1d(background, survey.rare_rows).astype(judged.rows.dtype)
+        needed = judged.rows.searchsorted(wanted)
+        del pool, survey
         chosen = np.unique(np.concatenate([*spaced, needed]))
         ((sample, data, scores),) = stream.read([Window(*(each[chosen] for each in judged))])
         given = given if scores is None else without_id(scores, settings)
         settings = settings.model_copy(update={"data": data})
-        return cls(given, settings, ids, sample.rows, stream, judged, background)
+        return cls(given, settings, ids, sample.rows.astype(np.int64), stream, judged, background)
 
     def pipeline_around(self, inner: Settings) -> Dataset | None:
         """The rows as the user gave them, if `inner` has the columns that a pipeline makes."""
@@ -158,12 +160,17 @@ def _feature_names(data: Table, scores: Table, settings: Settings) -> list[str]:
     return features.feature_names(model, features.feature_columns(model, data)[0])
 
 
+def _every_row(stream: Stream) -> Ints:
+    count = len(stream.data)
+    return np.arange(count, dtype=np.int32 if count < 2**31 else np.int64)
+
+
 def _all_ids(stream: Stream, name: str, mapper: Mapper) -> Any:
     import pandas as pd
 
     if id_column(head(stream.data), name) is None:
         return None
-    every_row = np.arange(len(stream.data))
+    every_row = _every_row(stream)
     read = partial(_ids_of, replace(stream, scores=None), name)
     return pd.concat(mapper(read, stream.runs(Window(every_row, every_row))), ignore_index=True)
 

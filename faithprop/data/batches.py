@@ -18,7 +18,7 @@ from faithprop.settings import Settings
 if TYPE_CHECKING:
     from faithprop.data.tables.sources import Source
 
-BATCH_CELLS = 2**21
+BATCH_CELLS = 2**20
 # A sample is as long as a batch, and must be too long to be taken for the scores' background.
 _FEWEST_ROWS, _MOST_ROWS = 2**13, 2**16
 

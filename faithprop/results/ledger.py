@@ -1,4 +1,7 @@
-"""All that an audit keeps of every row, which is about 20 bytes."""
+"""All that an audit keeps of every row, which is 5 to 20 bytes.
+
+Zeros take no memory until they are written, so what only a wrong row has is written only for it.
+"""
 
 import numpy as np
 
@@ -21,9 +24,10 @@ class Ledger:
         self.verdict = np.full(rows, UNCHECKED, dtype=np.int8)
         self.status = np.full((len(informative), rows), -1, dtype=np.int8)
         """Under each property, as an index into `STATUSES`. -1 for a row that was not judged."""
-        self.label = np.zeros(rows, dtype=np.int32)
+        self.label: Ints = np.zeros(rows, dtype=np.uint8)
         self.worst_feature = np.zeros(rows, dtype=np.int32)
-        self.severity, self.spearman = np.zeros((2, rows), dtype=np.float32)
+        self.severity = np.zeros(rows, dtype=np.float32)
+        self.spearman = np.broadcast_to(np.float32("nan"), rows)
         self.at_fault = np.zeros((len(informative) + 1, scores), dtype=np.int64)
         """For each property, and then for any, the number of rows in which each score fails."""
         self.resolutions = [np.empty(0, dtype=np.float32)]
@@ -34,8 +38,15 @@ class Ledger:
         at, statuses = positions[: len(verdicts.labels)], verdicts.row_statuses(self._informative)
         errors = [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]
         self.verdict[at], self.verdict[at[errors]] = statuses, ERROR
+        if verdicts.labels.max(initial=0) > np.iinfo(self.label.dtype).max:
+            self.label = self.label.astype(np.int32)
         self.status[:, at], self.label[at] = verdicts.status, verdicts.labels
-        self.severity[at], self.spearman[at] = verdicts.severity.max(axis=0), verdicts.spearman
+        severity = verdicts.severity.max(axis=0)
+        changed = severity != self.severity[at]
+        self.severity[at[changed]] = severity[changed]
+        if not np.isnan(verdicts.spearman).all():
+            self.spearman = np.require(self.spearman, requirements="W")
+            self.spearman[at] = verdicts.spearman
         wrong = np.flatnonzero(statuses == VIOLATED)
         self.worst_feature[at[wrong]] = verdicts.worst_feature[
             verdicts.severity[:, wrong].argmax(axis=0), wrong

@@ -23,7 +23,9 @@ def table_bytes(frame: pd.DataFrame, path: Path) -> bytes:
         return bytes(frame.to_parquet(index=False))
     inert = frame.rename(columns=_inert)
     for position, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind not in "biuf":
+        if isinstance(column.dtype, pd.CategoricalDtype):  # once for each level, not for each row
+            inert.isetitem(position, column.map(_inert, na_action="ignore"))
+        elif column.dtype.kind not in "biuf":
             inert.isetitem(position, np.array([_inert(cell) for cell in column], dtype=object))
     # With CRLF as the line end, a cell that holds either character is quoted.
     return str(inert.to_csv(index=False, lineterminator="\r\n")).encode()

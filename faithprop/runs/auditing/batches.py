@@ -134,7 +134,7 @@ class _Reader:
             )
 
     def _lined_up(self, window: Window, table: Table, scores: Table) -> Terms:
-        positions, refused, settings = window.rows, window.rows[:0], self.settings
+        positions, refused, settings = window.rows.astype(np.int64), np.empty(0, int), self.settings
         if self.outer:
             outer = recoded(self.outer, table, settings)
             positions, refused = positions[outer.positions], positions[outer.missing]
