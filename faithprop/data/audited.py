@@ -39,6 +39,10 @@ class Audited:
 
     @classmethod
     def of(cls, given: Any, settings: Settings, mapper: Mapper) -> Self:
+        if settings.id and _is_pandas(given):
+            given = with_id_as_a_column(given, settings.id)
+            has_ids = columns.matches([settings.id], columns.header(given) or ())
+            given = given.reset_index(drop=True) if has_ids else given  # The ids join them.
         stream = Stream.of(settings.data, given)
         if stream and _goes_in_batches(stream, given, settings):
             return cls._in_batches(stream, given, settings, mapper)
@@ -184,13 +188,16 @@ def _surveyed(stream: Stream, names: Sequence[str], coded: Set[int], run: Run) -
         yield Survey.of(columns.selected(table, names, "the data"), window.rows, coded)
 
 
+def _is_pandas(table: Any) -> bool:
+    return hasattr(table, "iloc") and table.ndim == 2 and not hasattr(table, "to_delayed")
+
+
 def _goes_in_batches(stream: Stream, given: Any, settings: Settings) -> bool:
     """Not if an index, or a column that was not named as the id, puts the scores in order."""
     by_position = not isinstance(settings.offset, str | None) or _row_labels(settings).ndim
     if by_position or settings.model.is_network:
         return False
-    is_pandas = hasattr(given, "iloc") and not hasattr(given, "to_delayed")
-    if is_pandas and not given.index.equals(given.reset_index(drop=True).index):
+    if _is_pandas(given) and not given.index.equals(given.reset_index(drop=True).index):
         return False
     if settings.id or not stream.scores:
         return True

@@ -1,10 +1,11 @@
 """Tables that can be read a batch at a time, through Arrow or their own library."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -86,11 +87,11 @@ class Parquet(Source):
         files = [(file, file.metadata) for file in found.get_fragments()]
         if not files:
             raise UsageError("it holds no Parquet file")
-        first = files[0][0]
-        for file, _ in files:
-            if odd := {*file.physical_schema.names} ^ {*first.physical_schema.names}:
-                raise UsageError(f"only one of {first.path} and {file.path} has {min(odd)!r}")
-        schemas = [file.physical_schema for file, _ in files]
+        schemas, counted = map(list, zip(*starmap(_with_its_counted_index, files), strict=True))
+        for (file, _), schema in zip(files, schemas, strict=True):
+            if odd := {*schema.names} ^ {*schemas[0].names}:
+                raise UsageError(f"only one of {files[0][0].path} and {file.path} has {min(odd)!r}")
+        self._counted = {file.path: each for (file, _), each in zip(files, counted, strict=True)}
         self.schema = schemas[0]
         if path.is_dir():
             keys = [key for key in found.schema if key.name not in self.schema.names]
@@ -112,9 +113,14 @@ class Parquet(Source):
     def chunks(self, part: int) -> Iterator[pa.Table]:
         path, layout, group, keys = self._parts[part]
         options = {"metadata": layout, "buffer_size": _BUFFER_BYTES, "pre_buffer": False}
+        start = sum(layout.row_group(before).num_rows for before in range(group))
         with reading(self.path), parquet.ParquetFile(path, **options) as file:
             for batch in file.iter_batches(_CHUNK_ROWS, [group], use_threads=False):
                 own = dict(zip(batch.schema.names, batch.columns, strict=True))
+                for name, ids in self._counted[path].items():
+                    part_ids = ids[start : start + len(batch)]
+                    own[name] = pa.array(np.arange(part_ids.start, part_ids.stop, part_ids.step))
+                start += len(batch)
                 cells = [
                     own[field.name]
                     if field.name in own
@@ -128,6 +134,18 @@ class Parquet(Source):
 
     def whole(self) -> pa.Table:
         return self.joined([*chain.from_iterable(map(self.chunks, range(len(self._parts))))])
+
+
+def _with_its_counted_index(file: Any, layout: Any) -> tuple[pa.Schema, dict[str, range]]:
+    """pandas saves an index of evenly spaced ids only as a note, which fits no part of the file."""
+    schema, note = file.physical_schema, file.physical_schema.pandas_metadata or {}
+    for index in note.get("index_columns", ()):
+        if isinstance(index, dict) and (name := index["name"]) is not None:
+            ids = range(index["start"], index["stop"], index["step"])
+            schema = schema.with_metadata({"pandas": json.dumps(note | {"index_columns": []})})
+            if len(ids) == layout.num_rows and str(name) not in schema.names:
+                return schema.insert(0, pa.field(str(name), pa.int64())), {str(name): ids}
+    return schema, {}
 
 
 def _as_written(key: pa.Field, files: list[str]) -> pa.Field:

@@ -173,3 +173,16 @@ def test_a_lazy_frame_whose_order_changes_is_refused(form, scores):
         frame = frame.map_partitions(lambda part: part.sample(frac=1), meta=frame)
     with pytest.raises(UsageError, match="other rows each time"):
         fp.audit(scores, MODEL, frame, **CLAIM)
+
+
+def test_ids_in_an_index_are_read_in_batches(scores, tmp_path):
+    data = DATA.set_axis(pd.RangeIndex(5, 5 + 7 * ROWS, 7, name="loan"))
+    (tmp_path / "x").mkdir()
+    for at, part in enumerate((data[:9_000], data[9_000:])):
+        part.to_parquet(tmp_path / f"x/{at}.parquet", row_group_size=4000)
+    for whole, rows in ((tmp_path / "x", ROWS), (tmp_path / "x/0.parquet", 9_000)):
+        assert columns.opened(whole).loan.tolist() == data.index[:rows].tolist()
+    some = scores.set_axis(data.index)[::-3]
+    report = fp.audit(some, MODEL, tmp_path / "x", id="loan", **CLAIM)
+    assert report["shapley"].rows.tolist() == [9_001, 16_999]
+    assert len(report.dataset.rows) < 2_000
