@@ -39,10 +39,10 @@ class OwnProcess:
     ) -> tuple[Answer | FaithpropError, set[str]]:
         import loky
 
-        self._send("explainer", self._explainer)
-        self._send("model", case.model)
         rest = case.x, case.label, case.background, case.seed, case.output, case.domain
         try:
+            self._send("explainer", self._explainer)
+            self._send("model", case.model)
             return self._run(self._timeout, _ask, rest, seed, players)
         except loky.TimeoutError:
             return Crash(f"the explainer did not answer within {self._timeout:g} s"), set()
@@ -51,10 +51,16 @@ class OwnProcess:
             return Crash(f"the explainer ended its process{how}"), set()
 
     def _send(self, name: str, thing: object) -> None:
+        import loky
+
         if self._sent.get(name) is not thing:
+            has_explained = "model" in self._sent
             try:
                 self._run(None, _hold, name, cloudpickle.dumps(thing))
             except Exception as error:
+                # Memory that a call corrupts may end the process only after that call has answered.
+                if has_explained and isinstance(error, loky.BrokenProcessPool):
+                    raise
                 reason = f"the {name} cannot be sent to another process: {described(error)}"
                 raise UsageError(reason) from error
             self._sent[name] = thing

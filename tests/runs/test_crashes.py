@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 import time
+import weakref
 
 import joblib
 import numpy as np
 import pytest
 
 import faithprop as fp
+from faithprop.cases.players import Players
+from faithprop.judging.isolation import Crash, OwnProcess
 from faithprop.models import Network
 from tests.helpers import ROWS, words
 
@@ -58,6 +61,20 @@ def test_a_crash_is_shrunk_like_an_exception():
     example = report["no-exception"].counterexample
     assert (report.exit_code, len(example.x)) == (2, 3)
     assert "SIGABRT" in example.reason
+
+
+@pytest.mark.thorough
+def test_a_process_that_dies_between_two_calls_is_a_crash_and_no_usage_error():
+    def explainer(q):
+        # The next model's arrival frees this one.
+        weakref.finalize(q.model, os.abort)
+        return np.zeros(len(q.x))
+
+    process = OwnProcess(explainer, None)
+    cases = [fp.Case(Network.linear([weight]), [1.0]) for weight in (1.0, 2.0)]
+    first, second = (process(case, 0, Players())[0] for case in cases)
+    assert first.scores.tolist() == [0]
+    assert isinstance(second, Crash)
 
 
 def test_the_command_line_outlives_an_explainer_that_exits_with_success(tmp_path):
