@@ -5,6 +5,7 @@ seeds, and the layers that suit any input come first in each menu, so a case kee
 its shape shrinks.
 """
 
+from collections.abc import Collection
 from math import prod
 
 import numpy as np
@@ -14,7 +15,7 @@ from hypothesis.errors import InvalidArgument
 from faithprop.cases import Case
 from faithprop.models import Architecture, Layer
 from faithprop.models.generated.architecture import STYLES
-from faithprop.models.generated.layers import ACTIVATIONS, POOLS, Shape
+from faithprop.models.generated.layers import ACTIVATIONS, BRANCHES, KINDS, POOLS, Shape
 
 from .generated_cases import worth_checking
 from .points import bell_background
@@ -26,18 +27,19 @@ _POSITIONS = np.setdiff1d(range(-24, 25), 0) / 10
 _ROWS = (1, 1, 2, 8, 60)
 _SHAPES: list[list[Shape]] = [
     [(1,), (2,), (3,), (6,), (36,)],
-    [(1, 2), (2, 2), (2, 3), (3, 4), (4, 10)],
+    [(1, 2), (2, 2), (1, 4), (2, 3), (3, 4), (4, 10)],
     [(1, 2, 2), (2, 2, 2), (3, 2, 2), (2, 4, 4), (3, 4, 4)],
 ]
 """None has 13 to 16 features, whose coalitions would be enumerated, and take seconds a case."""
 _ANYWHERE = [None, "linear", "dropout", "batch_norm", "layer_norm"]
-_LOCAL = ["convolution", "max_pool", "average_pool"]
+_LOCAL = ["convolution", "max_pool", "average_pool", "overlapping_max_pool"]
 _MENUS = {
     1: [*_ANYWHERE, *["linear"] * 4, "dropout", "batch_norm", *["linear"] * 3],
-    2: [*_ANYWHERE, *_LOCAL, "embedding", "attention", "gru", "lstm", "attention", "linear"],
-    3: [*_ANYWHERE, *_LOCAL, "max_pool", "batch_norm", *["convolution"] * 4],
+    2: [*_ANYWHERE, *_LOCAL, "embedding", "attention", "gru", "lstm", "attention"],
+    3: [*_ANYWHERE, *_LOCAL, "batch_norm", *["convolution"] * 4],
 }
 """By the input's number of axes. A layer that is listed twice is drawn twice as often."""
+_OPTIONAL = (*KINDS, *BRANCHES, *STYLES[1:], "padding")
 
 _seeds = st.integers(0, 99)
 _block = st.tuples(
@@ -52,8 +54,16 @@ _DEPTHS = [st.lists(_block, min_size=fewest, max_size=4) for fewest in (0, 1, 2,
 Block = tuple[int, str | None, str | None, int]
 
 
-def network_cases(*, max_features: int = MOST_FEATURES) -> st.SearchStrategy[Case]:
-    """Networks of up to eight layers and a head, clear of kinks and saturation."""
+def network_cases(
+    *, max_features: int = MOST_FEATURES, without: Collection[str] = ()
+) -> st.SearchStrategy[Case]:
+    """Networks of up to eight layers and a head, clear of kinks and saturation.
+
+    `without` names the layers, branches, ways of writing activations or "padding" to leave out.
+    """
+    without = {without} if isinstance(without, str) else set(without)
+    for name in sorted(without.difference(_OPTIONAL)):
+        raise InvalidArgument(f"{name!r} is not one of {', '.join(_OPTIONAL)}")
     if max_features < 1:
         raise InvalidArgument(f"{max_features=} must be at least 1")
     small = ([shape for shape in alike if prod(shape) <= max_features] for alike in _SHAPES)
@@ -64,9 +74,10 @@ def network_cases(*, max_features: int = MOST_FEATURES) -> st.SearchStrategy[Cas
         st.sampled_from([1, 0, 2, 3]),
         _seeds,
         st.sampled_from(_ROWS),
-        st.sampled_from(STYLES),
-        st.sampled_from([False, False, False, True]),
+        st.sampled_from([style for style in STYLES if style not in without]),
+        st.sampled_from([False, False, False, "padding" not in without]),
         st.sampled_from(_DEPTHS).flatmap(lambda blocks: blocks),
+        st.just(without),
     )
     return drawn.filter(lambda case: worth_checking(case, _KINK_MARGIN))
 
@@ -80,10 +91,11 @@ def _case(
     activations: str,
     padded: bool,
     blocks: list[Block],
+    without: set[str],
 ) -> Case:
     model = Architecture.of(
         shape,
-        *_layers(shape, blocks),
+        *_layers(shape, blocks, without),
         seed=seed,
         classes=range(n_classes),
         activations=activations,
@@ -93,10 +105,10 @@ def _case(
     return Case(model, x, label % n_classes, bell_background(model, rows), seed)
 
 
-def _layers(shape: Shape, blocks: list[Block]) -> list[Layer]:
-    layers = []
+def _layers(shape: Shape, blocks: list[Block], without: set[str]) -> list[Layer]:
+    layers, menu = [], [name for name in _MENUS[len(shape)] if name not in without]
     for pick, activation, branch, seed in blocks:
-        name = _MENUS[len(shape)][pick]
+        name, branch = menu[pick % len(menu)], None if branch in without else branch
         if name == "layer_norm" and shape[-1] < 3:
             name = None  # Of two numbers it keeps only which is the larger.
         if name in POOLS or (branch == "concatenated" and prod(shape) > MOST_FEATURES):
@@ -104,6 +116,6 @@ def _layers(shape: Shape, blocks: list[Block]) -> list[Layer]:
         if name and (layer := Layer(name, seed, branch)).takes(shape):
             layers.append(layer)
             shape = layer.shape_after(shape)
-        if activation:
+        if activation and activation not in without:
             layers.append(Layer(activation))
     return layers

@@ -14,13 +14,14 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.models import Architecture, Generated, Layer, Mixture
-from faithprop.models.generated.layers import BRANCHES, KINDS
+from faithprop.models.generated.layers import ACTIVATIONS, BRANCHES, KINDS
 
 from . import edits, fitted
 
 _MANY_ROWS = 100  # what libraries keep of a background
 _FEW_FEATURES = 3  # what a reader takes in at a glance
 _UNTIE = 0.137  # scales; beyond any tolerance, and no distance between two drawn values
+_ACTIVATIONS, _AFFINE = ("relu", "leaky_relu", "tanh"), ("linear", "batch_norm", "dropout")
 
 
 class Trait(NamedTuple):
@@ -124,15 +125,24 @@ def _of_layers(case: Case) -> Iterator[Trait]:
     def changed(**changes: Any) -> Case:
         return _recast(case, edits.rebuilt(model, changes), case.x, case.background)
 
-    layers = first.layers
+    layers, styled = first.layers, first.activations != "separate"
     for name in dict.fromkeys(layer.name for layer in layers):
         title, others = KINDS[name].title, [layer for layer in layers if layer.name != name]
-        article = "an" if title.startswith(("A", "LSTM")) else "a"
-        yield Trait(f"{article} {title} layer", changed(layers=others))
-        if len(layers) - len(others) > 1:
-            for kept in (at for at, layer in enumerate(layers) if layer.name == name):
-                fewer = [each for at, each in enumerate(layers) if each.name != name or at == kept]
-                yield Trait(f"several {title} layers", changed(layers=fewer))
+        one = f"{'an' if title.startswith(('A', 'O', 'LSTM')) else 'a'} {title} layer"
+        places = [at for at, layer in enumerate(layers) if layer.name == name]
+        # Dropping these layers would take their branch or style too, and swapping them does not.
+        carries = (styled and name in ACTIVATIONS) or any(layers[at].branch for at in places)
+        swaps = [
+            changed(layers=[replace(e, name=new) if e.name == name else e for e in layers])
+            for new in (_stand_ins(name) if carries else ())
+        ]
+        yield from (Trait(one, each) for each in (changed(layers=others), *swaps))
+        if len(places) > 1:
+            singles = (
+                changed(layers=[e for at, e in enumerate(layers) if at == kept or at not in places])
+                for kept in places
+            )
+            yield from (Trait(f"several {title} layers", each) for each in (*singles, *swaps))
     for branch in BRANCHES:
         plain = [Layer(each.name, each.seed) if each.branch == branch else each for each in layers]
         yield Trait(f"a {branch} branch", changed(layers=plain))
@@ -140,6 +150,11 @@ def _of_layers(case: Case) -> Iterator[Trait]:
     flat = (case.n_features,)
     if not first.padded and all(layer.takes(flat) for layer in layers):
         yield Trait("an input with several axes", changed(shape=flat))
+
+
+def _stand_ins(name: str) -> list[str]:
+    """Other layers that fit wherever this one does."""
+    return [each for each in (_ACTIVATIONS if name in ACTIVATIONS else _AFFINE) if each != name]
 
 
 def _of_the_module(case: Case) -> Iterator[Trait]:

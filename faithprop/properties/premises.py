@@ -14,6 +14,7 @@ from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.judging.trial import SEED_STRIDE, Trial
 from faithprop.models import Architecture, Generated, Mixture, Network
+from faithprop.models.generated.layers import MAX_POOLS
 from faithprop.truth.slopes.ladder import along_axes
 
 _MATERIAL, _ROUNDING = 1e-3, 1e-12  # shares of the output's size
@@ -152,7 +153,7 @@ def symmetrised(trial: Trial) -> Case:
         model = replace(model, weights=(first[twin if first[0].any() else order[twin]], *rest))
     twinned = recast(case, model, case.x[twin], rows)
     # A max-pool is symmetric, but autodiff gives a tie to the first feature alone.
-    pools = isinstance(model, Architecture) and "max_pool" in [each.name for each in model.layers]
+    pools = isinstance(model, Architecture) and any(each.name in MAX_POOLS for each in model.layers)
     if not pools and _model_is_symmetric(twinned):
         return twinned
     return replace(twinned, model=Mixture.of(model, model.permuted(order)))

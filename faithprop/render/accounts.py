@@ -46,6 +46,9 @@ class Account:
     def facts(self) -> list[Line]:
         example = self.example
         lines = [*_under("model", example.case.description), *example.forms]
+        if example.case.generated and example.case.output in ("logit", "margin"):
+            # A generated model's formula is that of its probability.
+            lines.append(("explained", example.case.title))
         lines += [*_under("input", _input_lines(example)), *_token(example), *_background(example)]
         if Need.SLOPES in self.result.prop.needs and not self.result.failed:
             return lines + _slope_lines(example, self.result.prop.about)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from faithprop.cases import Case
+from faithprop.cases.query import Query
 from faithprop.data.dataset import Dataset
 from faithprop.diagnosis.causes import diagnose
 from faithprop.errors import FaithpropError, Unsupported
@@ -165,11 +166,12 @@ class Evaluator:
         with suppress(Unsupported):
             if "estimator" in read:
                 forms.append(("estimator", type(case.model.estimator).__name__))
-        with suppress(Unsupported):
-            if "torch_module" in read:
-                from faithprop.models.exports.torch_module import outline
+        for form in ("torch_module", "torch_logits"):
+            with suppress(Unsupported):
+                if form in read:
+                    from faithprop.models.exports.torch_module import outline
 
-                forms.append(("torch_module", outline(case.model.torch_module)))
+                    forms.append((form, outline(getattr(Query.of(case), form))))
         return tuple(forms)
 
     def _tokens(self, case: Case) -> tuple[str, ...]:

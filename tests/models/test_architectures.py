@@ -47,7 +47,9 @@ def test_the_module_has_the_models_values(cases):
     assert torch.equal(state, torch.random.get_rng_state())
 
 
-@pytest.mark.parametrize("name", ["attention", "gru", "lstm", "layer_norm", "average_pool"])
+@pytest.mark.parametrize(
+    "name", ["attention", "gru", "lstm", "layer_norm", "average_pool", "overlapping_max_pool"]
+)
 def test_jax_has_the_models_values_and_slopes(name):
     model = Architecture.of((2, 4), Layer(name))
     case = fp.Case(model, X)
@@ -88,6 +90,8 @@ def test_kinks_are_where_a_unit_switches_or_a_pool_ties():
     assert pool.kink_distance(np.array([1.0, 1.0])) == 0
     both = Architecture.of((1, 2), Layer("relu"), Layer("max_pool"))
     assert both.kink_distance(np.array([-1.0, -1.0])) == pytest.approx(1)
+    overlapping = Architecture.of((1, 4), Layer("overlapping_max_pool"))
+    assert overlapping.kink_distance(np.array([0, 2, 2.25, 1])) == pytest.approx(0.25)
 
 
 def test_a_saved_case_holds_seeds_and_no_weights(cases):

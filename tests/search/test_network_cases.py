@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
 
 import faithprop as fp
 from faithprop.models import Architecture, Layer
@@ -79,3 +80,57 @@ def test_captums_methods_run_on_the_logits():
     assert scores(attr.DeepLift, 1).sum() == pytest.approx(case.change_from_background)
     expected = case.x * fp.explainers.gradient(fp.Query.of(case).flat)
     np.testing.assert_allclose(scores(attr.LRP, 1), expected, atol=1e-6)
+
+
+def test_a_report_says_that_the_margin_is_explained_and_not_the_probability():
+    cases = st.just(fp.Case(Architecture.of((1,)), [1.0]))
+    options = {"cases": cases, "properties": "quantitative", "examples": 1}
+
+    def negated(q):
+        return -fp.explainers.gradient(q)
+
+    assert "explained the margin of class 1" in " ".join(
+        str(fp.check(negated, output="margin", **options)).split()
+    )
+    assert "explained" not in str(fp.check(negated, **options))
+
+
+def test_parts_can_be_left_out():
+    without = {"linear", "relu", "residual", "functional", "padding"}
+    models = [case.model for case in drawn(fp.strategies.network_cases(without=without), 40)]
+    parts = {part for model in models for each in model.layers for part in (each.name, each.branch)}
+    assert "tanh" in parts
+    assert not without & (parts | {model.activations for model in models})
+    assert not any(model.padded for model in models)
+    with pytest.raises(InvalidArgument, match="'conv' is not one of"):
+        fp.strategies.network_cases(without="conv")
+
+
+@pytest.mark.parametrize(
+    ("layers", "style", "trigger"),
+    [
+        ([Layer("tanh")], "functional", "a functional activation"),
+        ([Layer("relu"), Layer("relu")], "shared", "a shared activation"),
+        ([Layer("linear", branch="residual")], "separate", "a residual branch"),
+    ],
+)
+def test_a_layer_that_only_carries_the_trigger_is_none_itself(layers, style, trigger):
+    def wrong_with_it(q):
+        model = q.model
+        odd = model.activations != "separate" or any(each.branch for each in model.layers)
+        return fp.explainers.gradient(q) * (2 if odd else 1)
+
+    cases = st.just(fp.Case(Architecture.of((1,), *layers, activations=style), [0.7]))
+    report = fp.check(wrong_with_it, cases=cases, properties="quantitative", examples=1)
+    assert report["quantitative"].counterexample.triggers == (trigger,)
+
+
+def test_a_report_outlines_the_logits_that_the_explainer_was_given():
+    torch = pytest.importorskip("torch")
+
+    def the_first_logit(q):
+        return q.torch_logits(torch.tensor(q.x[None]))[0, :1]
+
+    cases = st.just(fp.Case(Architecture.of((1,), Layer("tanh")), [0.7]))
+    report = fp.check(the_first_logit, cases=cases, properties="quantitative", examples=1)
+    assert report["quantitative"].counterexample.forms == (("torch_logits", "Tanh → Linear(1, 2)"),)

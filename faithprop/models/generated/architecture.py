@@ -19,6 +19,7 @@ from faithprop.models.generated import operations
 from faithprop.models.generated.base import Generated
 from faithprop.models.generated.layers import (
     ACTIVATIONS,
+    MAX_POOLS,
     Layer,
     Shape,
     Step,
@@ -199,9 +200,13 @@ def _kink_margins(layer: Layer, inputs: Floats) -> Floats | None:
     """Numbers that are zero where the layer bends, near the first of `inputs`."""
     if layer.name in ("relu", "leaky_relu"):
         return inputs
-    if layer.name != "max_pool":
+    if layer.name not in MAX_POOLS:
         return None
-    largest = operations.max_pool(np, inputs)
+    largest = MAX_POOLS[layer.name].operation(np, inputs)
     for axis in range(2, inputs.ndim):
-        largest = largest.repeat(2, axis=axis)
+        # Each window's largest, beside each of its members.
+        starts = np.arange(0, inputs.shape[axis], 2)[:, None]
+        members = starts + np.arange(0 if layer.name == "max_pool" else -1, 2)
+        inputs = inputs.take(members.clip(0).ravel(), axis=axis)
+        largest = largest.repeat(members.shape[1], axis=axis)
     return np.asarray(largest - inputs)

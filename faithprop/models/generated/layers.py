@@ -55,8 +55,14 @@ ACTIVATIONS = {
     "sigmoid": Kind("Sigmoid", operations.sigmoid),
     "leaky_relu": Kind("LeakyReLU", operations.leaky_relu),
 }
-POOLS = {
+MAX_POOLS = {
     "max_pool": Kind("MaxPool", operations.max_pool, takes=_can_be_halved),
+    "overlapping_max_pool": Kind(
+        "OverlappingMaxPool", operations.overlapping_max_pool, takes=_can_be_halved
+    ),
+}
+POOLS = {
+    **MAX_POOLS,
     "average_pool": Kind("AvgPool", operations.average_pool, takes=_can_be_halved),
 }
 KINDS = {

@@ -34,6 +34,14 @@ def max_pool(np: Any, x: Any) -> Any:
     return pairs.max(axis=tuple(range(3, pairs.ndim, 2)))
 
 
+def overlapping_max_pool(np: Any, x: Any) -> Any:
+    """Windows of three, at every second place, as in a ResNet's stem."""
+    for axis in range(2, x.ndim):
+        windows = np.arange(0, x.shape[axis], 2)[:, None] + np.arange(-1, 2)
+        x = np.take(x, np.maximum(windows, 0), axis=axis).max(axis=axis + 1)
+    return x
+
+
 def average_pool(np: Any, x: Any) -> Any:
     pairs = x.reshape(*x.shape[:2], *(part for size in x.shape[2:] for part in (size // 2, 2)))
     return pairs.mean(axis=tuple(range(3, pairs.ndim, 2)))

@@ -118,6 +118,8 @@ def _standard(name: str, shape: Shape) -> Any:
             return (nn.Conv2d if image else nn.Conv1d)(channels, channels, 3, padding=1)
         case "max_pool":
             return (nn.MaxPool2d if image else nn.MaxPool1d)(2)
+        case "overlapping_max_pool":
+            return (nn.MaxPool2d if image else nn.MaxPool1d)(3, stride=2, padding=1)
         case "average_pool":
             return (nn.AvgPool2d if image else nn.AvgPool1d)(2)
         case "batch_norm":
