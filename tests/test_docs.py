@@ -18,7 +18,8 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 OPTIONAL = {"captum", "catboost", "lightgbm", "polars", "shapiq", "torch", "xgboost"}
-IN_NO_EXTRA = {"zennit"}  # It comes last on its page, so that the rest is followed without it.
+# zennit imports torchvision. It comes last on its page, so the rest is followed without them.
+LAST_ON_A_PAGE = {"zennit", "torchvision"}
 
 
 def gist(output):
@@ -38,7 +39,7 @@ def test_a_page_can_be_followed(page, tmp_path, monkeypatch):
         for command, shown, output in follow(ROOT / page):
             assert gist(output) == gist(shown), f"{command}\n{output}"
     except ModuleNotFoundError as error:
-        if error.name not in IN_NO_EXTRA:
+        if error.name not in LAST_ON_A_PAGE:
             raise
         pytest.skip(f"followed up to {error.name}, which is not installed")
 

@@ -12,11 +12,12 @@ from importlib.util import find_spec
 from statistics import median
 
 LIBRARIES = {"shap", "shapiq", "captum", "lime", "scikit-learn", "xgboost", "lightgbm", "catboost"}
+LIBRARIES |= {"torch", "zennit"}
 
 
 def main():
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    from benchmarks.hunt.searches import SEARCHES
+    from benchmarks.hunt import network_searches, searches
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -28,7 +29,8 @@ def main():
     print(", ".join(f"{name} {installed[name]}" for name in sorted(LIBRARIES & installed.keys())))
 
     finds, seconds = [], 0.0
-    for search in (each for each in SEARCHES if arguments.word in each.name):
+    every = [*searches.SEARCHES, *network_searches.SEARCHES]
+    for search in (each for each in every if arguments.word in each.name):
         if absent := [name for name in search.needs if not find_spec(name)]:
             print(f"\n{search.name}: not run without {', '.join(absent)}")
             continue
@@ -38,8 +40,9 @@ def main():
         print(f"\n{search.name}: {judged} cases judged in {spent:.0f} s", flush=True)
         for example in examples:
             fault, triggers = search.fault_behind(example), "; ".join(example.triggers)
-            told = f"{example.case.description[0]}: {example.reason} [{triggers or 'no trigger'}]"
-            print(f"  {fault or 'not counted'}: {told}")
+            model = "; ".join(example.case.description[: 1 if example.case.recipe else 2])
+            told = f"{model}: {example.reason} [{triggers or 'no trigger'}]"
+            print(f"  {fault or 'not counted'}: {told}", flush=True)
             finds.append((fault, example.case))
         seconds += spent
 

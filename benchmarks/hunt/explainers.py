@@ -57,25 +57,6 @@ def shap_masked(q, *, kind):
 
 
 @may_refuse
-def shap_deep(q):
-    import shap
-    import torch
-
-    explainer = shap.DeepExplainer(q.torch_module, torch.tensor(q.background))
-    return explainer.shap_values(torch.tensor(q.x[None]), check_additivity=False)[0, :, q.label]
-
-
-@may_refuse
-def captum_deeplift(q):
-    import torch
-    from captum.attr import DeepLift
-
-    starts = torch.tensor(q.background)
-    inputs = torch.tensor(q.x).expand_as(starts).clone()
-    return DeepLift(q.torch_module).attribute(inputs, starts, target=q.label).mean(dim=0)
-
-
-@may_refuse
 def xgboost_own(q):
     import xgboost
 

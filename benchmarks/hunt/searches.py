@@ -10,7 +10,7 @@ from functools import partial
 
 import faithprop as fp
 from benchmarks.hunt import explainers as e
-from faithprop.strategies import fitted_cases, mild_cases
+from faithprop.strategies import fitted_cases
 
 EXAMPLES = 150
 SHRINK_BUDGET = 80
@@ -21,7 +21,7 @@ class Search:
     name: str
     explainer: Callable
     cases: Callable | str
-    faults: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    faults: Mapping[str, tuple[str | Callable, ...]] = field(default_factory=dict)
     """Scripts in docs/faults, each with the marks of its counterexamples. The first match wins."""
     options: Mapping = field(default_factory=dict)
     needs: tuple[str, ...] = ()
@@ -40,10 +40,13 @@ class Search:
         return report, list({example.case.key: example for example in found}.values())
 
     def fault_behind(self, example):
-        """A mark is part of a trigger, of the estimator's name or of what was wrong."""
+        """A mark is part of a trigger, the estimator's name or the reason, or tests the model."""
         told = "; ".join([*example.triggers, example.reason, *_estimator(example)])
-        matching = (name for name, marks in self.faults.items() if any(m in told for m in marks))
-        return next(matching, None)
+
+        def shows(mark):
+            return mark(example.case.model) if callable(mark) else mark in told
+
+        return next((name for name, marks in self.faults.items() if any(map(shows, marks))), None)
 
 
 def _estimator(example):
@@ -53,16 +56,6 @@ def _estimator(example):
 def of(*stems, **options):
     names = [stem + task for stem in stems for task in ("Classifier", "Regressor")]
     return partial(fitted_cases, estimators=names, **{"max_features": 4} | options)
-
-
-def in_layers():
-    """DeepLIFT is documented to need each nonlinearity as a layer of its own."""
-
-    def as_documented(case):
-        head, activations = (getattr(case.model, name, "") for name in ("head", "activations"))
-        return head != "logits" and activations == "separate"
-
-    return mild_cases().filter(as_documented)
 
 
 CLASSIC = of("DecisionTree", "RandomForest", "ExtraTrees")
@@ -178,17 +171,6 @@ SEARCHES = [
         of("DecisionTree", tasks=["regression"]),
         {"shap-partition-missing-value": MISSING},
         {**STATED, **SUM},
-    ),
-    Search(
-        "shap Deep", e.shap_deep, in_layers, {"shap-deep-softmax": ("Softmax",)}, SUM, ("torch",)
-    ),
-    Search(
-        "Captum DeepLift",
-        e.captum_deeplift,
-        in_layers,
-        {"captum-deeplift-softmax": ("Softmax",)},
-        SUM,
-        ("captum",),
     ),
     Search(
         "lime, discretised",

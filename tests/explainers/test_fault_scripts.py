@@ -4,12 +4,11 @@ import ast
 import re
 import runpy
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from benchmarks.hunt.searches import SEARCHES
+from benchmarks.hunt import network_searches, searches
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "libraries.md").read_text(encoding="utf-8")
@@ -25,7 +24,8 @@ def imported(script):
 
 def test_the_page_lists_every_script_and_every_fault_that_the_hunt_counts():
     assert set(LISTED) == {script.stem for script in (DOCS / "faults").glob("*.py")}
-    assert {name for search in SEARCHES for name in search.faults} <= set(LISTED)
+    every = [*searches.SEARCHES, *network_searches.SEARCHES]
+    assert {name for search in every for name in search.faults} <= set(LISTED)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -33,8 +33,8 @@ def test_the_page_lists_every_script_and_every_fault_that_the_hunt_counts():
 def test_a_script_shows_its_fault_without_faithprop(fault, capsys):
     script, library = DOCS / "faults" / f"{fault}.py", fault.partition("-")[0]
     assert "faithprop" not in imported(script)
-    if absent := [module for module in imported(script) if not find_spec(module)]:
-        pytest.skip(f"{absent[0]} is not installed")
+    for module in sorted(imported(script)):
+        pytest.importorskip(module)
     with pytest.raises((SystemExit, Exception)) as ending:
         runpy.run_path(str(script))
     shown = ending.type is SystemExit and bool(ending.value.code)
