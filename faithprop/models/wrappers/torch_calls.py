@@ -15,8 +15,11 @@ from faithprop.errors import UsageError, described
 _ROWS_AT_ONCE = 64
 
 
-def copied(module: Any) -> Any:
-    """A frozen copy on the same device, which accepts hooks."""
+def copied(module: Any, spare: dict[str, Any] | None = None) -> Any:
+    """A frozen copy on the same device, which accepts hooks.
+
+    Copies with one `spare` share the memory of their weights, unless one has written to it.
+    """
     # Pruning and weight norm keep weights computed from others, which `deepcopy` refuses.
     computed = {
         id(value): value.detach().clone()
@@ -24,6 +27,11 @@ def copied(module: Any) -> Any:
         for value in vars(layer).values()
         if torch.is_tensor(value) and not value.is_leaf
     }
+    for name, own in module.named_parameters():
+        if spare is not None and type(own) is torch.nn.Parameter and own.layout == torch.strided:
+            if name not in spare or not torch.equal(spare[name], own):
+                spare[name] = own.detach().clone()
+            computed[id(own)] = torch.nn.Parameter(spare[name], requires_grad=False)
     try:
         with torch.no_grad():
             twin = copy.deepcopy(module, computed)

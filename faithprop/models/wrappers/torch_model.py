@@ -61,7 +61,7 @@ class TorchModel(BlackBox):
     ) -> None:
         self._training = [at for at, each in module.named_modules() if vars(each).get("training")]
         self._module, self._dtype, self._layer = module.eval(), dtype, layer
-        self._lent: dict[str, Any] = {}
+        self._spare: dict[str, Any] = {}
         super().__init__(module, logits=logits, feature_names=feature_names, name=name)
 
     def _run(self, module: Any, inputs: Any) -> Any:
@@ -123,15 +123,9 @@ class TorchModel(BlackBox):
         model = TorchModel(module, self._dtype, logits=classes, name=part.name)
         return model.taking(tuple(part.inputs.shape[1:]))
 
-    def _lend(self, form: str, *hooks: Any) -> Any:
-        """A copy of its own, which an explainer may hook or change with no harm to the truth."""
-        if (key := "bare" if self.arguments else form) not in self._lent:
-            twin = copied(self._module)
-            self._lent[key] = twin if self.arguments else self._hooked(twin, hooks)
-        lent = self._lent[key]
-        return self._hooked(self._with_arguments(lent), hooks) if self.arguments else lent
-
-    def _hooked(self, module: Any, hooks: Sequence[Any]) -> Any:
+    def _lend(self, *hooks: Any) -> Any:
+        """A new copy, so what an explainer does to it reaches no truth and no other query."""
+        module = self._with_arguments(copied(self._module, self._spare))
         module.register_forward_pre_hook(partial(fed, self._dtype), prepend=True)
         for hook in (logits_of, *hooks):
             module.register_forward_hook(partial(_on_outputs, hook))
@@ -139,11 +133,11 @@ class TorchModel(BlackBox):
 
     @property
     def torch_module(self) -> Any:
-        return self._lend("probabilities", _squashed) if self._logits else self._lend("outputs")
+        return self._lend(_squashed) if self._logits else self._lend()
 
     @property
     def torch_logits(self) -> Any:
-        return self._lend("logits", _padded) if self._logits else super().torch_logits
+        return self._lend(_padded) if self._logits else super().torch_logits
 
 
 def _on_outputs(change: Any, module: Any, inputs: Any, outputs: Any) -> Any:
