@@ -87,6 +87,9 @@ def _record(
     rules: dict[int, Rule], c: Comparison, spreads: Floats, verdicts: Verdicts, rows: Ints
 ) -> None:
     verdicts.kinked[rows] = c.kinked
+    if c.truth.rounding.any():
+        hidden = np.where(c.free, c.truth.rounding + c.truth.error, 0).max(axis=1)
+        verdicts.resolution[rows] = hidden / np.fmax(c.steepest, c.atol)[:, 0]
     for index, rule in rules.items():
         found = rule(c)
         status = c.statuses(found)

@@ -21,6 +21,8 @@ _CLOSELY = 2.5e-4  # of the steepest slope: the widest bar that stands, a quarte
 _MISSES = 4  # A feature moves by half a scale or more, and a miss may be half hidden by noise.
 _FLOAT32_REACH = 2.0**-18  # scales; it switches the units that some thirty roundings could
 _AT_A_KINK = 0.02  # of the steepest slope; what moves more within that reach has no one slope
+_HAIR = 2.0**-38  # scales; it breaks exact ties, and switches no other unit
+_TIE_BREAKS = 4  # pairs of opposite ways, which between them pick most places in a window
 
 
 def confirmed(at: DirectionalDerivatives) -> tuple[Floats, Floats]:
@@ -41,7 +43,9 @@ def confirmed(at: DirectionalDerivatives) -> tuple[Floats, Floats]:
     return np.nan_to_num(sides), bars
 
 
-def _beside(at: DirectionalDerivatives, step: float, line: int) -> list[DirectionalDerivatives]:
+def _beside(
+    at: DirectionalDerivatives, step: Floats | float, line: int
+) -> list[DirectionalDerivatives]:
     domain = at.domain
     move = step * directions(len(domain.scale))[line] * domain.scale * ~domain.fixed
     points = ((at.rows + side * move).clip(domain.lower, domain.upper) for side in (1, -1))
@@ -56,6 +60,7 @@ def proposed(at: DirectionalDerivatives) -> tuple[Slopes, Flags]:
     nearby = [*sides, *(each.autodiff() for each in (own, *_beside(own, _FLOAT32_REACH, 1)))]
     drift = np.nan_to_num(np.abs(nearby - slope).max(axis=0)) * ~doubted[:, None]
     kinks = drift > _AT_A_KINK * np.abs(slope).max(axis=1, keepdims=True) + np.fmin(bar, 1)
+    kinks |= _tied(at, sides, bar)
     free = ~at.domain.at(at.rows).fixed & np.isfinite(at.values)[:, None]
     error = np.where(free, bar + np.where(kinks, drift, np.ptp(sides, axis=0) / 2), np.inf)
     known, level = np.abs(slope) > error, ~sides.any(axis=0) & np.isfinite(error)
@@ -77,6 +82,21 @@ def proposed(at: DirectionalDerivatives) -> tuple[Slopes, Flags]:
         rounding=np.broadcast_to(rounding[:, None], slope.shape),
     )
     return found, wanted
+
+
+def _tied(at: DirectionalDerivatives, sides: Floats, bar: Floats) -> Flags:
+    """The features that a tie moves at all. Another kernel breaks it otherwise, and moves more."""
+    steepest = np.abs(sides).max(axis=(0, 2))[:, None]
+    noise = bar + atol(steepest, at.values[:, None], at.quantity, single=True)
+    rows = (np.ptp(sides, axis=0) > noise).any(axis=1)
+    tied, random = np.zeros(at.rows.shape, dtype=bool), np.random.default_rng(0)
+    if rows.any():
+        part = at.of(rows)
+        own = part.autodiff()
+        for _ in range(_TIE_BREAKS):
+            for beside in _beside(part, _HAIR * random.uniform(-1, 1, own.shape[1]), 0):
+                tied[rows] |= np.abs(beside.autodiff() - own) > noise[rows]
+    return tied
 
 
 def _most_doubtful(row: DirectionalDerivatives, slope: Floats) -> int:
