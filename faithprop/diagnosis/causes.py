@@ -40,9 +40,7 @@ def diagnose(
             return cause
         if large:
             # Other methods and inputs would cost hundreds of calls a case.
-            return the_one(
-                evidence, *_of_large_inputs(dear=bool(method.games) or method.calls(1) > 0)
-            )
+            return the_one(evidence, *_of_large_inputs(method))
         local = method.per_unit and claim.suite.reference is None
         tiers = _of_slopes(mix_up) if local else _of_attributions(evidence[0], mix_up)
         if cause := the_one(evidence, [of_scores.all_zeros], *tiers):
@@ -57,14 +55,16 @@ def diagnose(
     return None
 
 
-def _of_large_inputs(*, dear: bool) -> Tiers:
+def _of_large_inputs(method: Suite) -> Tiers:
+    dear = bool(method.games) or method.calls(1) > 0
     as_they_are: list[Hypothesis] = [
         of_scores.absolute_value,
         of_scores.constant_factor,
         of_scores.axes_mixed_up,
     ]
     others: list[Hypothesis] = [] if dear else [of_scores.wrong_class, of_scores.other_output]
-    return [[of_scores.all_zeros], others, as_they_are, [of_scores.rounded]]
+    last: Tiers = [[of_scores.rounded], [of_scores.normalised], [of_inputs.paired_background]]
+    return [[of_scores.all_zeros], others, as_they_are, *last, list(method.causes)]
 
 
 def _of_slopes(mix_up: Hypothesis) -> Tiers:
@@ -81,6 +81,7 @@ def _of_slopes(mix_up: Hypothesis) -> Tiers:
         [of_slopes.times_distance],
         [of_scores.axes_mixed_up],
         [of_scores.permuted],
+        [of_scores.normalised],
     ]
     vaguer = (of_scores.rounded, of_slopes.float32_input, of_slopes.sampling_noise)
     last: Tiers = [[each] for each in vaguer]
@@ -101,13 +102,15 @@ def _of_attributions(first: Evidence, mix_up: Hypothesis) -> Tiers:
         [of_scores.absolute_value, of_scores.permuted],
         [of_scores.rounded],
         backgrounds,
+        [of_inputs.paired_background],
+        [of_scores.normalised],
         [mix_up],
         [of_inputs.missing_values_filled],
         [of_scores.truncated],
     ]
     if claim.players.are_features:
-        tiers += [[of_inputs.columns_fed_in_another_order], list(claim.definition.causes)]
-    return tiers
+        tiers += [[of_inputs.columns_fed_in_another_order]]
+    return [*tiers, list(claim.definition.causes)]
 
 
 def _of_tables(evidence: Sequence[Evidence]) -> Cause | None:

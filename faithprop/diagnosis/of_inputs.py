@@ -42,6 +42,22 @@ def short_background(evidence: Sequence[Evidence]) -> Cause | None:
     return None
 
 
+def paired_background(evidence: Sequence[Evidence]) -> Cause | None:
+    def against_its_own(each: Evidence) -> Floats:
+        assert each.case.origin
+        return each.truth_with(background=each.case.background[[each.case.origin.row]])
+
+    dataset = evidence[0].trial.dataset
+    paired = dataset and 1 < len(dataset.background) == len(dataset.rows) + len(dataset.missing)
+    if not (paired and all(each.case.origin for each in evidence)):
+        return None
+    advice = (
+        "each row is measured from the background's row at its own position, but background= is "
+        "averaged over. If each row has its own baseline, audit the rows one at a time."
+    )
+    return Cause("paired-background", advice) if predicts(evidence, against_its_own) else None
+
+
 def other_game(evidence: Sequence[Evidence]) -> Cause | None:
     if not predicts(evidence, lambda each: each.truth_as(game="tree-paths")):
         return None

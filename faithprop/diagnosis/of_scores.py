@@ -123,6 +123,19 @@ def constant_factor(evidence: Sequence[Evidence]) -> Cause | None:
     return Cause("constant-factor", advice)
 
 
+def normalised(evidence: Sequence[Evidence]) -> Cause | None:
+    """Each row is divided by a norm of its own, as it is for display."""
+    for order, words in ((1, "sum of sizes"), (2, "Euclidean norm"), (np.inf, "largest size")):
+        if predicts(evidence, partial(_of_norm_one, order)):
+            advice = f"each row's scores are divided by their {words}. Give them undivided."
+            return Cause("normalised", advice)
+    return None
+
+
+def _of_norm_one(order: float, each: Evidence) -> Floats:
+    return np.asarray(each.truth / np.linalg.norm(each.truth / each.trial.unit, order))
+
+
 def rounded(evidence: Sequence[Evidence]) -> Cause | None:
     """Half a unit in the last place is all that rounding can cost."""
     half = last_digit(np.concatenate([each.trial.scores for each in evidence]))

@@ -82,11 +82,13 @@ def standardised_units(evidence: Sequence[Evidence]) -> Cause | None:
         return np.asarray(each.truth * np.where(units > 0, units, 1.0) ** power)
 
     units: list[Callable[[Case], Floats]] = [
-        lambda case: case.domain.scale,
         lambda case: case.background.std(axis=0),
         lambda case: case.background.std(axis=0, ddof=min(len(case.background) - 1, 1)),
         lambda case: np.ptp(case.background, axis=0),
     ]
+    if evidence[0].case.generated or not evidence[0].case.domain.shape:
+        # An image's one scale is a power of two, which would pass for any such factor.
+        units.append(lambda case: case.domain.scale)
     for power, remedy in ((1, "Divide each by"), (-1, "They are divided once too often by")):
         if any(predicts(evidence, partial(rescaled, unit=unit, power=power)) for unit in units):
             advice = f"the scores are not per unit of the feature. {remedy} the feature's scale."

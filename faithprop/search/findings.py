@@ -1,7 +1,9 @@
 """Confirmed violations, and how convincing each is."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from faithprop.errors import FaithpropError
 from faithprop.judging.by_slopes import INCONCLUSIVE
 from faithprop.judging.outcome import MATERIAL, Outcome
 from faithprop.judging.property import Property
@@ -44,6 +46,10 @@ def confirm(prop: Property, trial: Trial) -> tuple[Outcome, Finding | None]:
 def is_steady(prop: Property, trial: Trial, outcome: Outcome) -> bool:
     if prop.across_seeds or not trial.explainer.varies:
         return True
+    if trial.explainer.batches:  # A rerun is of the row alone, and may differ for that reason.
+        with suppress(FaithpropError):
+            if (trial.explainer.explain_afresh(trial.case) == trial.reseeded(1).scores).all():
+                return True
     for attempt in range(1, _OTHER_SEEDS + 1):
         again = prop(trial.reseeded(attempt))
         same_feature = set(outcome.features[:1]) <= set(again.features)

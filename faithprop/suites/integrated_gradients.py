@@ -22,6 +22,7 @@ _MIDPOINTS = (64, 512, 4096)  # each is tried if the one before leaves too wide 
 _MOST_CELLS = 2**23  # points × features for one row of scores
 _CELLS_AT_ONCE = 2**19  # bounds the memory, whatever the background's size
 _STEPS = (*range(1, 33), 40, 50, 64, 100, 128, 200)  # every small count, then the round ones
+_COMMONEST = "Gauss–Legendre", 50  # tried first, since a large input leaves time for few others
 
 
 class _PathIntegrals(RowByRow):
@@ -73,15 +74,22 @@ def few_steps(evidence: Sequence[Evidence]) -> Cause | None:
         > first.blur.sum() + first.rounding + first.miss
     ):
         return None  # The output jumps on the way, and no number of steps would add up to that.
-    name, steps = min(
-        product(_RULES, _STEPS),
-        key=lambda way: np.abs(_path_sum(way[0], way[1], first) - first.got).max(),
-    )
+    ways = [_COMMONEST, *((rule, steps) for steps, rule in product(_STEPS, _RULES))]
+    if first.case.model.large:
+        cells = np.cumsum([steps for _, steps in ways]) * first.case.background.size
+        ways = ways[: max(1, int(np.searchsorted(cells, _MOST_CELLS)))]
+    misses = {}
+    for way in ways:
+        misses[way] = np.abs(_path_sum(*way, first) - first.got).max()
+        if misses[way] <= first.rounding:
+            break
+    name, steps = min(misses, key=misses.__getitem__)
     if not predicts(evidence, partial(_path_sum, name, steps)):
         return None
     advice = (
         f"the path integral is taken in {steps} {'step' if steps == 1 else 'steps'} "
-        f"({name}), too few for the model's bends. Take more, until the sum settles."
+        f"({name}), too few for the model's bends. Take more, until the sum settles, or accept "
+        "the error with --tolerance."
     )
     return Cause("few-steps", advice)
 
@@ -90,8 +98,10 @@ def _path_sum(rule: str, steps: int, each: Evidence) -> Floats:
     case, (nodes, weights) = each.case, _RULES[rule](steps)
     travel = case.x - case.background
     points = case.background + nodes[:, None, None] * travel
-    slopes = case.quantity.gradients(case.model, points.reshape(-1, case.n_features), case.label)
-    return np.asarray(weights @ (slopes.reshape(points.shape) * travel).mean(axis=1))
+    model = case.model.original if case.model.large else case.model
+    slopes = case.quantity.gradients(model, points.reshape(-1, case.n_features), case.label)
+    sums = weights @ (slopes.reshape(points.shape) * travel).mean(axis=1)
+    return np.asarray(each.trial.claim.players.summed(sums[None])[0])
 
 
 def _rectangles(at: float, steps: int) -> tuple[Floats, Floats]:

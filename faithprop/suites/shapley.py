@@ -52,7 +52,8 @@ def _reference(trial: Trial) -> Reference:
 
 
 def feature_order(evidence: Sequence[Evidence]) -> Cause | None:
-    if evidence[0].trial.claim.game != "background":
+    claim = evidence[0].trial.claim
+    if claim.game != "background" or not claim.players.are_features:
         return None
     for direction, words in ((1, "first to last"), (-1, "last to first")):
         if predicts(evidence, partial(_one_at_a_time, direction)):

@@ -92,11 +92,28 @@ def test_one_wrong_pixel_is_located(side):
         (lambda net, x: gradients(net, x).transpose(2, 3), "permuted-features"),
         (lambda net, x: gradients(net, x, 2), "wrong-class"),
         (lambda net, x: gradients(net, x).abs(), "absolute-value"),
+        (lambda net, x: torch.stack([g / g.abs().max() for g in gradients(net, x)]), "normalised"),
     ],
 )
 def test_the_causes_of_wrong_maps(slip, cause):
     net, inputs = cnn(), images()
     assert audit(slip(net, inputs), net, inputs)["quantitative"].counterexample.cause == cause
+
+
+def test_a_factor_that_equals_the_images_scale_is_no_change_of_units():
+    net, inputs = cnn(), 2 * images(side=6)
+    example = audit(2 * gradients(net, inputs), net, inputs)["quantitative"].counterexample
+    assert example.cause == "constant-factor"
+
+
+@pytest.mark.parametrize("summed", [False, True])
+def test_the_causes_of_wrong_path_integrals(summed):
+    net, inputs, starts = cnn(nn.Tanh), 3 * images(3), images(3)
+    few, paired = path_sums(net, inputs, steps=2), path_sums(net, inputs, starts, 50)
+    for sums, background, cause in ((few, 0, "few-steps"), (paired, starts, "paired-background")):
+        options = {"suite": "integrated-gradients", "background": background}
+        report = audit(sums.sum(1) if summed else sums, net, inputs, **options)
+        assert report["integrated-gradients"].counterexample.cause == cause
 
 
 def test_a_class_for_each_row_and_files(tmp_path):
@@ -125,6 +142,14 @@ def test_ties_in_a_max_pool_excuse_only_their_own_pixels(flat):
     assert audit(-maps, net, inputs)["qualitative"].violated == len(inputs)
 
 
+def test_ties_may_be_broken_in_any_way_and_widen_no_other_pixels_allowance():
+    net, inputs = cnn(nn.Tanh, nn.MaxPool2d).double(), images(3, 24).double()
+    inputs[:, :, :14] = 0
+    maps = gradients(net, inputs + 1e-12 * torch.randn_like(inputs))
+    assert audit(maps, net, inputs).ok
+    assert audit(maps * 1.01, net, inputs)["quantitative"].violated == len(inputs)
+
+
 def test_a_unit_that_switches_in_float32_is_no_violation():
     class Tipped(nn.Module):
         def forward(self, x):
@@ -135,7 +160,9 @@ def test_a_unit_that_switches_in_float32_is_no_violation():
     inputs[:, 0, 0, 0] = 1
     inputs = inputs.double() + 1e-8 * 5
     maps = gradients(Tipped(), inputs.float(), 0) * 1.0001
-    assert audit(maps, Tipped().eval(), inputs).ok
+    report = audit(maps, Tipped().eval(), inputs)
+    assert report.ok
+    assert "of the largest would show" in str(report)
 
 
 def test_a_wrong_derivative_in_a_large_model_is_found_by_halving():
@@ -177,6 +204,14 @@ def test_integrated_gradients_of_tokens_against_padding():
         assert audit(sums, net, data, net.embed, **options).exit_code == (0 if ok else 1)
 
 
+def test_integrated_gradients_along_a_tie():
+    net, inputs = cnn(nn.Tanh, nn.MaxPool2d), images(2, 8)
+    inputs[:, :, :5] = 1
+    sums, options = path_sums(net, inputs), {"suite": "integrated-gradients", "background": 0}
+    assert audit(sums, net, inputs, tolerance=0.01, **options).ok
+    assert audit(sums.flip(3), net, inputs, tolerance=0.01, **options).exit_code == 1
+
+
 def test_superpixels_and_what_is_out_of_reach():
     net, inputs = cnn(), images(2, 96)
     patches = (torch.arange(96)[:, None] // 48 * 2 + torch.arange(96) // 48)[None]
@@ -205,6 +240,29 @@ def test_a_model_that_is_no_function_of_its_row(middle, training, words):
         audit(gradients(net, inputs), net, inputs)
     if training:  # An explainer gets a copy that is not.
         assert words in audit(fp.explainers.gradient, net, inputs).notes[0]
+
+
+@pytest.mark.parametrize(
+    "tamper",
+    [
+        lambda net: net.train(),
+        lambda net: net[0].register_forward_hook(lambda layer, x, y: 2 * y),
+        lambda net: net[0].weight.data.clamp_(min=0),
+    ],
+)
+def test_what_an_explainer_does_to_its_module_reaches_no_other(tamper):
+    model, inputs = fp.Model.from_torch(cnn(nn.Dropout), logits=True), images(1)
+
+    def right(q):
+        return -negated(q)
+
+    def tampering(q):
+        tamper(q.torch_logits)
+        return right(q)
+
+    assert fp.audit(tampering, model, inputs, **MARGIN).exit_code == 1
+    assert fp.audit(tampering, model, inputs, reference=right, **MARGIN).exit_code == 1
+    assert fp.audit(right, model, inputs, **MARGIN).ok
 
 
 @pytest.mark.parametrize("include_data", [False, True])
@@ -311,6 +369,15 @@ def test_batch_invariance(slip, words):
     report = audit(fp.batched(explain), cnn(), images(), properties="batch-invariance")
     example = report["batch-invariance"].counterexample
     assert example.reason.endswith(words) if words else report["batch-invariance"].held
+
+
+def test_a_fault_that_needs_a_batch_is_not_put_down_to_the_seed():
+    def averaged(q):
+        return gradients(q.torch_logits, torch.tensor(q.x), q.label) / len(q.x)
+
+    report = audit(fp.batched(averaged), cnn(), images())
+    assert report["quantitative"].violated
+    assert "seed" not in str(report)
 
 
 @pytest.mark.parametrize("include_data", [False, True])
