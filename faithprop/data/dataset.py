@@ -75,7 +75,8 @@ class Dataset:
             model, table = inputs.model, inputs.rows
         table, notes = features.feature_columns(model, table)
         names, tables = features.feature_names(model, table), [table]
-        if (row := settings.fixed_background) is not None:
+        row = settings.fixed_background
+        if row is not None and not (inputs and inputs.are_tokens(row)):
             if len(row) not in (1, len(names)):
                 raise UsageError(f"the background has {len(row)} numbers for {len(names)} features")
             tables.append(np.full((1, len(names)), row))
@@ -83,6 +84,7 @@ class Dataset:
             background = columns.opened(settings.background)
             background = inputs.like(background) if inputs else background
             tables.append(columns.selected(background, names, "the background"))
+        notes += inputs.token_notes(row or columns.opened(settings.background)) if inputs else []
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
         tables = [model.as_fitted(retyped(model, each, declared)) for each in tables]
         model, domain, (every_row, *given) = faithfully_coded(model, tables, names, declared)

@@ -1,6 +1,7 @@
 """Images, sequences and tokens as flat rows, and scores and groups in the inputs' shape."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
 from typing import Any, Self
@@ -9,11 +10,20 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.data.columns import opened
-from faithprop.errors import UsageError
+from faithprop.errors import ModelError, UsageError
 from faithprop.models import Model
+from faithprop.models.wrappers.stand_in import agree
 
 MOST_FEATURES = 10_000  # A row's slopes cost the square of its width.
 MOST_IN_A_NETWORK = 2**20  # Autodiff proposes them, and a row's truth takes 30 such arrays.
+_NOT_TOKEN_0 = (
+    "background=0 is an embedding of zeros, which token 0's is not. For that token, as with "
+    "Captum's layer methods, give a row of ids."
+)
+_READ_TWICE = (
+    "The module also reads its tokens outside layer=, as for a mask, and there they stay the row's "
+    "own. To judge scores that replace the tokens themselves, wrap the whole in from_predict."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +39,8 @@ class Inputs:
 
     @classmethod
     def of(cls, model: Model, data: Any) -> Self | None:
+        if isinstance(data, list | tuple) and data and getattr(data[0], "ndim", 0) > 1:
+            data = _batch([*map(opened, data)], "the data")[""]
         if not isinstance(data, Mapping | np.ndarray):
             return None
         batch = _batch(data, "the data")
@@ -54,19 +66,64 @@ class Inputs:
     def for_each_row(self, model: Model) -> list[Model]:
         return [model.taking(self.shape, each) for each in self.arguments]
 
+    def are_tokens(self, numbers: tuple[float, ...]) -> bool:
+        """Whether a flat background is of ids. An embedding may be all 0, but is never all 103."""
+        ids, whole = self.model.token_ids, all(each.is_integer() for each in numbers)
+        return ids is not None and whole and len(numbers) in (any(numbers), ids.size)
+
     def like(self, background: Any) -> Floats:
         """The rows of a background of features, or of what the data holds, such as tokens."""
-        batch = _batch(background, "the background")
-        given = next(iter(batch.values()))
-        own = self.arguments[0] if self.arguments else {}
-        if isinstance(background, Mapping) or self.shape not in (given.shape, given.shape[1:]):
-            rest = {name: np.repeat([each], len(given), axis=0) for name, each in own.items()}
-            named = batch if isinstance(background, Mapping) else {next(iter(own), ""): given}
-            features = self.model.at_layer(rest | named)
-            given = batch[_name_of_the_features(batch)] if features is None else features
-        if self.shape not in (given.shape, given.shape[1:]):
+        given = self._batch_like(background)
+        if isinstance(given, dict):
+            own = self.arguments[0] if self.arguments else {}
+            count = len(next(iter(given.values())))
+            rest = {name: np.repeat([each], count, axis=0) for name, each in own.items()}
+            features = self.model.at_layer(rest | given)
+            given = given[_name_of_the_features(given)] if features is None else features
+        if not _broadcasts(given.shape[-len(self.shape) :], self.shape) or (
+            given.ndim > len(self.shape) + 1
+        ):
             raise UsageError(f"the background has shape {given.shape}, and an input {self.shape}")
+        given = np.broadcast_to(given, np.broadcast_shapes(given.shape, self.shape))
         return np.asarray(given.reshape(-1, prod(self.shape)))
+
+    def _batch_like(self, background: Any) -> Any:
+        """An array of features, or else the model's arguments."""
+        if isinstance(background, Mapping):
+            return _batch(background, "the background")
+        ids, name = self.model.token_ids, next(iter(self.model.arguments), "")
+        if ids is not None and np.ndim(background) < 2 and np.size(background) in (1, ids.size):
+            return {name: np.resize(np.asarray(background, ids.dtype), (1, *ids.shape))}
+        given = _batch(background, "the background")[""]
+        at_a_layer = self.arguments and not any(v is None for v in self.arguments[0].values())
+        features = self.shape in (given.shape, given.shape[1:])
+        return {name: given} if at_a_layer and not features else given
+
+    def token_notes(self, background: Any) -> list[str]:
+        """Where replacing a token is not replacing its embedding. A flat background is a tuple."""
+        if (ids := self.model.token_ids) is None or background is None:
+            return []
+        if (
+            isinstance(background, tuple)
+            and np.ndim(background) == 1
+            and not self.are_tokens(background)
+        ):
+            return [_NOT_TOKEN_0] if background == (0,) and self.like(0).any() else []
+        model, name = self.model, next(iter(self.model.arguments))
+        if not isinstance(given := self._batch_like(background), dict) or name not in given:
+            return []
+        kept = np.arange(ids.size).reshape(ids.shape) % 2 == 0
+        embedded = np.where(kept.repeat(self.shape[-1]), self.rows[:1], self.like(background)[:1])
+        mixed = np.where(kept, ids, given[name][0])
+        replaced = model.taking(self.shape, {**model.arguments, name: mixed})
+        with suppress(ModelError):
+            if agree(replaced.outputs(embedded), model.outputs(embedded)):
+                return []
+        return [_READ_TWICE]
+
+
+def _broadcasts(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    return len(given) == len(shape) and all(a in (1, b) for a, b in zip(given, shape, strict=True))
 
 
 def _batch(data: Any, source: str) -> dict[str, Any]:
@@ -124,6 +181,8 @@ def groups_in(shape: tuple[int, ...], groups: Any) -> Any:
     own = groups.shape[1:] if groups.ndim > len(shape) and len(groups) == 1 else groups.shape
     if (axis := summed_axis(own, shape)) is not None:
         return groups.ravel()[groups_along(axis, shape)]
+    if _broadcasts(own, shape):
+        return np.broadcast_to(groups.reshape(own), shape)
     raise UsageError(
         f"the groups have shape {groups.shape}, and an input {shape}. Give one number for each "
         "element, pixel or token, the same for all rows"

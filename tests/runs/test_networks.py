@@ -204,6 +204,47 @@ def test_integrated_gradients_of_tokens_against_padding():
         assert audit(sums, net, data, net.embed, **options).exit_code == (0 if ok else 1)
 
 
+def without_each(forward, ids, token):
+    with torch.no_grad():
+        hidden = [forward(ids.index_fill(1, torch.tensor(at), token)) for at in range(ids.shape[1])]
+        return (forward(ids) - torch.stack(hidden))[..., 1].T
+
+
+def test_a_number_as_the_background_of_tokens():
+    net, data, *_ = texts(8)
+
+    def audited(token, background):
+        mask = data["attention_mask"]
+        drops = without_each(lambda ids: net(ids, mask).logits, data["input_ids"], token)
+        return audit(drops, net, data, net.embed, suite="occlusion", background=background)
+
+    for report in (audited(7, 7), audited(0, [0] * 6)):
+        assert report.ok
+        assert not report.notes
+    assert "which token 0's is not" in audited(0, 0).notes[0]
+
+
+def test_a_module_that_makes_its_mask_from_the_tokens():
+    class Masking(Reader):
+        def forward(self, ids):
+            return self.rest(self.embed(ids.long()), 1 + (ids > 0).long())
+
+    net, ids = Masking(8).eval(), torch.randint(1, 50, (2, 6))
+    drops, options = without_each(net, ids, 0), {"suite": "occlusion", "background": [0] * 6}
+    assert "wrap the whole in from_predict" in audit(drops, net, ids, "embed", **options).notes[0]
+    whole = fp.Model.from_predict(lambda rows: net(torch.tensor(rows)).detach(), logits=True)
+    assert fp.audit(drops, whole, ids, categorical=[*range(6)], **options, **MARGIN).ok
+
+
+def test_a_list_of_images_and_a_background_and_groups_for_each_channel():
+    net, inputs, colour = cnn(), images(2), torch.tensor([0.4, 0.5, 0.6]).view(3, 1, 1)
+    channels = torch.arange(3).view(1, 3, 1, 1)
+    with torch.no_grad():
+        drops = [net(inputs) - net(inputs.where(channels != at, colour)) for at in range(3)]
+    options = {"suite": "occlusion", "background": colour, "groups": channels}
+    assert audit(torch.stack(drops, 1)[..., 1], net, list(inputs), **options).ok
+
+
 def test_integrated_gradients_along_a_tie():
     net, inputs = cnn(nn.Tanh, nn.MaxPool2d), images(2, 8)
     inputs[:, :, :5] = 1

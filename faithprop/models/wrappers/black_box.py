@@ -19,6 +19,7 @@ from faithprop.models.probabilities import softmax
 _VALUES_AT_ONCE = 2**18  # of shaped inputs; a network holds hundreds of times as many
 _REMEMBERED = 1024  # large rows' outputs
 _BY_THE_BATCH = 2e-2  # of the outputs; another batch's kernels round less, even in half precision
+_FIRST_AXIS = "The data's first axis counts the inputs, even if there is only one."
 
 
 class BlackBox(Model):
@@ -128,7 +129,7 @@ class BlackBox(Model):
         given = (
             f"inputs of shape {self._shape}" if self._shape else f"rows of {rows.shape[1]} features"
         )
-        with self._blamed(given, "" if self._shape else self._advice):
+        with self._blamed(given, _FIRST_AXIS if self._shape else self._advice):
             outputs = np.asarray(self._predicted(rows), dtype=np.float64)
         if outputs.ndim not in (1, 2) or len(outputs) != len(rows):
             raise ModelError(
