@@ -17,6 +17,7 @@ from faithprop.models import Model
 
 _MOST_REPEATED = 20_000  # rows; a weight is then right to a fortieth of the default tolerance
 _PARTITION_EVALUATIONS = 500  # the default of `max_evals`
+_METHODS = ("__call__", "shap_values", "shap_interaction_values")
 _PROBABILITIES = ("probability", "predict_proba", "probability_doubled")
 
 
@@ -24,10 +25,32 @@ def is_explanation(thing: object) -> bool:
     return hasattr(thing, "values") and hasattr(thing, "base_values")
 
 
+def suite_of_explanation(explanation: Any) -> Any:
+    """An explainer that follows a clustering leaves it with each row. One for a plot is for all."""
+    clusterings = np.asarray(getattr(explanation, "clustering", None))
+    of_one_row = np.ndim(getattr(explanation, "data", 0)) == 1
+    followed = clusterings.ndim == 3 - of_one_row
+    hierarchical = getattr(explanation, "hierarchical_values", None) is not None
+    if not (followed or hierarchical):
+        return "shapley"
+    lacking = "its partition"
+    if (
+        followed
+        and (clusterings == (linkage := clusterings if of_one_row else clusterings[0])).all()
+    ):
+        if not hierarchical or _evaluations(linkage) <= _PARTITION_EVALUATIONS:
+            return {"name": "owen", "partition": linkage}
+        lacking = "whether shap ran out of evaluations"
+    raise UsageError(
+        f"the Explanation holds Owen values, and does not say {lacking}. Pass the explainer "
+        "itself, or suite=fp.suites.owen(partition)"
+    )
+
+
 def is_shap_explainer(thing: object) -> bool:
-    """Also one that `functools.partial` has given options for its call."""
-    thing = thing.func if isinstance(thing, partial) else thing
-    return "shap" in sys.modules and isinstance(thing, sys.modules["shap"].Explainer)
+    """Also its `shap_values`, and one that `functools.partial` has given options for its call."""
+    kind = getattr(sys.modules.get("shap"), "Explainer", ())
+    return isinstance(ShapObject(thing).explainer, kind)
 
 
 @dataclass(frozen=True)
@@ -37,12 +60,26 @@ class ShapObject:
     given: Any
 
     @property
-    def explainer(self) -> Any:
+    def _called(self) -> Any:
         return self.given.func if isinstance(self.given, partial) else self.given
+
+    @property
+    def _method(self) -> str | None:
+        return self._called.__name__ if inspect.ismethod(self._called) else None
+
+    @property
+    def explainer(self) -> Any:
+        return self._called.__self__ if self._method in _METHODS else self._called
 
     @property
     def _options(self) -> dict[str, Any]:
         return self.given.keywords if isinstance(self.given, partial) else {}
+
+    @property
+    def _of_pairs(self) -> bool:
+        order = self._options.get("interactions", self._method == "shap_interaction_values")
+        # To the Exact explainer, a number is the order, and so 1 is not True.
+        return bool(order) and (order is True or order != 1 or not self._is("ExactExplainer"))
 
     @property
     def __name__(self) -> str:
@@ -65,7 +102,7 @@ class ShapObject:
     def _suite(self) -> Any:
         if self._is("DeepExplainer", "GradientExplainer"):
             return "contribution" if self._is("DeepExplainer") else "integrated-gradients"
-        if self._options.get("approximate") or self._options.get("interactions"):
+        if self._options.get("approximate") or self._of_pairs:
             return "saabas" if self._options.get("approximate") else "interactions"
         partition = self._partition()
         return "shapley" if partition is None else {"name": "owen", "partition": partition}
@@ -101,6 +138,11 @@ class ShapObject:
             masker, shap.maskers.Independent | shap.maskers.Partition
         ):
             return f"masks with {type(masker).__name__}, which faithprop cannot judge"
+        if self._is("ExactExplainer") and self._of_pairs:
+            return (
+                "gives Shapley-Taylor interactions, which faithprop cannot judge. They are not "
+                "the interaction values of TreeExplainer"
+            )
         if self._options.get("fixed_context") in (0, 1):
             return "has a fixed context, so its scores are not Owen values"
         return ""
@@ -152,7 +194,9 @@ class ShapObject:
         return self._is("TreeExplainer", "LinearExplainer")
 
     def explain_all(self, table: Any) -> Any:
-        accepted = inspect.signature(self.explainer.__call__).parameters
+        import shap
+
+        accepted = inspect.signature(self._called).parameters
         quiet = {"silent": True, "check_additivity": False}
         if self._is("DeepExplainer", "GradientExplainer"):
             inputs = self.explainer.explainer.data
@@ -161,11 +205,10 @@ class ShapObject:
                 like.new_tensor(np.array(table)) if hasattr(like, "new_tensor") else np.array(table)
             )
         if self._is("DeepExplainer"):  # Its call has no way to leave the sums unchecked.
-            import shap
-
             values = self.explainer.shap_values(table, check_additivity=False)
             return shap.Explanation(values, np.tile(self.explainer.expected_value, (len(table), 1)))
-        return self.given(table, **{key: quiet[key] for key in quiet if key in accepted})
+        found = self.given(table, **{key: quiet[key] for key in quiet if key in accepted})
+        return found if is_explanation(found) else shap.Explanation(found)
 
     def __call__(self, q: Query) -> Any:
         return self.explain_all(q.schema.table(q.x[None]))

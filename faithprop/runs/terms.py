@@ -15,7 +15,12 @@ from faithprop.data.interaction_layouts import is_shapiqs, shapiqs_suite
 from faithprop.data.reason_codes import spread_out
 from faithprop.data.score_layouts import Reading
 from faithprop.errors import FaithpropError, ModelError, UsageError
-from faithprop.explainers.shap_objects import ShapObject, is_explanation, is_shap_explainer
+from faithprop.explainers.shap_objects import (
+    ShapObject,
+    is_explanation,
+    is_shap_explainer,
+    suite_of_explanation,
+)
 from faithprop.judging.claim import Claim
 from faithprop.judging.property import Need, Property
 from faithprop.judging.reasons import strongest_only
@@ -141,8 +146,9 @@ def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, tuple[str,
         update={key: named_object(key, getattr(settings, key)) for key in named}
     )
     if is_explanation(given) or is_shapiqs(given):
-        own = shapiqs_suite(given) if is_shapiqs(given) else "shapley"
-        return given, settings.model_copy(update={"suite": settings.suite or own}), ()
+        own = shapiqs_suite(given) if is_shapiqs(given) else None
+        suite = settings.suite or own or suite_of_explanation(given)
+        return given, settings.model_copy(update={"suite": suite}), ()
     if not (is_shap_explainer(given) or isinstance(given, ShapObject)):
         return given, settings, ()
     given = given if isinstance(given, ShapObject) else ShapObject(given)

@@ -153,6 +153,11 @@ OBJECTS = {
         lambda: (partial(shap.TreeExplainer(forest()), interactions=True), forest()),
         "interactions",
     ),
+    "shap_values": (lambda: (shap.TreeExplainer(forest()).shap_values, forest()), "shapley"),
+    "shap_interaction_values": (
+        lambda: (shap.TreeExplainer(forest()).shap_interaction_values, forest()),
+        "interactions",
+    ),
     "PartitionExplainer": (partial(with_a_partition, "PartitionExplainer"), "owen"),
     "CoalitionExplainer": (
         partial(
@@ -199,6 +204,30 @@ def test_shaps_explainers_choose_their_suite(name):
         assert not fp.audit(explainer, model, ROWS[:3], suite="shapley").ok
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_an_explanation_that_followed_a_clustering_is_held_to_owen_values():
+    explainer, model = with_a_partition("PartitionExplainer")
+    values = explainer(ROWS[:3], silent=True)
+    for given, rows in ((values, ROWS[:3]), (values[:, :, 1], ROWS[:3]), (values[0], ROWS[:1])):
+        assert fp.audit(given, model, rows, **OVER)["owen"].verdict == "held"
+    values.clustering = None
+    with pytest.raises(fp.FaithpropError, match="does not say its partition"):
+        fp.audit(values, model, ROWS[:3], **OVER)
+
+
+def test_a_clustering_for_a_plot_says_nothing_of_the_method():
+    values = shap.TreeExplainer(forest())(ROWS)
+    values.clustering = shap.maskers.Partition(BACKGROUND).clustering
+    assert fp.audit(values, forest(), ROWS)["shapley"].verdict == "held"
+
+
+def test_a_shap_explainer_can_be_the_reference():
+    reference = shap.TreeExplainer(forest())
+    scores = reference.shap_values(ROWS)
+    scores[2] *= 1.1
+    assert fp.audit(scores, forest(), ROWS, reference=reference)["reference"].rows.tolist() == [2]
+
+
 def test_an_approximation_by_design_is_measured_and_not_accused():
     model = GradientBoostingClassifier(n_estimators=20, learning_rate=0.1, random_state=0).fit(
         DATA, TARGET > 0
@@ -216,6 +245,8 @@ def test_a_claim_that_cannot_be_judged_is_refused():
     model = GradientBoostingClassifier(n_estimators=2).fit(DATA, TARGET > 0)
     with pytest.raises(fp.FaithpropError, match="log_loss"):
         fp.audit(shap.TreeExplainer(model, BACKGROUND, model_output="log_loss"), model, ROWS)
+    with pytest.raises(fp.FaithpropError, match="Shapley-Taylor"):
+        fp.audit(partial(shap.ExactExplainer(predict, ROWS), interactions=True), forest(), ROWS)
     conditional = shap.LinearExplainer((np.ones(4), 0), shap.maskers.Impute(DATA), nsamples=2)
     with pytest.raises(fp.FaithpropError, match="conditions on the features"):
         fp.audit(conditional, fp.Model.from_predict(lambda rows: rows.sum(axis=1)), ROWS)
