@@ -16,6 +16,7 @@ from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.data.score_layouts import Layer, Reading
 from faithprop.errors import ModelError, Unsupported, UsageError
+from faithprop.judging.comparison import UNDECIDED
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.results.row_verdicts import Verdicts
@@ -28,6 +29,7 @@ R = TypeVar("R")
 ROWS_ONE_BY_ONE = 16  # little to lose to an interruption, and worth sending to a worker
 ROWS_AT_ONCE = 4096  # a batch that JAX is compiled for, and that fits the cache
 _CHUNKS_A_ROUND = 8  # for each worker, so that few wait for the slowest
+_ENOUGH_UNDECIDED = 64  # Where a row's truth is slow, more could take hours and show nothing new.
 _DIED = "a worker process died"
 
 
@@ -59,9 +61,11 @@ def _judge_all_rows(
     at_once = scores is not None and all(map(in_bulk, task.props))
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)
+    unsettled = scores is not None and bool(task.claim.open & {"output", "game", "class"})
     # Sampled truths take so long a row that they are better spread over the workers.
     if at_once and len(dataset.rows) and any(prop.statement for prop in task.props):
-        at_once = dataset.domain.piecewise_constant or _is_in_bulk(task, dataset)
+        at_once = dataset.domain.piecewise_constant and not unsettled
+        at_once = at_once or _is_in_bulk(task, dataset)
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
     windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (
@@ -72,7 +76,8 @@ def _judge_all_rows(
 
     none = np.empty((0, task.claim.players.count(dataset.rows.shape[1])))
     parts = [Verdicts.blank(none, dataset.positions[:0], len(task.props))]
-    done, cause = 0, "it was interrupted"
+    done, undecided, cause = 0, 0, "it was interrupted"
+    may_stop = unsettled and not at_once and total > 4 * _ENOUGH_UNDECIDED
     try:
         for part in results:
             parts.append(part)
@@ -80,6 +85,10 @@ def _judge_all_rows(
             if progress:
                 progress(f"{name}: auditing", done, total)
             if part.interrupted:
+                break
+            undecided += int((part.status == UNDECIDED).any(axis=0).sum())
+            if may_stop and undecided >= max(_ENOUGH_UNDECIDED, done / 2):
+                cause = "no row can be decided against a claim that is not settled"
                 break
     except (KeyboardInterrupt, BrokenExecutor, ModelError) as error:
         cause = cause_of(error, done)

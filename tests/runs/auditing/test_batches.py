@@ -186,3 +186,10 @@ def test_ids_in_an_index_are_read_in_batches(scores, tmp_path):
     report = fp.audit(some, MODEL, tmp_path / "x", id="loan", **CLAIM)
     assert report["shapley"].rows.tolist() == [9_001, 16_999]
     assert len(report.dataset.rows) < 2_000
+
+
+def test_slow_true_values_are_not_sought_for_every_row_if_nothing_fits(tmp_path):
+    model, data = fp.Model.from_predict(lambda x: np.sin(x).prod(axis=1)), DATA[["a", "b"]].dropna()
+    report = fp.audit(data.to_numpy(), model, folder(data, tmp_path / "x"), suite="shapley")
+    assert (report.exit_code, report["shapley"].undecided) == (2, 64)
+    assert "stopped after 64 rows" in report.notes[-1]
