@@ -19,7 +19,7 @@ _EQUATIONS = 800  # enough to pick a hundred rows out of the most that are mixed
 _PARTNERS = 4  # rows whose output is the one that a row's scores add up to
 _MOST_MIXED = 2_000  # rows that a background is looked for among; each costs a row's true values
 _RELATED = 0.5  # the correlation of two models' values, which were fitted to the same thing
-_CHANCE = 0.01
+_CHANCE = 0.05  # that real noise fails any one of all the tests of its signs
 
 
 def misaligned(evidence: Sequence[Evidence]) -> Cause | None:
@@ -186,7 +186,7 @@ def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
         hits = np.sum(signs[:, noisy] * guesses, axis=0)
         counts = np.fmax(np.abs(guesses).sum(axis=0), 1)
         each, together = hits**2 / counts, hits.sum() ** 2 / counts.sum()
-        if min(chdtrc(len(each), each.sum()), chdtrc(1, together)) < _CHANCE:
+        if min(chdtrc(len(each), each.sum()), chdtrc(1, together)) < _CHANCE / (2 * len(hints)):
             return None
     return Cause(
         "sampling-noise",

@@ -356,6 +356,8 @@ def _nothing_fits(best: Fit[Terms], rivals: Sequence[Terms], opened: set[str]) -
     remedy = f"To settle it, state {'; '.join(options[part] for part in options if part in opened)}"
     if summed:
         problem = "only the scores' sum is right"
+        if best.summed < best.rows:
+            problem += f", and that on {best.summed} of {best.rows} sampled rows"
     elif claim.definition.adds_up and steady and "game" in opened:
         problem, remedy = "the scores have a background of their own", _PASS_THE_BACKGROUND
     else:

@@ -10,7 +10,8 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from faithprop.models.trees import tree_model
-from faithprop.truth.shapley import TreeTruth, exact, screen, tables
+from faithprop.truth.shapley import exact, screen, tables
+from faithprop.truth.shapley.trees import TreeTruth
 
 GAMES = [
     *product(["shapley", "banzhaf", "interactions"], [None, 1, 70]),

@@ -8,7 +8,7 @@ import shap
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from faithprop.models.trees import tree_model
-from faithprop.truth.shapley import TreeTruth
+from faithprop.truth.shapley.trees import TreeTruth
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(300, 5)).astype(np.float32).astype(np.float64)
