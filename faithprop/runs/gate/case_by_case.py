@@ -89,6 +89,9 @@ class CaseByCase(Comparer):
         summary = "median " + " → ".join(
             STYLES[name].format(np.nanmedian(run)) for run in (old, new)
         )
+        if name != "noise" and 0 < len(shifts) < statistics.FEWEST_CASES and (shifts > 0).all():
+            few = f"worse in every case, but a comparison needs {statistics.FEWEST_CASES} examples"
+            return Change(name, "stale", f"{summary}; {few}")
         if direction != "same":
             summary += f"; worse in {(shifts > 0).sum()} cases, better in {(shifts < 0).sum()}"
         if direction != "worse":

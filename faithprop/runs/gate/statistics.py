@@ -13,6 +13,8 @@ from faithprop.runs.gate.metrics import Measures
 
 LEVEL = 0.002
 """For each one-sided test. With the confirmed verdicts, a reseeding fails under 1 time in 100."""
+FEWEST_CASES = int(np.ceil(-np.log2(LEVEL)))
+"""Of fewer, even all moving one way is within that level."""
 _CLEAR_OF_NOISE = 3  # deviations of one run, which a mean of three hardly ever moves
 _CLEAR_DRIFT = np.log(1.25)  # of the median size, which a reseeding moves by a few percent
 _NOTHING = 1e-12  # stands in for a size of zero, which has no log

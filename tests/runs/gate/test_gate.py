@@ -289,3 +289,15 @@ def test_code_that_only_the_baseline_names_is_not_run(key):
     summary.write_text(json.dumps(content))
     status, changes = gate("exact")
     assert (status, list(changes), Path("ran").exists()) == (2, [key], False)
+
+
+def test_too_few_cases_to_compare_are_no_pass():
+    def few(noisy):
+        Path("pyproject.toml").write_text(CONFIG.format(exact="", noisy=noisy).replace("30", "5"))
+
+    few("bug = 'scale'")
+    assert faithprop("gate", "--update", "--accept", "noisy").exit_code == 0
+    few("bug = 'huge'")
+    code, changes = gate("noisy")
+    assert code == 2
+    assert "a comparison needs 9 examples" in changes["error"]["summary"]
