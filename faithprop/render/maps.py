@@ -73,11 +73,13 @@ def _layers(example: Counterexample) -> dict[str, Floats]:
 
 
 def _worst(example: Counterexample) -> int | None:
-    """The element at fault, or the middle one of a group."""
+    """The element at fault, or the one nearest to a group's centre."""
     if example.feature is None:
         return None
     members = example.players.features_of(example.feature, example.case.n_features)
-    return members[len(members) // 2]
+    shape = example.case.domain.shape or (example.case.n_features,)
+    places = np.transpose(np.unravel_index(members, shape))
+    return members[int(np.square(places - places.mean(axis=0)).sum(axis=1).argmin())]
 
 
 def maps_of(example: Counterexample) -> list[Picture]:

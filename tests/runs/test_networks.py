@@ -8,6 +8,7 @@ import pytest
 
 import faithprop as fp
 from faithprop.errors import ModelError, UsageError
+from faithprop.render.maps import maps_of
 from faithprop.render.markdown import markdown_of
 from faithprop.render.page import page_of
 from faithprop.runs.gate.running import Gate
@@ -260,7 +261,8 @@ def test_superpixels_and_what_is_out_of_reach():
         drops = [net(inputs)[:, 1] - net(inputs * (patches != at))[:, 1] for at in range(4)]
     scores, options = torch.stack(drops, 1), {"suite": "occlusion", "background": 0 * inputs[0]}
     assert audit(scores, net, inputs, groups=patches, **options).ok
-    assert audit(scores.flip(1), net, inputs, groups=patches, **options).exit_code == 1
+    wrong = audit(scores.flip(1), net, inputs, groups=patches, **options)["occlusion"]
+    assert {at % 48 for at in maps_of(wrong.counterexample)[0][0].mark} <= {23, 24}
     for suite in ("occlusion", "banzhaf"):
         report = audit(inputs, net, inputs, **options | {"suite": suite})
         assert report.exit_code == 2
