@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, tee
 
-from faithprop.diagnosis import of_inputs, of_scores, of_slopes, of_tables
+from faithprop.diagnosis import of_inputs, of_players, of_scores, of_slopes, of_tables
 from faithprop.diagnosis.evidence import Evidence, Hypothesis, foresee, gathered, the_one
 from faithprop.judging.claim import Suite
 from faithprop.judging.outcome import Cause
@@ -103,6 +103,8 @@ def _of_attributions(first: Evidence, mix_up: Hypothesis) -> Tiers:
         [of_scores.rounded],
         backgrounds,
         [of_inputs.paired_background],
+        [of_inputs.zero_baseline] if backgrounds else [],
+        [of_players.summed_groups, of_players.pair_layout],
         [of_scores.normalised],
         [mix_up],
         [of_inputs.missing_values_filled],

@@ -28,6 +28,17 @@ def background_mean(evidence: Sequence[Evidence]) -> Cause | None:
     return Cause("background-mean", advice) if predicts(evidence, against_the_mean) else None
 
 
+def zero_baseline(evidence: Sequence[Evidence]) -> Cause | None:
+    def against_zero(each: Evidence) -> Floats:
+        return each.truth_with(background=np.zeros((1, each.case.n_features)))
+
+    advice = (
+        "the baseline is all zeros, and the background is not used. Give the explainer the "
+        "background, or if zeros are intended, check with --background 0."
+    )
+    return Cause("zero-baseline", advice) if predicts(evidence, against_zero) else None
+
+
 def short_background(evidence: Sequence[Evidence]) -> Cause | None:
     def against_the_first(count: int, each: Evidence) -> Floats:
         return each.truth_with(background=each.case.background[:count])

@@ -92,9 +92,10 @@ def other_method(suites: Sequence[Suite], evidence: Sequence[Evidence]) -> Cause
             continue
         predict = partial(Evidence.truth_as, method=method, game=game)
         if predicts([first], predict) and predicts(evidence, predict, _MOSTLY):
+            instead = ", in place of your own definition" if claim.suite.seeded else ""
             advice = (
                 f"these are not {claim.suite.noun}s: they are {method.noun}s. If that is intended, "
-                f"check with --suite {method.name}."
+                f"check with --suite {method.name}{instead}."
             )
             return Cause(_name_of_the_mix_up(claim.suite, method), advice)
     return None

@@ -106,6 +106,29 @@ def test_a_group_of_a_gradient_method_is_a_sum(method):
     assert audited(scores_of(method).reshape(5, 2, 2).sum(axis=2), method, groups=[0, 0, 1, 1]).ok
 
 
+@pytest.mark.parametrize("method", ["occlusion", "shapley"])
+def test_a_zero_baseline_and_summed_groups_are_named(method):
+    from_zero = np.array([METHODS[method][1](f, x, np.zeros((1, 4))) for x in ROWS])
+    assert audited(from_zero, method)[method].counterexample.cause == "zero-baseline"
+    summed = scores_of(method).reshape(5, 2, 2).sum(axis=2)
+    for scores, cause in ((summed, "summed-groups"), (summed + np.array([0.1, -0.1]), None)):
+        assert audited(scores, method, groups=[0, 0, 1, 1])[method].counterexample.cause == cause
+
+
+@pytest.mark.parametrize(
+    ("factors", "cause"),
+    [
+        (2 - np.eye(4), "pair-layout"),
+        (np.triu(2 - np.eye(4)), "pair-layout"),
+        (2 - 2 * np.eye(4), "pair-layout"),
+        (3 - 2 * np.eye(4), None),
+    ],
+)
+def test_another_layout_of_pairs_is_named(factors, cause):
+    report = audited(scores_of("interactions") * factors, "interactions")
+    assert report["interactions"].counterexample.cause == cause
+
+
 def test_a_base_value_is_checked_though_the_scores_do_not_add_up():
     scores = np.c_[scores_of("banzhaf"), np.full(5, f(BACKGROUND).mean())]
     assert audited(scores, "banzhaf").ok
