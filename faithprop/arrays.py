@@ -18,5 +18,5 @@ def frozen(values: ArrayLike) -> Floats:
 
 
 def same(first: ArrayLike, second: ArrayLike) -> Flags:
-    """Equality in which a gap equals a gap."""
+    """Equality in which a missing value equals a missing value."""
     return np.asarray(np.equal(first, second) | (np.isnan(first) & np.isnan(second)))

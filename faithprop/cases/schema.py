@@ -24,7 +24,7 @@ class Schema:
 
     names: tuple[str, ...]
     scale: Floats
-    """Each feature's typical spread. Steps, radii and allowances are measured in it."""
+    """Each feature's typical spread. Steps, radii and tolerances are measured in it."""
     lower: Floats
     upper: Floats
     """Nothing is ever probed outside these."""
@@ -37,7 +37,7 @@ class Schema:
     """The user's own, or their names. Without them, all are float64."""
     blanks: Mapping[int, str] = field(default_factory=dict)
     """How a column spells missing values, where its dtype leaves a choice."""
-    gaps: Sequence[int] = ()
+    with_missing: Sequence[int] = ()
     """The features that are missing or infinite in some rows."""
     framed: bool = False
     """Whether the user's data is a frame, and not an array."""

@@ -126,9 +126,9 @@ class Dataset:
             sample = np.vstack([sample, _evenly_spaced(reference, most)])
         lower, upper = resolve(settings.bounds, names, every_row)
         finite = np.isfinite(rows).all(axis=0) & np.isfinite(reference).all(axis=0)
-        gaps = np.flatnonzero(~finite).tolist()
+        with_missing = np.flatnonzero(~finite).tolist()
         scale = common_scale(sample) if inputs else spread(sample)
-        domain = replace(domain, scale=scale, lower=lower, upper=upper, gaps=gaps)
+        domain = replace(domain, scale=scale, lower=lower, upper=upper, with_missing=with_missing)
         domain = replace(domain, fixed=domain.fixed | features.encoded(model, sample, domain))
         outputs = model.outputs(sample)
         n_outputs = outputs.shape[1]
@@ -284,10 +284,10 @@ class Dataset:
     @property
     def slopeless_note(self) -> list[str]:
         names, fixed = self.domain.names, np.flatnonzero(self.domain.fixed)
-        gappy = [names[feature] for feature in self.domain.gaps if feature not in fixed]
+        holed = [names[feature] for feature in self.domain.with_missing if feature not in fixed]
         parts = [", ".join(names[feature] for feature in fixed)] if len(fixed) else []
-        if gappy:
-            parts.append(f"{', '.join(gappy)} where missing or infinite")
+        if holed:
+            parts.append(f"{', '.join(holed)} where missing or infinite")
         return [f"Not judged, because they have no slope: {'; '.join(parts)}."] if parts else []
 
 

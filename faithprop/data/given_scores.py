@@ -40,9 +40,9 @@ def without_unscored_columns(
 
 
 def read_scores(
-    scores: Any, data: Table, dataset: Dataset, players: Players, *, shares: bool
+    scores: Any, data: Table, dataset: Dataset, players: Players, *, contributions: bool
 ) -> list[Reading]:
-    """Each way to read the scores, for `dataset.rows`. With `shares` they are contributions."""
+    """Each way to read the scores, for `dataset.rows`."""
     names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
     if is_shapiqs(scores):
         scores, bases = from_shapiq(scores)
@@ -68,12 +68,12 @@ def read_scores(
         scores = players.once_each(np.asarray(scores, dtype=np.float64))
     if hasattr(scores, "iloc") and scores.ndim == 2 and len(scores) == total:
         scores, bases = _from_frame(scores, data, dataset)
-    if not shares and (np.ndim(scores) == 3 or np.shape(scores)[1:] == (len(names) + 1,)):
+    if not contributions and (np.ndim(scores) == 3 or np.shape(scores)[1:] == (len(names) + 1,)):
         raise UsageError(
             f"slopes have shape (rows, features), here with {len(names)} features, and the scores "
             f"have {np.shape(scores)}. If they are contributions, pass suite='shapley' (--suite)."
         )
-    if not shares and bases is not None:
+    if not contributions and bases is not None:
         raise UsageError(
             "the scores come with base values, which slopes do not have. If they are "
             "contributions, pass suite='shapley' (--suite)."
@@ -83,7 +83,7 @@ def read_scores(
     if np.ndim(scores) >= 3:
         values = np.asarray(scores, dtype=np.float64)
     else:
-        values = columns.values(scores, "the scores", None if shares else len(names))
+        values = columns.values(scores, "the scores", None if contributions else len(names))
     found = readings(values, bases, players.count(len(names)), dataset.n_outputs)
     kept = dataset.positions if len(dataset.missing) else slice(None)
     found = [[layer.of_rows(kept) for layer in reading] for reading in found]

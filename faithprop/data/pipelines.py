@@ -94,7 +94,7 @@ def _with_every_kind_of_value(pipeline: Model, rows: Floats, domain: Domain) -> 
     wanted = {
         column: np.arange(len(levels), dtype=float) for column, levels in domain.levels.items()
     }
-    wanted |= {column: np.r_[wanted.get(column, []), np.nan] for column in domain.gaps}
+    wanted |= {column: np.r_[wanted.get(column, []), np.nan] for column in domain.with_missing}
     parts = [rows]
     for column, values in wanted.items():
         absent = values[~np.isin(values, rows[:, column])]

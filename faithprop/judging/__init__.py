@@ -1,1 +1,1 @@
-"""The machinery that turns a definition into a verdict: trials, allowances and severity."""
+"""The machinery that turns a definition into a verdict: trials, tolerances and severity."""

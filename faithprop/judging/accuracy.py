@@ -112,8 +112,8 @@ def accuracy_of(props: Sequence[Property], sample: dict[Trial, float]) -> Accura
 
 def _truth_for(props: Sequence[Property]) -> tuple[Truth, Statement] | None:
     stated = {prop.about: prop.statement for prop in props if prop.statement}
-    if "shares" in stated:
-        return "share", stated["shares"]
+    if "attributions" in stated:
+        return "share", stated["attributions"]
     if any(Need.SLOPES in prop.needs for prop in props):
         return "slope", equality
     return ("sum", stated["sum"]) if "sum" in stated else None

@@ -105,7 +105,7 @@ class Comparison:
 
     @cached_property
     def excess(self) -> Floats:
-        """By how much each score misses its slope, beyond the error bar and the allowance."""
+        """By how much each score misses its slope, beyond the error bar and `atol`."""
         return np.abs(self.scores - self.truth.slope) - self.truth.error - self.atol
 
     @cached_property

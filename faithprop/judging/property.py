@@ -23,7 +23,7 @@ from faithprop.judging.trial import Trial
 from faithprop.models import Generated, Model
 
 Judge = Callable[[Trial], Outcome | bool | None]
-About = Literal["signs", "sizes", "order", "radius", "sum", "shares"]
+About = Literal["signs", "sizes", "order", "radius", "sum", "attributions"]
 
 
 class Need(Flag):
@@ -140,4 +140,4 @@ class Property:
 def evidential(props: Iterable[Property]) -> list[Property]:
     """What a pass can rest on. A right sum is no evidence, if single scores were asked about."""
     faithful = [prop for prop in props if prop.faithfulness]
-    return [prop for prop in faithful if prop.about == "shares"] or faithful
+    return [prop for prop in faithful if prop.about == "attributions"] or faithful

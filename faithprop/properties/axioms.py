@@ -45,7 +45,7 @@ KNOWN_DIVISION = Property.of_batches(
     "known-division",
     agreement.equality,
     title="equality with a known method",
-    about="shares",
+    about="attributions",
     meaning="The scores are Shapley values, of either game, or Integrated Gradients.",
 )
 BASE_VALUE = Property.of_batches("base-value", agreement.base_value, faithfulness=False)

@@ -15,7 +15,7 @@ _EPSILONS_SHOWN = 4  # enough to show where the neighbourhood ends
 def pictures_of(account: Account, radius: float | None = None) -> list[Picture]:
     """There is none unless the scores claim to be slopes."""
     example, about = account.example, account.result.prop.about
-    if not example.features or example.scores is None or about in (None, "sum", "shares"):
+    if not example.features or example.scores is None or about in (None, "sum", "attributions"):
         return []
     if about == "order":
         return _ranking(example, example.scores)

@@ -23,7 +23,7 @@ class Verdicts:
     bases: Floats
     """The base value that came with each row's scores, or NaN."""
     resolution: NDArray[np.float32]
-    """Where the true shares were sampled, the least error that would show, over the largest."""
+    """Where the true values were sampled, the least error that would show, over the largest."""
     status: NDArray[np.int8]
     """Indices into `STATUSES`, of shape `(properties, rows)`."""
     severity: NDArray[np.float32]
@@ -102,7 +102,7 @@ class Verdicts:
         return None if self.ranks is None else self.ranks[rows]
 
     def worse_of(self, other: Self, informative: Sequence[bool]) -> Self:
-        """For each row, the verdicts of the more telling of two classes: violated, open, held."""
+        """For each row, the verdicts of the graver of two classes: violated, open, held."""
         if other.interrupted:
             return other
         gravity = np.argsort([SKIPPED, HELD, UNDECIDED, VIOLATED])
@@ -134,7 +134,7 @@ class Verdicts:
             self.reasons[prop][outcome.status, outcome.reason] += 1
 
     def row_statuses(self, informative: Sequence[bool]) -> Ints:
-        """Each row's status under all properties, of which only the `telling` can make it held."""
+        """Each row's status under all properties. Only `informative` ones can make it held."""
         status = self.status[list(informative)]
         found = [self.status == VIOLATED, status == UNDECIDED, status == HELD]
         return np.select([each.any(axis=0) for each in found], [VIOLATED, UNDECIDED, HELD], SKIPPED)

@@ -95,7 +95,7 @@ class Evaluator:
             scores = trial.scores
             if Need.SLOPES in prop.needs or self.claim.suite is SLOPE:
                 slopes = None if case.domain.piecewise_constant else trial.slopes
-            if prop.about == "shares":
+            if prop.about == "attributions":
                 equation = (prop.statement or equality)(Batch.of(trial))
                 scores, shares = equation.got[0], equation.expected[0]
             if prop.about == "signs":

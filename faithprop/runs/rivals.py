@@ -135,7 +135,10 @@ def _unstated(terms: Terms) -> set[str]:
         "class": classes and not told,
         "game": terms.bound and settings.background is None and not game_told,
         "method": bool(suite.methods)
-        and (not dataset.model.large or any(each.about == "shares" for each in terms.properties)),
+        and (
+            not dataset.model.large
+            or any(each.about == "attributions" for each in terms.properties)
+        ),
     }
     return {part for part, is_open in parts.items() if is_open}
 

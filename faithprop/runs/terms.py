@@ -111,7 +111,7 @@ class Terms:
             chosen = [p for p in chosen if not suite.reference or p.statement or not p.faithfulness]
             chosen = [prop for prop in chosen if Need.EXPLAINER not in prop.needs]
         of_faithfulness = [prop for prop in chosen if prop.faithfulness]
-        on_the_sum_alone = all(prop.about != "shares" for prop in of_faithfulness)
+        on_the_sum_alone = all(prop.about != "attributions" for prop in of_faithfulness)
         if COMPLETENESS in of_faithfulness and len(of_faithfulness) > 1 and on_the_sum_alone:
             chosen.insert(len(of_faithfulness), KNOWN_DIVISION)
         return chosen
@@ -239,13 +239,15 @@ def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
     """Each way to read the scores of the dataset's rows, which were made from `table`."""
     dataset, claim = terms.dataset, terms.claim
     assert dataset
-    names, shares = dataset.domain.names, not claim.suite.per_unit
-    codes = spread_out(scores, names) if shares and claim.players.are_features else None
+    names, contributions = dataset.domain.names, not claim.suite.per_unit
+    codes = spread_out(scores, names) if contributions and claim.players.are_features else None
     if codes is None:
-        readings = given_scores.read_scores(scores, table, dataset, claim.players, shares=shares)
+        readings = given_scores.read_scores(
+            scores, table, dataset, claim.players, contributions=contributions
+        )
         return [_with(reading, terms) for reading in readings]
     ((layer,),), ((ranks,),) = (
-        given_scores.read_scores(each, table, dataset, claim.players, shares=True)
+        given_scores.read_scores(each, table, dataset, claim.players, contributions=True)
         for each in (codes.scores, codes.ranks)
     )
     if (codes.names_only or not ranks.scores.all()) and codes.reasons > (claim.top_k or 0):
@@ -269,7 +271,7 @@ def explained_at_once(terms: Terms) -> list[Terms]:
         dataset.require_one_target()
         return [terms]
     readings = given_scores.read_scores(
-        explanation, None, dataset.answered, terms.claim.players, shares=True
+        explanation, None, dataset.answered, terms.claim.players, contributions=True
     )
     return [_with(reading, terms) for reading in readings]
 

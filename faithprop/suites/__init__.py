@@ -58,7 +58,7 @@ def properties_of(suite: Suite) -> tuple[Property, ...]:
         suite.name,
         partial(equality, method=suite),
         title=f"equality with the {suite.noun}s",
-        about="shares",
+        about="attributions",
         meaning=f"Each score equals its {suite.noun}, as worked out from the definition.",
     )
     return own, *others

@@ -38,7 +38,7 @@ class _TimesTheInput(MeasuredSlopes):
         factors = np.where(np.isfinite(rows), rows, 1)
         errors = np.where(factors == 0, 0, slopes.errors * np.abs(factors))
         summed, free = self._players.summed, ~self.domain.at(rows).fixed
-        # The allowances of hundreds of elements are not all used up, and in one direction.
+        # The tolerances of hundreds of elements are not all used up, and in one direction.
         power = 2 if self.case.model.is_network else 1
         errors, judged = (
             summed(each**power) ** (1 / power) for each in (errors, np.where(free, errors, 0))

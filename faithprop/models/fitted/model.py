@@ -12,7 +12,7 @@ from faithprop.errors import FaithpropError
 from faithprop.models.base import Model
 from faithprop.models.fitted.recipe import KEPT_MODELS, Recipe
 from faithprop.models.trees import Ensemble, agreement, tree_model
-from faithprop.models.trees.cuts import goes_right
+from faithprop.models.trees.thresholds import goes_right
 from faithprop.models.wrappers.scikit import ScikitModel
 
 _SHOWN_LEAVES, _SHOWN_CELLS = 12, 16  # about four lines of each
@@ -105,8 +105,8 @@ def _leaves(
     if trees.children[node, 0] < 0:
         yield f"{trees.value[node, 0] + 0:.4g}" + (f" if {' and '.join(path)}" if path else "")
         return
-    feature, start, cuts, missing_right = trees.splits
-    column, own = feature[node], cuts[start[node] : start[node + 1]]
+    feature, start, thresholds, missing_right = trees.splits
+    column, own = feature[node], thresholds[start[node] : start[node + 1]]
     for right, child in enumerate(trees.children[node]):
         test = _test(names[column], own, recipe.levels[column], bool(right))
         if recipe.family.takes_missing and missing_right[node] == right:
@@ -114,13 +114,13 @@ def _leaves(
         yield from _leaves(trees, child, recipe, names, (*path, test or "never"))
 
 
-def _test(name: str, cuts: Floats, levels: Sequence[object], right: bool) -> str:
+def _test(name: str, thresholds: Floats, levels: Sequence[object], right: bool) -> str:
     """The values that go this way, or nothing if none does."""
     if levels:
-        sides = goes_right(cuts, False, np.arange(len(levels), dtype=float))
+        sides = goes_right(thresholds, False, np.arange(len(levels), dtype=float))
         going = [str(level) for level, side in zip(levels, sides, strict=True) if side == right]
         return f"{name} in {{{', '.join(going)}}}" if going else ""
-    edges = [-np.inf, *cuts[~np.isnan(cuts)], np.inf]
+    edges = [-np.inf, *thresholds[~np.isnan(thresholds)], np.inf]
     spans = list(zip(edges[right::2], edges[right + 1 :: 2], strict=False))
     return " or ".join(_span(name, low, high) for low, high in spans if low < high)
 
@@ -128,9 +128,11 @@ def _test(name: str, cuts: Floats, levels: Sequence[object], right: bool) -> str
 def _span(name: str, low: float, high: float) -> str:
     """A library that tests `x ≤ 2.5` sends the next float right, which is no number to print."""
 
-    def bound(cut: float) -> tuple[str, bool]:
-        before = float(np.nextafter(cut, -np.inf))
-        return min((repr(float(cut)), False), (repr(before), True), key=lambda each: len(each[0]))
+    def bound(threshold: float) -> tuple[str, bool]:
+        before = float(np.nextafter(threshold, -np.inf))
+        return min(
+            (repr(float(threshold)), False), (repr(before), True), key=lambda each: len(each[0])
+        )
 
     (start, open_below), (end, closed_above) = bound(low), bound(high)
     if high == np.inf:

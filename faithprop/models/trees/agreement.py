@@ -45,7 +45,7 @@ def agreement(
     probe = _Probe(trees, sources, np.r_[these, mixtures], random)
     misses += [
         miss(mixtures, model(mixtures), "mixtures of rows"),
-        miss(edges := probe.at_cuts(mixtures), model(edges), "each side of a split"),
+        miss(edges := probe.at_thresholds(mixtures), model(edges), "each side of a split"),
     ]
     if missing.any():
         holed = probe.at_missing(mixtures, missing)
@@ -105,7 +105,7 @@ class _Probe:
         with np.errstate(over="ignore"):
             self.single = (sample == sample.astype(np.float32)).all(axis=0)
 
-    def at_cuts(self, rows: Floats) -> Floats:
+    def at_thresholds(self, rows: Floats) -> Floats:
         forks = self.random.permutation(self.forks)[: len(rows)]
         if not len(forks):
             return rows
@@ -143,13 +143,13 @@ class _Probe:
 
     @np.errstate(over="ignore")
     def _neighbours(self, forks: Ints, otherwise: Floats) -> tuple[Floats, Floats, Ints]:
-        """The nearest values on each side of one cut a fork, and which way the upper one goes."""
-        feature, start, cuts, _ = self.trees.splits
+        """The nearest values on each side of a fork's threshold, and which way the upper goes."""
+        feature, start, thresholds, _ = self.trees.splits
         column, index = feature[forks], self.random.integers(start[forks + 1] - start[forks])
-        cut = cuts[start[forks] + index]
-        above = np.where(self.whole[column], np.ceil(cut), cut)
-        below = np.where(self.whole[column], above - 1, cut)
-        below = np.minimum(below, np.nextafter(cut, -np.inf))
+        threshold = thresholds[start[forks] + index]
+        above = np.where(self.whole[column], np.ceil(threshold), threshold)
+        below = np.where(self.whole[column], above - 1, threshold)
+        below = np.minimum(below, np.nextafter(threshold, -np.inf))
         single = self.single[column]
         above = np.where(single, _single_towards(above, np.inf), above)
         below = np.where(single, _single_towards(below, -np.inf), below)

@@ -10,7 +10,7 @@ import numpy as np
 
 from faithprop.arrays import Floats, Ints
 from faithprop.errors import Unsupported
-from faithprop.models.trees import cuts
+from faithprop.models.trees import thresholds
 from faithprop.models.trees.base import Levels, Table, TreeModel, as_columns, as_numbers, made_by
 from faithprop.models.trees.ensemble import Combinations, Ensemble, Tree, joined
 from faithprop.models.trees.symmetric import heap_weights
@@ -236,7 +236,7 @@ def _symmetric(saved: Saved, tests: list[_Test], reached: dict[int, Ints]) -> Tr
         left=left,
         right=left + 1,
         feature=np.array([test.column for test in asked])[level],
-        cut=cuts.rounding_above([split.get("border", 0) for split in splits] + [0])[level],
+        threshold=thresholds.rounding_above([s.get("border", 0) for s in splits] + [0])[level],
         missing_right=np.array([test.missing_right for test in asked])[level],
         weight=heap_weights(weight),
         value=np.r_[np.zeros_like(values[1:]), values],
@@ -245,7 +245,7 @@ def _symmetric(saved: Saved, tests: list[_Test], reached: dict[int, Ints]) -> Tr
         if test.categorical:
             right = reached[test.column] >> (len(splits) - 1 - depth) & 1 == 1
             nodes = np.flatnonzero(level == depth).tolist()
-            tree.cuts |= dict.fromkeys(nodes, cuts.of_codes(right))
+            tree.thresholds |= dict.fromkeys(nodes, thresholds.of_codes(right))
     return tree
 
 
@@ -265,7 +265,9 @@ def _nested(root: Saved, tests: list[_Test], outputs: int) -> Tree:
         left=np.array(left),
         right=np.array(left) + 1,
         feature=np.array([test.column for test in asked]),
-        cut=cuts.rounding_above([node.get("split", {}).get("border", 0) for node in nodes]),
+        threshold=thresholds.rounding_above(
+            [node.get("split", {}).get("border", 0) for node in nodes]
+        ),
         missing_right=np.array([test.missing_right for test in asked]),
         weight=weight,
         value=np.array([np.zeros(outputs) + node.get("value", 0) for node in nodes]),

@@ -10,7 +10,7 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import ModelError, Unsupported
-from faithprop.models.trees.cuts import goes_right, of_codes
+from faithprop.models.trees.thresholds import goes_right, of_codes
 
 Sum = Literal["margin", "probability", "prediction"]
 
@@ -36,7 +36,7 @@ class Tree:
     left: Ints
     right: Ints
     feature: Ints
-    cut: Floats
+    threshold: Floats
     """The least value that goes right, or NaN if none does."""
     missing_right: Flags
     weight: Floats
@@ -44,11 +44,11 @@ class Tree:
     value: Floats
     """`(nodes, width)`: what a leaf adds to the `width` outputs from `output` on."""
     output: int = 0
-    cuts: dict[int, Floats] = field(default_factory=dict)
-    """In place of `cut`, for the nodes whose test is not a threshold."""
+    thresholds: dict[int, Floats] = field(default_factory=dict)
+    """In place of `threshold`, for the nodes whose test is not a comparison."""
 
-    def cuts_at(self, node: int) -> Floats:
-        return self.cuts.get(node, self.cut[node : node + 1])
+    def thresholds_at(self, node: int) -> Floats:
+        return self.thresholds.get(node, self.threshold[node : node + 1])
 
     def check(self, features: int, outputs: int) -> None:
         """Compiled code follows these indices without looking, here and in the libraries."""
@@ -65,23 +65,26 @@ class Tree:
     def recode(self, column: int, numbers: Floats) -> None:
         """Make the tests of `column` ask about codes, given the model's number for each code."""
         for node in np.flatnonzero((self.feature == column) & (self.left >= 0)).tolist():
-            self.cuts[node] = of_codes(
-                goes_right(self.cuts_at(node), self.missing_right[node], numbers)
+            self.thresholds[node] = of_codes(
+                goes_right(self.thresholds_at(node), self.missing_right[node], numbers)
             )
 
 
 class Splits(NamedTuple):
-    """The test of node `i` has the cuts `cuts[start[i]:start[i + 1]]`, at least one."""
+    """The test of node `i` has the thresholds `thresholds[start[i]:start[i + 1]]`, at least one."""
 
     feature: Ints
     start: Ints
-    cuts: Floats
+    thresholds: Floats
     missing_right: Flags
 
     def take(self, nodes: Ints) -> "Splits":
         counts = self.start[nodes + 1] - self.start[nodes]
-        cuts, start = self.cuts[_ranges(self.start[nodes], counts)], np.r_[0, counts.cumsum()]
-        return Splits(self.feature[nodes], start, cuts, self.missing_right[nodes])
+        thresholds, start = (
+            self.thresholds[_ranges(self.start[nodes], counts)],
+            np.r_[0, counts.cumsum()],
+        )
+        return Splits(self.feature[nodes], start, thresholds, self.missing_right[nodes])
 
 
 def _ranges(starts: Ints, sizes: Ints) -> Ints:
@@ -225,7 +228,7 @@ def concatenated(parts: Sequence[Ensemble]) -> Ensemble:
         raise Unsupported("the members' leaves hold different numbers of outputs")
     sizes = np.array([len(part.children) for part in parts])
     placed = list(zip(parts, sizes.cumsum() - sizes, strict=True))
-    feature, starts, cuts, missing_right = zip(*(part.splits for part in parts), strict=True)
+    feature, starts, thresholds, missing_right = zip(*(part.splits for part in parts), strict=True)
     start = np.r_[0, np.concatenate([np.diff(each) for each in starts]).cumsum()]
     return replace(
         parts[0],
@@ -234,7 +237,7 @@ def concatenated(parts: Sequence[Ensemble]) -> Ensemble:
         roots=np.hstack([part.roots + first for part, first in placed]),
         first_output=np.hstack([part.first_output for part in parts]),
         children=np.vstack([np.where(p.children < 0, -1, p.children + at) for p, at in placed]),
-        splits=Splits(np.hstack(feature), start, np.hstack(cuts), np.hstack(missing_right)),
+        splits=Splits(np.hstack(feature), start, np.hstack(thresholds), np.hstack(missing_right)),
         weight=np.hstack([part.weight for part in parts]),
         value=np.vstack([part.value for part in parts]),
         symmetric=all(part.symmetric for part in parts),
@@ -242,21 +245,21 @@ def concatenated(parts: Sequence[Ensemble]) -> Ensemble:
 
 
 def _splits(trees: Sequence[Tree], roots: Ints) -> Splits:
-    cut = np.concatenate([tree.cut for tree in trees], dtype=np.float64)
+    threshold = np.concatenate([tree.threshold for tree in trees], dtype=np.float64)
     several = {
-        root + node: cuts if len(cuts) else np.array([np.nan])
+        root + node: thresholds if len(thresholds) else np.array([np.nan])
         for tree, root in zip(trees, roots, strict=True)
-        for node, cuts in tree.cuts.items()
+        for node, thresholds in tree.thresholds.items()
     }
-    counts = np.ones(len(cut), np.int64)
-    counts[list(several)] = [len(cuts) for cuts in several.values()]
-    start, all_cuts = np.r_[0, counts.cumsum()], cut.repeat(counts)
-    for node, cuts in several.items():
-        all_cuts[start[node] : start[node + 1]] = cuts
+    counts = np.ones(len(threshold), np.int64)
+    counts[list(several)] = [len(thresholds) for thresholds in several.values()]
+    start, all_thresholds = np.r_[0, counts.cumsum()], threshold.repeat(counts)
+    for node, thresholds in several.items():
+        all_thresholds[start[node] : start[node + 1]] = thresholds
     return Splits(
         np.concatenate([tree.feature for tree in trees], dtype=np.int64),
         start,
-        all_cuts,
+        all_thresholds,
         np.concatenate([tree.missing_right for tree in trees]).astype(bool),
     )
 
@@ -271,8 +274,8 @@ def _add_leaves(
     rows: Floats,
     sums: Floats,
 ) -> None:
-    feature, start, cuts, missing_right = splits
-    thresholds_only = len(cuts) == len(feature)
+    feature, start, thresholds, missing_right = splits
+    one_each = len(thresholds) == len(feature)
     nodes, walking = np.empty(_ROWS_ABREAST, np.uint64), np.empty(_ROWS_ABREAST, np.uint64)
     for first in range(0, len(rows), _ROWS_ABREAST):
         block, totals = rows[first : first + _ROWS_ABREAST], sums[first : first + _ROWS_ABREAST]
@@ -287,11 +290,11 @@ def _add_leaves(
                     node = nodes[row]
                     x = block[row, np.uint64(feature[node])]
                     right = missing_right[node] & (x != x)
-                    if thresholds_only:
-                        right |= x >= cuts[node]
+                    if one_each:
+                        right |= x >= thresholds[node]
                     else:
-                        for cut in range(start[node], start[node + np.uint64(1)]):
-                            right ^= x >= cuts[cut]
+                        for threshold in range(start[node], start[node + np.uint64(1)]):
+                            right ^= x >= thresholds[threshold]
                     nodes[row], walking[np.uint64(count)] = children[node, np.uint64(right)], row
                     count += children[nodes[row], 0] >= 0
             for output in range(value.shape[1]):

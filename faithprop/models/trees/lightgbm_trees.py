@@ -8,7 +8,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, Unsupported
-from faithprop.models.trees import cuts
+from faithprop.models.trees import thresholds
 from faithprop.models.trees.base import (
     Levels,
     Table,
@@ -145,7 +145,7 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
     def listed(name: str, dtype: type = np.int64) -> Any:
         return np.array(fields.get(name, "").split(), dtype=dtype)
 
-    leaves, threshold = listed("leaf_value", float), listed("threshold", float)
+    leaves, bound = listed("leaf_value", float), listed("threshold", float)
     forks = len(leaves) - 1
 
     def padded(of_forks: Any, filler: float = 0) -> Any:
@@ -159,28 +159,33 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
 
     kind = listed("decision_type")
     categorical, default_right, missing = kind & 1 == 1, kind & 2 == 0, kind >> 2 & 3
-    zero = -_ZERO, cuts.above(_ZERO)
-    cut = np.where(abs(threshold) > _ZERO, cuts.above(threshold), np.where(threshold < 0, *zero))
+    zero = -_ZERO, thresholds.above(_ZERO)
+    threshold = np.where(abs(bound) > _ZERO, thresholds.above(bound), np.where(bound < 0, *zero))
     tree = Tree(
         left=children("left_child"),
         right=children("right_child"),
         feature=padded(listed("split_feature")),
-        cut=padded(cut),
+        threshold=padded(threshold),
         missing_right=padded(
-            categorical | np.where(missing == _NONE_MISSING, threshold < 0, default_right)
+            categorical | np.where(missing == _NONE_MISSING, bound < 0, default_right)
         ),
         weight=np.r_[listed("internal_count"), listed("leaf_count")] if forks else np.ones(1),
         value=np.r_[np.zeros(forks), leaves][:, None],
         output=output,
     )
     for node in np.flatnonzero(~categorical & (missing == _ZERO_IS_MISSING)).tolist():
-        tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *zero, default_right[node])
+        tree.thresholds[node] = thresholds.overridden(
+            tree.thresholds_at(node), *zero, default_right[node]
+        )
     bounds, words = listed("cat_boundaries"), listed("cat_threshold")
     for node in np.flatnonzero(categorical).tolist():
-        index = int(threshold[node])
+        index = int(bound[node])
         if not (index >= 0 and 0 <= bounds[index] <= bounds[index + 1] <= len(words)):
             raise ModelError("a split's categories lie outside the tree's")
-        chosen = cuts.members(words[bounds[index] : bounds[index + 1]])
-        starts = np.where(chosen == 0, cuts.above(-1), chosen)  # a value is truncated towards 0
-        tree.cuts[node] = cuts.overridden(cuts.everything(right=True), starts, chosen + 1, False)
+        chosen = thresholds.members(words[bounds[index] : bounds[index + 1]])
+        # A value is truncated towards 0.
+        starts = np.where(chosen == 0, thresholds.above(-1), chosen)
+        tree.thresholds[node] = thresholds.overridden(
+            thresholds.everything(right=True), starts, chosen + 1, False
+        )
     return tree

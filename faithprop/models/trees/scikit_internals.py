@@ -12,7 +12,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
-from faithprop.models.trees import cuts
+from faithprop.models.trees import thresholds
 from faithprop.models.trees.base import Levels
 
 _BY_SET, _BY_HASH = 1, 2  # values of `tree_.split_kind`; extra trees split by a hash
@@ -51,7 +51,7 @@ def left_codes(tree: Any, levels: Levels) -> list[tuple[int, Floats]]:
         return []
     words, found = tree.__getstate__()["nodes"]["left_cat_bitset"], []
     for node in np.flatnonzero(tree.split_kind == _BY_SET).tolist():
-        found.append((node, cuts.members(np.ascontiguousarray(words[node]))))
+        found.append((node, thresholds.members(np.ascontiguousarray(words[node]))))
     for node in np.flatnonzero(tree.split_kind == _BY_HASH).tolist():
         codes = np.arange(len(levels[tree.feature[node]]), dtype=np.uint32)
         found.append((node, codes[_lowbias32(words[node, 0] ^ codes) & 1 == 1].astype(float)))

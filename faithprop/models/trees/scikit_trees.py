@@ -7,7 +7,7 @@ import numpy as np
 
 from faithprop.arrays import Floats, Ints
 from faithprop.errors import Unsupported
-from faithprop.models.trees import cuts
+from faithprop.models.trees import thresholds
 from faithprop.models.trees.base import (
     Levels,
     Table,
@@ -132,7 +132,7 @@ class ScikitTrees(TreeModel):
             left=saved.children_left,
             right=saved.children_right,
             feature=saved.feature,
-            cut=cuts.rounding_above(saved.threshold),
+            threshold=thresholds.rounding_above(saved.threshold),
             missing_right=saved.missing_go_to_left == 0,
             weight=saved.weighted_n_node_samples,
             value=saved.value.reshape(len(saved.value), -1) * scale,
@@ -159,14 +159,14 @@ class ScikitTrees(TreeModel):
             left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
             right=nodes["right"].astype(np.int64),
             feature=np.array([*self.categories, *numeric])[nodes["feature_idx"]],
-            cut=cuts.above(nodes["num_threshold"]),
+            threshold=thresholds.above(nodes["num_threshold"]),
             missing_right=nodes["missing_go_to_left"] == 0,
             weight=nodes["count"],
             value=nodes["value"][:, None],
             output=output,
         )
         for node in np.flatnonzero(nodes["is_categorical"]).tolist():
-            lefts = cuts.members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
+            lefts = thresholds.members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
             self._split_on_codes(tree, node, lefts, levels)
         return tree
 
@@ -177,8 +177,11 @@ class ScikitTrees(TreeModel):
         values = codes if column in levels else as_numbers(column, known)
         # Any value that the model never saw goes the way of a missing one.
         others = np.sort(values[np.isin(codes, lefts) == missing_right])
-        tree.cuts[node] = cuts.overridden(
-            cuts.everything(missing_right), others, cuts.above(others), not missing_right
+        tree.thresholds[node] = thresholds.overridden(
+            thresholds.everything(missing_right),
+            others,
+            thresholds.above(others),
+            not missing_right,
         )
 
 

@@ -1,6 +1,6 @@
 """The names of categories, as an XGBoost model keeps them.
 
-Before 3.4, XGBoost joins a pandas column's names, encodes them, and cuts the bytes where the
+Before 3.4, XGBoost joins a pandas column's names, encodes them, and thresholds the bytes where the
 characters would have ended. Beyond ASCII the names are then garbled, and the last are lost.
 """
 

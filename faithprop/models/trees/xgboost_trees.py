@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, Unsupported
-from faithprop.models.trees import cuts
+from faithprop.models.trees import thresholds
 from faithprop.models.trees.base import (
     Levels,
     Table,
@@ -183,7 +183,7 @@ def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> T
         left=left,
         right=right,
         feature=np.array(saved["split_indices"]),
-        cut=cuts.rounding_to(conditions),
+        threshold=thresholds.rounding_to(conditions),
         missing_right=np.array(saved["default_left"]) == 0,
         weight=np.array(saved.get("sum_hessian", 0 * left), np.float32).astype(np.float64),
         value=value.astype(np.float64) * scale,
@@ -196,10 +196,14 @@ def _tree(saved: dict[str, Any], output: int, scale: float, missing: float) -> T
         strict=True,
     ):
         chosen = np.sort(saved["categories"][start : start + size])
-        stretches = cuts.rounding_to(chosen), cuts.rounding_to(chosen + 1)
-        tree.cuts[node] = cuts.overridden(cuts.everything(right=False), *stretches, right=True)
+        stretches = thresholds.rounding_to(chosen), thresholds.rounding_to(chosen + 1)
+        tree.thresholds[node] = thresholds.overridden(
+            thresholds.everything(right=False), *stretches, right=True
+        )
     if not np.isnan(missing):
-        marker = cuts.rounding_to(missing), cuts.rounding_above(np.float32(missing))
+        marker = thresholds.rounding_to(missing), thresholds.rounding_above(np.float32(missing))
         for node in np.flatnonzero(left >= 0).tolist():
-            tree.cuts[node] = cuts.overridden(tree.cuts_at(node), *marker, tree.missing_right[node])
+            tree.thresholds[node] = thresholds.overridden(
+                tree.thresholds_at(node), *marker, tree.missing_right[node]
+            )
     return tree

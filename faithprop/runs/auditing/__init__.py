@@ -167,7 +167,7 @@ def _sizes(terms: Terms, props: list[Property], audited: Audited) -> FeatureSize
         return FeatureSizes.of([layer.scores[spaced] for layer in terms.reading], unit)
     count = sample_size(min(len(rows), _ESTIMATED_ROWS), rows.shape[1], wrong=True)
     with suppress(FaithpropError):
-        if count and any(prop.about in ("shares", "sizes") for prop in props):
+        if count and any(prop.about in ("attributions", "sizes") for prop in props):
             trials = map(terms.trial, audited.spaced(terms.dataset, count).tolist())
             values = [trial.reference().rough_estimate(trial.case.x)[0] for trial in trials]
             return FeatureSizes.of([np.array(values)], unit)

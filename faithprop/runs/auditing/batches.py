@@ -17,8 +17,8 @@ from faithprop.data.ids import without_id
 from faithprop.errors import ModelError
 from faithprop.results.ledger import MISSING, UNCHECKED, UNSCORED, Ledger
 from faithprop.results.row_verdicts import Verdicts
+from faithprop.runs.auditing.kept_rows import thinned
 from faithprop.runs.auditing.rows import Task
-from faithprop.runs.auditing.telling_rows import thinned
 from faithprop.runs.auditing.workers import cause_of, emptied, judge_all_layers, mapped
 from faithprop.runs.terms import Terms, explained_at_once, with_scores
 from faithprop.settings import Settings

@@ -28,8 +28,8 @@ from faithprop.results.ledger import ERROR, MISSING, UNSCORED, Ledger
 from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
 from faithprop.results.row_verdicts import Verdicts
+from faithprop.runs.auditing.kept_rows import scattered, unsettled, with_scores, worst_first
 from faithprop.runs.auditing.rows import Task
-from faithprop.runs.auditing.telling_rows import scattered, unsettled, with_scores, worst_first
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import AuditReport
 from faithprop.search.faults import FAULTS, Fault

@@ -126,7 +126,7 @@ def _record_finite(index: int, verdicts: Verdicts) -> None:
 
 def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdicts:
     scores = given.scores
-    if dataset.domain.gaps and task.claim.players.are_features and np.isnan(scores).any():
+    if dataset.domain.with_missing and task.claim.players.are_features and np.isnan(scores).any():
         scores = np.where(np.isnan(scores) & np.isnan(dataset.rows), 0, scores)
     verdicts = Verdicts.blank(scores, labels, len(task.props))
     verdicts.ranks = given.ranks

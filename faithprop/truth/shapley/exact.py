@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 
 from faithprop.arrays import Floats
-from faithprop.models.trees.cuts import goes_right
+from faithprop.models.trees.thresholds import goes_right
 from faithprop.truth.shapley.games import Game, Index
 from faithprop.truth.shapley.interventional import Interventional
 from faithprop.truth.shapley.leaves import Steps
@@ -50,11 +50,11 @@ def exact_value(game: Game, row: Floats, column: int) -> Fraction | None:
 def _leaves(game: Game, steps: Steps, row: Floats) -> Iterator[tuple[float, list[_Slot]]]:
     """Each leaf's value and slots. For Saabas values, each step is a slot of its own."""
     trees, path = game.paths.trees, [dict[int, _Slot]()]
-    feature, start, cuts, missing_right = trees.splits
+    feature, start, thresholds, missing_right = trees.splits
     rows = np.c_[row, game.columns] if isinstance(game, Interventional) else row[:, None]
     listed = zip(*(field.tolist() for field in steps), strict=True)
     for fork, node, depth, slot, _, account, right, _, value in listed:
-        own = cuts[start[fork] : start[fork + 1]]
+        own = thresholds[start[fork] : start[fork + 1]]
         passes = goes_right(own, missing_right[fork], rows[feature[fork]]) == right
         if isinstance(game, Interventional):
             kept = passes[1:]

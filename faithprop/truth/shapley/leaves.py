@@ -135,17 +135,17 @@ def _carry(sources: Ints, targets: Ints, factors: Floats, totals: Floats) -> Non
 @inlined
 def decide(splits: Splits, fork: int, columns: Floats, out: Bytes, line: int, bit: int) -> None:
     """Set a bit of `out[line]` for the rows that go right at `fork`, and clear it for the rest."""
-    feature, start, cuts, missing_right = splits
-    column, cut, missing = feature[fork], cuts[start[fork]], missing_right[fork]
+    feature, start, thresholds, missing_right = splits
+    column, threshold, missing = feature[fork], thresholds[start[fork]], missing_right[fork]
     mask, zero = np.uint8(1 << bit), np.uint8(0)
     for row in range(out.shape[1]):
         value = columns[column, row]
-        right = (value >= cut) | (missing & (value != value))
+        right = (value >= threshold) | (missing & (value != value))
         out[line, row] = out[line, row] & ~mask | (mask if right else zero)
     for index in range(start[fork] + 1, start[fork + 1]):
-        cut = cuts[index]
+        threshold = thresholds[index]
         for row in range(out.shape[1]):
-            out[line, row] ^= mask if columns[column, row] >= cut else zero
+            out[line, row] ^= mask if columns[column, row] >= threshold else zero
 
 
 @inlined

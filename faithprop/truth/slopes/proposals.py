@@ -22,7 +22,7 @@ from faithprop.truth.slopes.tolerance import atol
 _STEP = 2.0**-17  # feature scales; short enough that a ReLU network's kinks are seldom within it
 _FEW_SLOPES = 64  # The ladder measures so many in the time that confirming takes to start.
 _WORTH_COMPILING = 2**16  # rows × features², which is what the central differences would cost
-_CLOSELY = 1 / 16  # of the allowance: the widest bar that a confirmed slope may have
+_CLOSELY = 1 / 16  # of the absolute tolerance: the widest bar that a confirmed slope may have
 _MISSES = 4  # A feature moves by half a scale or more, and a miss may be half hidden by noise.
 _SURE = 16  # bars from zero; two lines only estimate the bar, and a sign must not hang on that
 

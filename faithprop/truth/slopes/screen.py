@@ -22,7 +22,7 @@ def screen(directional: DirectionalDerivatives, scores: Floats) -> tuple[Flags, 
     cleared, saturated = np.zeros((2, len(scores)), dtype=bool)
     if domain.coarse:
         return cleared, saturated
-    free = ~domain.at(directional.rows).fixed if domain.gaps else ~domain.fixed
+    free = ~domain.at(directional.rows).fixed if domain.with_missing else ~domain.fixed
     rankable = free.sum(axis=-1) >= 2
     claimed, silent = scores if free.all() else np.where(free, scores, 0), (scores == 0) & free
     for step in _SINGLE_STEPS if domain.single_precision else (_DOUBLE_STEP,):

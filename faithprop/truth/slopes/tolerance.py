@@ -1,7 +1,7 @@
 """Rounding is not unfaithfulness: how far a correct score may lie from the true slope.
 
 A float32 gradient of σ(40x) at 1 is exactly 0, and one of softmax(x, 2x) can have the wrong sign.
-Allowances are in output per feature scale, so a feature's units never change a verdict, and
+Tolerances are in output per feature scale, so a feature's units never change a verdict, and
 follow the output's size, so a rare class is judged on its own scale.
 """
 
@@ -41,7 +41,7 @@ def _has_nine_digits(numbers: Floats) -> Flags:
 
 @np.errstate(all="ignore")
 def slope_tolerance(scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain) -> Floats:
-    """One allowance for each row, of shape `(..., 1)`."""
+    """One absolute tolerance for each row, of shape `(..., 1)`."""
     slopes, value = np.fmax(np.abs(truth.slope) - truth.error, 0), truth.value[..., :1]
     largest = slopes.max(axis=-1, keepdims=True)
     single = domain.single_precision | in_single_precision(scores)

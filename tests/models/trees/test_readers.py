@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 from faithprop.errors import ModelError, Unsupported
 from faithprop.models.names import loosely
-from faithprop.models.trees import agreement, cuts, tree_model
+from faithprop.models.trees import agreement, tree_model
 
 FLOATS = np.array([True, True, False, True, False, True])
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
@@ -55,18 +55,20 @@ def test_the_users_levels_may_be_in_another_order_and_unseen(library):
     assert np.allclose(trees(moved.rows), moved.own_sums(moved.rows), rtol=1e-5, atol=1e-6)
 
 
-def test_cuts_lie_where_float32_rounding_changes_the_answer():
+def test_thresholds_lie_where_float32_rounding_changes_the_answer():
     singles = np.float32([0, 1, -1, 0.1, 1.7e9, 1.7e9 + 128, -2.5e-20, 1e-45])
     for thresholds in (singles.astype(float), singles * np.float64(1 + 1e-8)):
-        cut = cuts.rounding_above(thresholds)
-        assert (cut.astype(np.float32) > thresholds).all()
-        assert (np.nextafter(cut, -np.inf).astype(np.float32) <= thresholds).all()
+        threshold = thresholds.rounding_above(thresholds)
+        assert (threshold.astype(np.float32) > thresholds).all()
+        assert (np.nextafter(threshold, -np.inf).astype(np.float32) <= thresholds).all()
 
 
 def misreadings(trees):
     splits = trees.splits
-    yield replace(trees, splits=splits._replace(cuts=np.nextafter(splits.cuts, np.inf)))
-    yield replace(trees, splits=splits._replace(cuts=np.nextafter(splits.cuts, -np.inf)))
+    yield replace(trees, splits=splits._replace(thresholds=np.nextafter(splits.thresholds, np.inf)))
+    yield replace(
+        trees, splits=splits._replace(thresholds=np.nextafter(splits.thresholds, -np.inf))
+    )
     yield replace(trees, splits=splits._replace(missing_right=np.zeros_like(splits.missing_right)))
     yield replace(trees, roots=trees.roots[:-1], first_output=trees.first_output[:-1])
     yield replace(trees, value=trees.value * 1.001)

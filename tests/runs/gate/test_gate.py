@@ -176,8 +176,8 @@ def arrays():
         (lambda: arrays().write_bytes(b"x"), "is damaged", "--update"),
         (lambda: edit("faithprop-baseline/summary.json", "{", "<<<<<<<"), "is damaged", "--update"),
         (
-            lambda: edit("faithprop-baseline/summary.json", '"format": 2', '"format": 3'),
-            "format 3",
+            lambda: edit("faithprop-baseline/summary.json", '"format": 3', '"format": 99'),
+            "format 99",
             "Upgrade",
         ),
         (
@@ -219,7 +219,7 @@ def test_what_cannot_be_compared_exits_2_with_the_remedy(damage, message, remedy
 
 
 def test_an_update_does_not_overwrite_a_newer_format():
-    edit("faithprop-baseline/summary.json", '"format": 2', '"format": 3')
+    edit("faithprop-baseline/summary.json", '"format": 3', '"format": 99')
     before = baseline()
     assert faithprop("gate", "--update").exit_code == 2
     assert baseline() == before

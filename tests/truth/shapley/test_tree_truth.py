@@ -17,7 +17,7 @@ from benchmarks.drawn_trees import (
     library_contributions,
 )
 from faithprop.models.trees import tree_model
-from faithprop.models.trees.cuts import goes_right
+from faithprop.models.trees.thresholds import goes_right
 from faithprop.truth.shapley import screen
 from faithprop.truth.shapley.trees import TreeTruth
 
@@ -41,7 +41,7 @@ def over_background(model, x, background, seats):
 
 
 def over_paths(trees, x, seats):
-    feature, start, cuts, missing_right = trees.splits
+    feature, start, thresholds, missing_right = trees.splits
 
     def below(node, members):
         if trees.children[node, 0] < 0:
@@ -50,7 +50,7 @@ def over_paths(trees, x, seats):
         weights = trees.weight[trees.children[node]]
         mean = weights @ sides / trees.weight[node] if trees.weight[node] else sides.mean(axis=0)
         right = goes_right(
-            cuts[start[node] : start[node + 1]], missing_right[node], x[feature[node]]
+            thresholds[start[node] : start[node + 1]], missing_right[node], x[feature[node]]
         )
         return np.where(members[:, seats[feature[node]]], sides[int(right)], mean)
 
@@ -61,9 +61,9 @@ def over_paths(trees, x, seats):
 
 
 def at_thresholds(trees, rows, random):
-    """The rows, with their first column moved onto a cut of the trees or just below one."""
-    feature, start, cuts, _ = trees.splits
-    own = cuts[start[:-1][(feature == 0) & (trees.children[:, 0] >= 0)]]
+    """The rows, with their first column moved onto a threshold of the trees or just below one."""
+    feature, start, thresholds, _ = trees.splits
+    own = thresholds[start[:-1][(feature == 0) & (trees.children[:, 0] >= 0)]]
     edges = np.r_[own, np.nextafter(own, -np.inf), rows[:, 0]]
     return np.c_[random.choice(edges[np.abs(edges) < 1e9], len(rows)), rows[:, 1:]]
 
