@@ -44,7 +44,7 @@ def for_lrp():
             values = step.apply(np, values)
             if layer.name in AFFINE and np.abs(values).min() < 1e-4:
                 return False
-        return True
+        return np.abs(case.model.logits(case.x)).min() > 1e-4
 
     kinds = {*AFFINE, *MAX_POOLS, "relu"}
     return made_of(kinds, "functional", "residual", "embedding")().filter(clear_of_zero)

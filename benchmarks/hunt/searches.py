@@ -7,10 +7,11 @@ one library's commonest fault does not hide another's.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 
 import faithprop as fp
 from benchmarks.hunt import explainers as e
-from faithprop.strategies import fitted_cases
+from faithprop.strategies import Example, fitted_cases
 
 EXAMPLES = 150
 SHRINK_BUDGET = 80
@@ -41,7 +42,9 @@ class Search:
 
     def fault_behind(self, example):
         """A mark is part of a trigger, the estimator's name or the reason, or tests the model."""
-        told = "; ".join([*example.triggers, example.reason, *_estimator(example)])
+        told = "; ".join(
+            [*(example.triggers or ["no trigger"]), example.reason, *_estimator(example)]
+        )
 
         def shows(mark):
             return mark(example.case.model) if callable(mark) else mark in told
@@ -56,6 +59,21 @@ def _estimator(example):
 def of(*stems, **options):
     names = [stem + task for stem in stems for task in ("Classifier", "Regressor")]
     return partial(fitted_cases, estimators=names, **{"max_features": 4} | options)
+
+
+def at_full_rate():
+    """From XGBoost 3.5 on, shapiq loses every other learning rate, which hides its other faults."""
+
+    def changed(case):
+        return Example.of(case).with_recipe(options={**case.recipe.options, "learning_rate": 1.0})
+
+    return of("XGB")().map(changed).filter(attrgetter("worth_checking")).map(attrgetter("case"))
+
+
+def shapiq_at_full_rate(q):
+    if q.estimator.learning_rate != 1:
+        raise fp.Unsupported("shrinking must keep the learning rate")
+    return e.shapiq_tree(q)
 
 
 CLASSIC = of("DecisionTree", "RandomForest", "ExtraTrees")
@@ -204,10 +222,17 @@ SEARCHES = [
         "shapiq Tree, XGBoost",
         e.shapiq_tree,
         of("XGB"),
+        {"shapiq-xgboost-exact": ("tree_method='exact'", "no trigger")},
+        PATHS,
+        ("shapiq", "xgboost"),
+    ),
+    Search(
+        "shapiq Tree, XGBoost at a learning rate of 1",
+        shapiq_at_full_rate,
+        at_full_rate,
         {
             "shapiq-xgboost-dart": DART,
             "shapiq-xgboost-missing": ("missing=",),
-            "shapiq-xgboost-exact": ("tree_method='exact'",),
             "shapiq-xgboost-early-stopping": ("early_stopping",),
             "shapiq-xgboost-parallel-trees": ("num_parallel_tree",),
             "shapiq-xgboost-poisson": ("count:poisson",),

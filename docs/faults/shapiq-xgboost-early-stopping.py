@@ -6,7 +6,7 @@ from xgboost import XGBRegressor
 
 X = np.repeat([1.0, 2.0], 50)[:, None]
 y = np.repeat([1.0, 5.0], 50)
-model = XGBRegressor(n_estimators=5, early_stopping_rounds=2)
+model = XGBRegressor(n_estimators=5, learning_rate=1, early_stopping_rounds=2)
 model.fit(X, y, eval_set=[(X, y[::-1])], verbose=False)
 x = np.array([[2.0]])
 # The base value and the scores must add up to the output.

@@ -5,7 +5,9 @@ import shapiq
 from xgboost import XGBRegressor
 
 X = np.repeat([-999.0, 1.0, 2.0], 50)[:, None]
-model = XGBRegressor(n_estimators=5, missing=-999).fit(X, np.repeat([5.0, 1.0, 5.0], 50))
+model = XGBRegressor(n_estimators=5, learning_rate=1, missing=-999).fit(
+    X, np.repeat([5.0, 1.0, 5.0], 50)
+)
 x = np.array([[-999.0]])
 # The base value and the scores must add up to the output.
 explanation = shapiq.TreeExplainer(model, index="SV", max_order=1).explain(x[0])

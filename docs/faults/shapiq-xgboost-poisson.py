@@ -6,7 +6,7 @@ from xgboost import XGBRegressor
 
 X = np.repeat([1.0, 2.0], 50)[:, None]
 y = np.repeat([1.0, 5.0], 50)
-model = XGBRegressor(n_estimators=5, objective="count:poisson").fit(X, y)
+model = XGBRegressor(n_estimators=5, learning_rate=1, objective="count:poisson").fit(X, y)
 x = np.array([[2.0]])
 # The base value and the scores must add up to the output.
 explanation = shapiq.TreeExplainer(model, index="SV", max_order=1).explain(x[0])
