@@ -31,6 +31,17 @@ class Queries(Query):
         return answers.pop()
 
 
+class _OneRow:
+    """A batch of one around a script's stand-in for a query, which has only some of its fields."""
+
+    def __init__(self, query: Any) -> None:
+        self.rows = [query]
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.rows[0], name)
+        return np.array([value]) if name in ("x", "label") else value
+
+
 def batched(explainer: Callable[..., Any]) -> Explainer:
     """Declare that `explainer` takes `q.x` of shape `(n, …)` and `q.label` of shape `(n,)`.
 
@@ -40,7 +51,9 @@ def batched(explainer: Callable[..., Any]) -> Explainer:
 
     @wraps(explainer)
     def explain(q: Query, **options: Any) -> Any:
-        batch = q if isinstance(q, Queries) else Queries.together([q])
+        batch: Any = q
+        if not isinstance(q, Queries):
+            batch = Queries.together([q]) if isinstance(q, Query) else _OneRow(q)
         scores = explainer(batch, **options)
         if len(scores) != len(batch.rows):
             raise ValueError(f"there are scores for {len(scores)} rows, not {len(batch.rows)}")

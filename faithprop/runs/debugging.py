@@ -20,6 +20,7 @@ from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import REPEATABLE
+from faithprop.properties.batch_invariance import BATCH_INVARIANCE
 from faithprop.properties.history import STATELESS
 from faithprop.render.scripts import Call, program
 from faithprop.render.scripts.explainers import USE_PYTEST, spelt_out
@@ -98,6 +99,8 @@ class Debugger:
             )
         if self.prop == STATELESS:
             raise UsageError(f"`stateless` takes dozens of calls to show. {USE_PYTEST}")
+        if self.prop == BATCH_INVARIANCE:
+            raise UsageError(f"`batch-invariance` takes a call with several rows. {USE_PYTEST}")
         case, _, answer = self.at_fault
         # Calls under other seeds only weigh the evidence, unless one of them is what went wrong.
         cases = [each for each, _, _ in self.calls if each.seed == case.seed]

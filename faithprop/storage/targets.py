@@ -71,10 +71,12 @@ class Target:
             return None
         if getattr(explainers, name, None) is function:
             return cls(name, options)
-        if "<" in name or not inspect.isfunction(function):
+        # A decorator's wrapper has the function's name, but lives in the decorator's file.
+        written = inspect.unwrap(function)
+        if "<" in name or not inspect.isfunction(written):
             return None
-        source = Path(function.__code__.co_filename).resolve()
-        if function.__globals__.get(name) is not function or not source.is_file():
+        source = Path(written.__code__.co_filename).resolve()
+        if written.__globals__.get(name) is not function or not source.is_file():
             return None
         in_package = (source.parent / "__init__.py").exists()
         return cls(

@@ -27,6 +27,11 @@ from faithprop.suites import PROPERTIES, stated_claim
 
 WRAPPERS = """
 import numpy as np
+import faithprop as fp
+
+@fp.batched
+def in_batches(q):
+    return q.x * q.predict(q.x)[:, None] + q.label[:, None]
 
 def through_predict(q):
     return np.zeros(len(q.x)) + q.predict(q.x[None])[0] - q.predict(q.background).mean()
@@ -53,6 +58,11 @@ def through_both_logits(q):
     with jax.disable_jit():
         margin = float(q.jax_logits(q.x)[q.label])
     return layers * in_training + margin + q.predict(q.background).sum() + q.flat.x[-1]
+
+def deep_lift(q):
+    import torch
+    from captum.attr import DeepLift
+    return DeepLift(q.torch_logits).attribute(torch.tensor(q.x[None]), target=q.label)[0]
 
 def by_position(q, **options):
     return np.arange(len(q.x)) * 1.0
@@ -141,6 +151,20 @@ def test_each_form_of_a_generated_model_is_rebuilt(run, form):
         assert_same_scores(*run(form, case, "finite", "slope"), tolerance=1e-7)
         rebuilt += 1
     assert rebuilt > 2
+
+
+def test_a_batched_explainer_can_be_named_and_scripted(run):
+    names, case, debugger = run("in_batches", LINEAR, "finite")
+    assert_same_scores(names, case, debugger)
+    assert Target.of(debugger.explainer).name.endswith("wrappers.py:in_batches")
+    with pytest.raises(UsageError, match="several rows"):
+        run("in_batches", LINEAR, "batch-invariance")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_explainer_that_hooks_the_modules_inputs_is_scripted(run):
+    pytest.importorskip("captum")
+    assert_same_scores(*run("deep_lift", LINEAR, "finite"))
 
 
 def test_an_architecture_is_rebuilt_with_all_its_layers(run):

@@ -21,6 +21,10 @@ _LOADED = """def loaded(layer, *values):
     layer.double().load_state_dict(dict(zip(layer.state_dict(), tensors)))
     return layer"""
 
+# An explainer may pass other things than tensors, for a hook of its own to unpack.
+_COPIES = """def copies(module, inputs):
+    return tuple(x.to(torch.float64, copy=True) if torch.is_tensor(x) else x for x in inputs)"""
+
 
 def estimator_source(script: Script, value: Any) -> str:
     """The estimator is given its fitted attributes, since no data was ever fitted."""
@@ -104,7 +108,8 @@ def add_module(script: Script, module: Any, name: str) -> None:
         script.definitions[_LOADED] = None
         return listed("loaded(", [made, *(literal(each.tolist()) for each in state.values())], ")")
 
+    script.definitions[_COPIES] = None
     script.add(
         f"{name} = {source(module)}.eval()",
-        f"{name}.register_forward_pre_hook(lambda _, x: x[0].to(torch.float64, copy=True))",
+        f"{name}.register_forward_pre_hook(copies)",
     )
