@@ -212,8 +212,10 @@ def truncated(evidence: Sequence[Evidence]) -> Cause | None:
     if at_the_ceiling < _MOSTLY or any(np.count_nonzero(each.got) > kept for each in evidence):
         return None
     # One feature that is always left out is neglected, and not cut off.
-    if len({each.tobytes() for each in map(_left_out, lacking)}) == 1:
-        return None
+    if len({len(each.got) for each in lacking}) == 1:
+        scored = np.any([each.got for each in lacking], axis=0)
+        if not any((_left_out(each) & scored).any() for each in lacking):
+            return None
     # A regression on the chosen features spreads the others' part over them.
     if not all(each.adds_up or each.fits(each.truth * (each.got != 0)) for each in evidence):
         return None
