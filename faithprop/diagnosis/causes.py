@@ -79,6 +79,7 @@ def _of_slopes(mix_up: Hypothesis) -> Tiers:
         [of_slopes.log_probability, of_scores.constant_factor],
         [mix_up],
         [of_slopes.times_distance],
+        [partial(of_slopes.some_contribution, mix_up)],
         [of_scores.axes_mixed_up],
         [of_scores.permuted],
         [of_scores.normalised],

@@ -116,6 +116,18 @@ def float32_input(evidence: Sequence[Evidence]) -> Cause | None:
     )
 
 
+def some_contribution(other_method: Hypothesis, evidence: Sequence[Evidence]) -> Cause | None:
+    """A sampler may be exact only on narrow cases. There many methods agree, so none is named."""
+    middle = np.median([len(each.got) for each in evidence])
+    narrower = [each for each in evidence if len(each.got) <= middle]
+    found = other_method(narrower) if narrower[0] is evidence[0] else None
+    advice = (
+        "these are not slopes: they are contributions to the change from the background. If that "
+        "is intended, check with --suite contribution."
+    )
+    return Cause(found.name, advice) if found and found.name == "contribution" else None
+
+
 def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
     """The scores scatter from seed to seed, and their mean closes in on the slopes."""
     informative = 0

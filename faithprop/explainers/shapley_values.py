@@ -14,7 +14,7 @@ from faithprop.cases.query import Query, on_flat_rows
 from faithprop.errors import Unsupported, UsageError, quoted
 from faithprop.models.trees import LIBRARIES, tree_model
 from faithprop.randomness import global_generators_seeded
-from faithprop.truth.shapley.coalitions import coalition_values, shapley_values
+from faithprop.truth.shapley.coalitions import MOST_PLAYERS, coalition_values, shapley_values
 
 Algorithm = Literal["kernel", "exact", "permutation", "tree"]
 
@@ -45,6 +45,8 @@ def shap(q: Query, /, *, algorithm: Algorithm = "kernel", **options: Any) -> Flo
         raise UsageError(f"algorithm must be one of {get_args(Algorithm)}, not {algorithm!r}")
     if algorithm == "tree":
         return _tree_shap(q, options)
+    if algorithm == "exact" and len(q.x) > MOST_PLAYERS:
+        raise Unsupported(f"the exact algorithm is limited to {MOST_PLAYERS} features")
     # Left alone, a masker keeps only 100 rows.
     masker = library.maskers.Independent(q.background, max_samples=len(q.background))
     with _GLOBAL_GENERATOR, global_generators_seeded(q.seed):
