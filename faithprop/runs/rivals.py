@@ -145,10 +145,13 @@ def _unstated(terms: Terms) -> set[str]:
 
 def _said_output(terms: Terms) -> str | None:
     explainer = terms.runner.function
-    if terms.dataset and isinstance(explainer, ShapObject):
-        for output in explainer.outputs(terms.dataset.model):
+    if (dataset := terms.dataset) and isinstance(explainer, ShapObject):
+        for output in explainer.outputs(dataset.model):
             with suppress(FaithpropError):
-                return terms.dataset.explaining(output).output
+                said = dataset.explaining(output).output
+                # Most regressors' margin is their prediction, and goes by that name.
+                same = _alike(_values(dataset, said), _values(dataset, dataset.output))
+                return dataset.output if same else said
     return None
 
 

@@ -65,7 +65,9 @@ def _misses(terms: Terms) -> int:
 
 def described(stored: StoredClaim) -> str:
     words = f"the {stored.output}"
-    if stored.output != "prediction":
+    if (stored.output, stored.label) == ("margin", 0):  # which may be a regressor's
+        words += " of output 0"
+    elif stored.output != "prediction":
         words += " of the predicted class" if stored.label is None else f" of class {stored.label}"
     return f"{words}, in the {GAMES[stored.game]} game" if stored.game else words
 
