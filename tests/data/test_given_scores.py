@@ -19,8 +19,8 @@ SCORES = DATA * [1, 2, 3]
 VARYING = np.arange(40.0)
 
 
-def read(scores, data=DATA, shares=True):
-    return read_scores(scores, data, loaded(MODEL, data), Players(), shares=shares)[0][0]
+def read(scores, data=DATA, contributions=True):
+    return read_scores(scores, data, loaded(MODEL, data), Players(), contributions=shares)[0][0]
 
 
 def explanation(**changes):
@@ -70,7 +70,7 @@ def test_what_cannot_be_checked_is_refused_by_name(scores, cause):
 
 def test_slopes_have_no_base_values():
     with pytest.raises(UsageError, match="come with base values"):
-        read(SCORES.assign(base=0.0), shares=False)
+        read(SCORES.assign(base=0.0), contributions=False)
 
 
 def test_reason_codes_keep_their_base_values_and_need_a_name_for_each_score():

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 from faithprop.errors import ModelError, Unsupported
 from faithprop.models.names import loosely
-from faithprop.models.trees import agreement, tree_model
+from faithprop.models.trees import agreement, thresholds, tree_model
 
 FLOATS = np.array([True, True, False, True, False, True])
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
@@ -57,10 +57,10 @@ def test_the_users_levels_may_be_in_another_order_and_unseen(library):
 
 def test_thresholds_lie_where_float32_rounding_changes_the_answer():
     singles = np.float32([0, 1, -1, 0.1, 1.7e9, 1.7e9 + 128, -2.5e-20, 1e-45])
-    for thresholds in (singles.astype(float), singles * np.float64(1 + 1e-8)):
-        threshold = thresholds.rounding_above(thresholds)
-        assert (threshold.astype(np.float32) > thresholds).all()
-        assert (np.nextafter(threshold, -np.inf).astype(np.float32) <= thresholds).all()
+    for bounds in (singles.astype(float), singles * np.float64(1 + 1e-8)):
+        threshold = thresholds.rounding_above(bounds)
+        assert (threshold.astype(np.float32) > bounds).all()
+        assert (np.nextafter(threshold, -np.inf).astype(np.float32) <= bounds).all()
 
 
 def misreadings(trees):
