@@ -15,7 +15,7 @@ from faithprop.runs.check_run import CheckRun
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.provenance import attested, python_call, subject_of
 from faithprop.runs.reports import Report
-from faithprop.runs.rivals import settled
+from faithprop.runs.settling import settled
 from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.settings import CheckOptions, ClaimOptions, Settings, takes_settings

@@ -20,7 +20,9 @@ VARYING = np.arange(40.0)
 
 
 def read(scores, data=DATA, contributions=True):
-    return read_scores(scores, data, loaded(MODEL, data), Players(), contributions=shares)[0][0]
+    return read_scores(scores, data, loaded(MODEL, data), Players(), contributions=contributions)[
+        0
+    ][0]
 
 
 def explanation(**changes):

@@ -28,7 +28,7 @@ from faithprop.runs.auditing.workers import mapped
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.provenance import attested, in_batches, python_call, subject_of
 from faithprop.runs.reports import AuditReport
-from faithprop.runs.rivals import settled
+from faithprop.runs.settling import settled
 from faithprop.runs.terms import Terms, for_an_audit
 from faithprop.settings import AuditOptions, Settings, takes_settings
 from faithprop.truth.references import References

@@ -15,7 +15,7 @@ from faithprop.results.result import Result
 from faithprop.runs.check_run import CheckRun
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.gate.snapshot import Plan, Snapshot, draw
-from faithprop.runs.rivals import settled
+from faithprop.runs.settling import settled
 from faithprop.runs.terms import Terms, unwrapped
 from faithprop.search.source import Source
 from faithprop.settings import Settings
