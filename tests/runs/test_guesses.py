@@ -1,6 +1,7 @@
 """No guess accuses, none excuses, and nothing small or rare goes unseen."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -184,3 +185,12 @@ def test_a_replay_holds_no_explainer_to_a_background_that_nobody_stated(tmp_path
     assert fp.replay(file, lambda q: (q.x - 1) * WEIGHTS, **given).exit_code == 2
     assert fp.replay(file, lambda q: -shapley(q), **given).exit_code == 1
     assert fp.replay(file, shapley, **given).ok
+
+
+def test_scores_that_differ_only_once_are_not_repeatable():
+    calls = count()
+
+    def once(q):
+        return gradient(q) * (2 if next(calls) == 1 else 1)
+
+    assert violated(fp.check(once, properties="repeatable", cases="default", examples=4))
