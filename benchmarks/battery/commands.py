@@ -22,7 +22,9 @@ class Verdict(NamedTuple):
     @classmethod
     def of(cls, report, results):
         causes = {each.counterexample.cause for each in results if each.counterexample}
-        accused = any(each.verdict in ("violated", "error") for each in results)
+        # A replay calls it an error when it comes to no verdict, so that this is not a fix.
+        judged = [each for each in results if "can no longer be judged" not in each.reason]
+        accused = any(each.verdict in ("violated", "error") for each in judged)
         return cls(report.exit_code, accused, causes - {None}, str(report))
 
 

@@ -195,7 +195,9 @@ def scenarios(draw):
     classifier, smooth = models.is_classifier(estimator), estimator in models.SMOOTH
     classes = pick([2] if "GradientBoosting" in estimator else [2, 3]) if classifier else 0
     wrapper = pick(models.wrappers_of(estimator))
-    methods = [*_OF_ANY_MODEL, "shapley", *(_OF_SMOOTH_MODELS if smooth else ())]
+    methods = [*_OF_ANY_MODEL, "shapley"]
+    if smooth and (classifier or wrapper != "voting"):  # whose other member is a tree
+        methods += _OF_SMOOTH_MODELS
     if not smooth and wrapper not in (
         "calibrated",
         "voting",
