@@ -106,8 +106,10 @@ def side_by_side(count):
     contenders["right, computing in float32"] = partial(audit, rows, single, narrow), count
     for name, model in models.items():
         contenders[f"wrong, {name}"] = partial(audit, rows, wrong, model, right=False), count
-    slowest = partial(audit, rows, wrong, narrow, right=False)
-    contenders["wrong, computing in float32"] = slowest, count // 20
+    contenders["wrong, computing in float32"] = (
+        partial(audit, rows, wrong, narrow, right=False),
+        count,
+    )
 
     for work, _ in contenders.values():
         work(5000)

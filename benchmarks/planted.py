@@ -131,7 +131,7 @@ BUGS = {
     "last-feature-dropped": (edited(drop_last), None),
     "negatives-clipped": (edited(lambda s, q: np.maximum(s, 0)), None),
     "clipped-at-0.1": (edited(lambda s, q: np.clip(s, -0.1, 0.1)), None),
-    "normalised": (edited(lambda s, q: s / (np.abs(s).sum() or 1)), None),
+    "normalised": (edited(lambda s, q: s / (np.abs(s).sum() or 1)), "normalised"),
     "squared": (edited(lambda s, q: s**2), None),
     "rounded-to-3-decimals": (edited(lambda s, q: s.round(3)), "rounded"),
     "at-the-background-mean": (
