@@ -7,7 +7,6 @@ from flint import arb, arb_series, ctx, fmpq
 from faithprop.truth.prover import balls
 from faithprop.truth.prover.algebra import subtract
 from faithprop.truth.prover.balls import Value, head, hull, is_finite, jumping, sign_of, varies
-from faithprop.truth.prover.functions import FUNCTIONS, Function
 from faithprop.truth.prover.graph import Expr, Node, arguments_first
 
 # Across a kink a function is still Lipschitz, so the hull of its branches encloses its value and
@@ -83,7 +82,7 @@ class Expansion:
                 return arb.pos_inf()
             case "nan":
                 return None
-        return _compose(FUNCTIONS[node.op], args[0])
+        return _compose(balls.FUNCTIONS[node.op], args[0])
 
     def _kink(self, gap: Expr, above: Value, below: Value) -> Value:
         sign = self.sign(gap)
@@ -165,7 +164,7 @@ def _select(index: Value, options: list[Value]) -> Value:
     return hull(options, ctx.cap) if whole is None else options[int(whole)]
 
 
-def _compose(function: Function, inner: Value) -> Value:
+def _compose(function: balls.Function, inner: Value) -> Value:
     value = function.value(head(inner))
     if not varies(inner):
         return value

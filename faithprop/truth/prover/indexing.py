@@ -1,8 +1,8 @@
 """Rules for reading and writing at indices, which may depend on the input."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from itertools import product
 from typing import Any
 
@@ -11,12 +11,10 @@ from flint import fmpq
 from jax.lax import GatherScatterMode
 
 from faithprop.errors import Unprovable
-from faithprop.truth.prover.algebra import add, multiply, subtract
-from faithprop.truth.prover.branches import clamp, equal, maximum, minimum, select
+from faithprop.truth.prover import algebra
+from faithprop.truth.prover.algebra import add, clamp, equal, multiply, select
 from faithprop.truth.prover.graph import NAN, ONE, ZERO, Expr, Node
-from faithprop.truth.prover.tensors import Rule, Tensor, constant, from_list
-
-Combine = Callable[[Expr, Expr], Expr]
+from faithprop.truth.prover.tensors import Combine, Rule, Tensor, constant, from_list, shape_of
 
 # An index that depends on x selects among all that it could reach, which the jaxpr's shapes do not
 # show. This stops the graph from filling the memory before the budget is applied to it.
@@ -83,7 +81,7 @@ def _windows(
 
 
 def _gather(eqn: Any, operand: Tensor, indices: Tensor) -> Tensor:
-    shape, params = eqn.outvars[0].aval.shape, eqn.params
+    shape, params = shape_of(eqn), eqn.params
     fills = params["mode"] == GatherScatterMode.FILL_OR_DROP
     filler = NAN if params["fill_value"] is None else constant(params["fill_value"])[()]
     windows = _windows(operand, indices, shape, params["slice_sizes"], params["dimension_numbers"])
@@ -91,20 +89,17 @@ def _gather(eqn: Any, operand: Tensor, indices: Tensor) -> Tensor:
     return from_list(values, shape)
 
 
-def _scatter(combine: Combine) -> Rule:
-    def rule(eqn: Any, operand: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        numbers = eqn.params["dimension_numbers"]
-        widths = (updates.shape[axis] for axis in numbers.update_window_dims)
-        dropped = (*numbers.inserted_window_dims, *numbers.operand_batching_dims)
-        window = [1 if axis in dropped else next(widths) for axis in range(operand.ndim)]
-        clips = eqn.params["mode"] == GatherScatterMode.CLIP
-        result = operand.copy()
-        windows = _windows(operand, indices, updates.shape, window, numbers)
-        for update, (position, in_bounds) in zip(updates.flat, windows, strict=True):
-            _write(result, position, update, combine, ONE if clips else in_bounds)
-        return result
-
-    return rule
+def _scatter(combine: Combine, eqn: Any, operand: Tensor, indices: Tensor, updates: Tensor) -> Any:
+    numbers = eqn.params["dimension_numbers"]
+    widths = (updates.shape[axis] for axis in numbers.update_window_dims)
+    dropped = (*numbers.inserted_window_dims, *numbers.operand_batching_dims)
+    window = [1 if axis in dropped else next(widths) for axis in range(operand.ndim)]
+    clips = eqn.params["mode"] == GatherScatterMode.CLIP
+    result = operand.copy()
+    windows = _windows(operand, indices, updates.shape, window, numbers)
+    for update, (position, in_bounds) in zip(updates.flat, windows, strict=True):
+        _write(result, position, update, combine, ONE if clips else in_bounds)
+    return result
 
 
 def _block(operand: Tensor, starts: Sequence[Tensor], shape: Sequence[int]) -> Iterator[list[Expr]]:
@@ -129,7 +124,7 @@ def _scatter_set(eqn: Any, *operands: Tensor) -> Any:
     # `.at[].apply(f)` is the same primitive with f attached.
     if eqn.params["update_jaxpr"] is not None:
         raise Unprovable("the prover does not know 'scatter' with an update function")
-    return _scatter(lambda old, new: new)(eqn, *operands)
+    return _scatter(lambda old, new: new, eqn, *operands)
 
 
 RULES: dict[str, Rule] = {
@@ -137,9 +132,9 @@ RULES: dict[str, Rule] = {
     "dynamic_slice": _dynamic_slice,
     "dynamic_update_slice": _dynamic_update_slice,
     "scatter": _scatter_set,
-    "scatter-add": _scatter(add),
-    "scatter-sub": _scatter(subtract),
-    "scatter-mul": _scatter(multiply),
-    "scatter-min": _scatter(minimum),
-    "scatter-max": _scatter(maximum),
+    "scatter-add": partial(_scatter, add),
+    "scatter-sub": partial(_scatter, algebra.subtract),
+    "scatter-mul": partial(_scatter, multiply),
+    "scatter-min": partial(_scatter, algebra.minimum),
+    "scatter-max": partial(_scatter, algebra.maximum),
 }

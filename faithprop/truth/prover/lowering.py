@@ -1,17 +1,21 @@
 """From a JAX function to one scalar expression for each of its outputs."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import Literal
+from jax.extend.core import Literal, jaxprs_in_params
 
 from faithprop.errors import Unprovable
-from faithprop.truth.prover import elementwise, indexing, integers, layout, reductions
-from faithprop.truth.prover.branches import select
+from faithprop.truth.prover import elementwise, indexing, tensors
+from faithprop.truth.prover.algebra import select
 from faithprop.truth.prover.graph import Expr, Node, variable
 from faithprop.truth.prover.tensors import Rule, Tensor, constant, each, from_list
+
+# On integers these work bit by bit.
+_LOGICAL = {"and", "or", "xor", "not", "reduce_and", "reduce_or"}
 
 
 def trace(fn: Callable[[jax.Array], jax.Array], n_features: int) -> Any:
@@ -20,6 +24,28 @@ def trace(fn: Callable[[jax.Array], jax.Array], n_features: int) -> Any:
             return jax.make_jaxpr(fn)(np.zeros(n_features))
     except (Exception, SystemExit) as error:
         raise Unprovable(f"JAX cannot trace the model ({type(error).__name__})") from error
+
+
+def operations(jaxpr: Any) -> int:
+    """The number of scalar operations in one pass, from the jaxpr's shapes alone."""
+    return sum(_operations(eqn) for eqn in getattr(jaxpr, "jaxpr", jaxpr).eqns)
+
+
+def _operations(eqn: Any) -> int:
+    name = eqn.primitive.name
+    written, read = _largest(eqn.outvars), _largest(eqn.invars)
+    if name == "dot_general":
+        (summed, _), _ = eqn.params["dimension_numbers"]
+        return written * int(math.prod(eqn.invars[0].aval.shape[axis] for axis in summed))
+    inner = sum(operations(jaxpr) for jaxpr in jaxprs_in_params(eqn.params))
+    if inner and not name.startswith("scatter"):
+        return inner * int(eqn.params["length"]) if name == "scan" else inner
+    # Moving a reference is far cheaper than arithmetic, but its memory still needs a limit.
+    return written // 16 if name in tensors.LAYOUTS else max(written, read)
+
+
+def _largest(variables: list[Any]) -> int:
+    return max((math.prod(getattr(each.aval, "shape", ())) for each in variables), default=0)
 
 
 def lower(jaxpr: Any, n_features: int) -> list[Expr]:
@@ -46,16 +72,23 @@ def _run(closed: Any, operands: Sequence[Tensor]) -> list[Tensor]:
     for eqn in jaxpr.eqns:
         if not eqn.outvars:  # only an effect, such as a debug print
             continue
-        rule = RULES.get(eqn.primitive.name)
-        if rule is None:
-            raise Unprovable(f"the prover does not know the primitive '{eqn.primitive.name}'")
-        if any(np.dtype(out.aval.dtype).kind == "c" for out in eqn.outvars):
-            raise Unprovable("the prover does not know complex numbers")
-        result = rule(eqn, *map(read, eqn.invars))
+        result = _rule(eqn)(eqn, *map(read, eqn.invars))
         results = result if eqn.primitive.multiple_results else [result]
         for out, tensor in zip(eqn.outvars, results, strict=True):
-            known[out] = integers.as_stored(eqn, np.asarray(tensor, dtype=object))
+            known[out] = elementwise.as_stored(eqn, np.asarray(tensor, dtype=object))
     return [read(atom) for atom in jaxpr.outvars]
+
+
+def _rule(eqn: Any) -> Rule:
+    name = eqn.primitive.name
+    if name not in RULES:
+        raise Unprovable(f"the prover does not know the primitive '{name}'")
+    kinds = {np.dtype(out.aval.dtype).kind for out in eqn.outvars}
+    if "c" in kinds:
+        raise Unprovable("the prover does not know complex numbers")
+    if name in _LOGICAL and kinds != {"b"}:
+        raise Unprovable(f"the prover knows '{name}' only for booleans")
+    return RULES[name]
 
 
 def _call(parameter: str) -> Rule:
@@ -93,8 +126,8 @@ def _count_same_rank(outer: Sequence[Any], inner: Sequence[Any]) -> int:
 
 RULES: dict[str, Rule] = {
     **elementwise.RULES,
-    **reductions.RULES,
-    **layout.RULES,
+    **tensors.REDUCTIONS,
+    **tensors.LAYOUTS,
     **indexing.RULES,
     "jit": _call("jaxpr"),
     "remat2": _call("jaxpr"),

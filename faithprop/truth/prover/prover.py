@@ -10,12 +10,10 @@ from flint import arb
 from faithprop.arrays import Floats
 from faithprop.errors import Unprovable
 from faithprop.truth.prover import graph, lowering, rewrites
-from faithprop.truth.prover.balls import float_bounds, is_finite, precision, sign_of
-from faithprop.truth.prover.certificates import keeps_direction
-from faithprop.truth.prover.cost import operations
+from faithprop.truth.prover.balls import Value, float_bounds, is_finite, precision, sign_of
 from faithprop.truth.prover.expansion import Expansion
-from faithprop.truth.prover.germs import Germ, find_germ
 from faithprop.truth.prover.line import Line, difference, is_constant_between
+from faithprop.truth.prover.trends import Germ, find_germ, keeps_direction
 
 # Three times what a 100×256×256 network takes.
 DEFAULT_BUDGET = 300_000
@@ -44,7 +42,7 @@ class Prover:
         budget: int = DEFAULT_BUDGET,
     ) -> None:
         jaxpr = lowering.trace(fn, n_features)
-        self.cost: int = _within(budget, operations(jaxpr))
+        self.cost: int = _within(budget, lowering.operations(jaxpr))
         outputs = lowering.lower(jaxpr, n_features)
         if not 0 <= label < len(outputs):
             raise Unprovable(f"the model has no class {label}")
@@ -57,7 +55,7 @@ class Prover:
     def bounds(self, x: Floats) -> tuple[float, float]:
         """Floats on either side of f(x); infinite if it may be undefined."""
         with precision(128, 1):
-            value = Expansion([arb(each) for each in self._point(x)]).value(self._function)
+            value = self._ball(self._point(x))
             return (-math.inf, math.inf) if value is None else float_bounds(value)
 
     def germ(self, x: Floats, feature: int, side: int) -> Germ:
@@ -68,10 +66,7 @@ class Prover:
         """The sign of f(b) − f(a): 0 only if they are provably equal, and None if undecided."""
         first, second = self._point(a), self._point(b)
         with precision(128, 1):
-            before, after = (
-                Expansion([arb(value) for value in point]).value(self._function)
-                for point in (first, second)
-            )
+            before, after = self._ball(first), self._ball(second)
             sign = sign_of(after - before) if is_finite(before) and is_finite(after) else None
             if sign is None and is_constant_between(self._function, first, second):
                 return 0
@@ -90,6 +85,9 @@ class Prover:
         if not 0 < radius < math.inf:
             return False
         return keeps_direction(line, int(side * trend), float(radius), self._passes)
+
+    def _ball(self, point: tuple[graph.Rational, ...]) -> Value:
+        return Expansion(list(map(arb, point))).value(self._function)
 
     def _line(self, x: Floats, feature: int, side: int) -> Line:
         if side not in (-1, 1) or not 0 <= feature < self._n_features:

@@ -4,18 +4,8 @@ The guards put kinks into smooth functions. Balls have no overflow, and a kink t
 deciding. Each identity is matched by structure and holds for all reals; none trusts a name.
 """
 
-from faithprop.truth.prover import branches
-from faithprop.truth.prover.algebra import (
-    Term,
-    add,
-    apply,
-    linear,
-    multiply,
-    negate,
-    power,
-    subtract,
-    terms_of,
-)
+from faithprop.truth.prover import algebra
+from faithprop.truth.prover.algebra import add, apply, multiply, negate, power, subtract
 from faithprop.truth.prover.graph import INFINITY, ONE, ZERO, Expr, is_op
 
 # A rewritten softmax takes the square of this many operations.
@@ -41,7 +31,7 @@ def log(value: Expr) -> Expr:
 
 
 def absolute(value: Expr) -> Expr:
-    return value if _exponentials(value) else branches.absolute(value)
+    return value if _exponentials(value) else algebra.absolute(value)
 
 
 def plus(first: Expr, second: Expr) -> Expr:
@@ -65,9 +55,9 @@ def log_odds(p: Expr) -> Expr:
     return subtract(log(p), log(complement))
 
 
-def _exponentials(value: Expr) -> list[Term]:
+def _exponentials(value: Expr) -> list[algebra.Term]:
     """The pairs (w, b) for which `value` is Σ w·eᵇ with w ≥ 0, or none if it is no such sum."""
-    terms, offset = terms_of(value)
+    terms, offset = algebra.terms_of(value)
     if not 0 < len(terms) <= _MOST_EXPONENTIALS or offset < 0:
         return []
     if not all(weight >= 0 and is_op(node, "exp") for weight, node in terms):
@@ -76,5 +66,5 @@ def _exponentials(value: Expr) -> list[Term]:
     return constant + [(weight, node.args[0]) for weight, node in terms]
 
 
-def _shifted_sum(terms: list[Term], pivot: Expr) -> Expr:
-    return linear([(weight, apply("exp", subtract(b, pivot))) for weight, b in terms])
+def _shifted_sum(terms: list[algebra.Term], pivot: Expr) -> Expr:
+    return algebra.linear([(weight, apply("exp", subtract(b, pivot))) for weight, b in terms])

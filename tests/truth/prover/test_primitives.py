@@ -15,9 +15,8 @@ from jax.extend.core import jaxprs_in_params
 
 from faithprop.truth.prover import lowering
 from faithprop.truth.prover.algebra import apply
-from faithprop.truth.prover.balls import precision
+from faithprop.truth.prover.balls import FUNCTIONS, precision
 from faithprop.truth.prover.expansion import Expansion
-from faithprop.truth.prover.functions import FUNCTIONS
 from faithprop.truth.prover.graph import variable
 from tests.truth.prover.reference import DIGITS, assert_agrees, blended_prover, each, points, seeded
 
