@@ -1,10 +1,10 @@
 """Validation of the arguments that the checks share."""
 
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_array
 
 from faithprop.arrays import Floats, frozen
 from faithprop.errors import UsageError
@@ -37,19 +37,14 @@ def as_box(bounds: Bounds | None, features: int) -> tuple[Floats, Floats]:
     return low, high
 
 
-def within(name: str, value: float, least: float, most: float | None = None) -> None:
-    """A budget from `least` on, or with `most`, a share strictly between the two."""
-    try:
-        check_scalar(
-            value,
-            name,
-            Real,
-            min_val=least,
-            max_val=most,
-            include_boundaries="neither" if most else "left",
-        )
-    except (TypeError, ValueError) as error:
-        raise UsageError(str(error)) from error
+def require_share(name: str, value: float) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise UsageError(f"{name} must be a number above 0 and below 1, not {value!r}")
+
+
+def require_budget(name: str, value: int, least: int) -> None:
+    if not (isinstance(value, Integral) and value >= least):
+        raise UsageError(f"{name} must be a whole number from {least}, not {value!r}")
 
 
 def breach(point: Floats, low: Floats, high: Floats) -> str | None:

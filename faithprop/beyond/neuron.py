@@ -28,8 +28,8 @@ def check_maximising_input(
     seed: int = 0,
 ) -> Judgement:
     """Gains below the share `tolerance` of the neuron's range over the data do not count."""
-    arguments.within("tolerance", tolerance, 0, 1)
-    arguments.within("directions", directions, 0)
+    arguments.require_share("tolerance", tolerance)
+    arguments.require_budget("directions", directions, 0)
     exemplars, low, high = _exemplars(data, bounds)
     claimed = arguments.as_point("candidate", candidate, len(low))
     if outside := arguments.breach(claimed, low, high):

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from faithprop.arrays import Floats, Ints
-from faithprop.beyond.arguments import finite, within
+from faithprop.beyond.arguments import finite, require_budget, require_share
 from faithprop.beyond.judgement import Judgement
 from faithprop.errors import UsageError
 
@@ -36,8 +36,8 @@ def check_probe(
     `types` names what each row is an instance of, such as its word. `probe` is called
     `controls + 1` times, with the classes numbered from 0 in sorted order.
     """
-    within("margin", margin, 0, 1)
-    within("controls", controls, 5)
+    require_share("margin", margin)
+    require_budget("controls", controls, 5)
     rows = finite("representations", representations, table=True)
     task, kinds = _codes("labels", labels, len(rows)), _codes("types", types, len(rows))
     classes, type_count, rarest = task.max() + 1, kinds.max() + 1, np.bincount(task).min()

@@ -73,3 +73,9 @@ def test_bad_arguments():
         judge(lambda rows: rows, [0.0], bounds=(0, np.inf))
     with pytest.raises(UsageError, match="one value for each row"):
         judge(lambda rows: np.hstack([rows, rows]), [0.0])
+
+
+@pytest.mark.parametrize(("name", "value"), [("tolerance", np.nan), ("directions", 2.5)])
+def test_a_share_that_is_nan_or_a_budget_that_is_a_fraction_is_refused(name, value):
+    with pytest.raises(UsageError, match=f"{name} must be"):
+        check_maximising_input(lambda rows: rows, [-1], data=DATA, bounds=(-1, 1), **{name: value})
