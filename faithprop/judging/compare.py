@@ -141,7 +141,8 @@ def compare(batch: Batch, equation: Equation) -> Compared:
     wrong = (misses > allowed) & ~infinite[:, None]
     missed = wrong.any(axis=1)
     unsettled = missed & bool(claim.open & {*equation.rests_on})
-    unsettled &= size < _ABSURD * (1 + np.abs(batch.values) + trial.case.output_size)
+    if unsettled.any():
+        unsettled &= size < _ABSURD * (1 + np.abs(batch.values) + trial.case.output_size)
     wrong[unsettled] = False
     coarse = ~infinite & ~missed & (equation.resolution > _COARSEST)
     saturated = ~infinite & ~missed & ~coarse & (size <= CLEARANCE * batch.atols)

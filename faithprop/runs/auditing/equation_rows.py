@@ -23,7 +23,9 @@ def judge_equations(
 ) -> None:
     for label in np.unique(verdicts.labels[rows]):
         own = rows[verdicts.labels[rows] == label]
-        scores, bases, ranks = verdicts.scores[own], verdicts.bases[own], verdicts.ranks_of(own)
+        # By column, since NumPy is slow to find each short row's largest otherwise.
+        scores = np.asfortranarray(verdicts.scores[own])
+        bases, ranks = verdicts.bases[own], verdicts.ranks_of(own)
         batch = Batch(trial_of(int(own[0])), inputs[own], scores, bases, ranks=ranks)
         for index, state in statements.items():
             try:
