@@ -8,6 +8,7 @@ from faithprop.judging.by_slopes import INCONCLUSIVE
 from faithprop.judging.outcome import MATERIAL, Outcome
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
+from faithprop.properties.basic import REPEATABLE
 from faithprop.search.engine import Drawn
 
 _OTHER_SEEDS = 2  # A sign that is only noise repeats twice in one case of four.
@@ -35,9 +36,12 @@ class Finding:
         return self.rank == (True, True, MATERIAL)
 
 
-def confirm(prop: Property, trial: Trial) -> tuple[Outcome, Finding | None]:
+def confirm(
+    prop: Property, trial: Trial, seen: Outcome | None = None
+) -> tuple[Outcome, Finding | None]:
     """Judge thoroughly. A violation that the prover or further seeds refute is no violation."""
-    outcome = prop(trial.confirming())
+    # Scores that were `seen` to differ once are not cleared by agreeing the next time.
+    outcome = seen if seen is not None and prop == REPEATABLE else prop(trial.confirming())
     if outcome.status != "violated":
         return outcome, None
     return outcome, Finding(trial, outcome, is_steady(prop, trial, outcome))

@@ -94,6 +94,7 @@ class Shrinker:
             return start
         severity = start.outcome.severity
         least = MATERIAL if severity >= MATERIAL else max(severity / 2, min(severity, FAINT))
+        seen = {start.drawn.case.key: start.outcome}
 
         def fails(case: Case) -> bool:
             if apart_from and not rule_out(case, apart_from):
@@ -101,14 +102,16 @@ class Shrinker:
             try:
                 trial = prop.prepared(start.trial.on(case))
                 outcome = prop(trial)
-                clear = outcome.status == "violated" and outcome.severity >= least
-                return clear and (not start.steady or is_steady(prop, trial, outcome))
+                if outcome.status != "violated" or outcome.severity < least:
+                    return False
+                seen[case.key] = outcome
+                return not start.steady or is_steady(prop, trial, outcome)
             except FAULTS:
                 return False
 
         steps, finished = self._steps(prop, start.drawn, fails, self.budget - tried)
         for case in list({case.key: case for case in reversed(steps)}.values())[:_CONFIRMATIONS]:
-            _, smaller = confirm(prop, prop.prepared(start.trial.on(case)))
+            _, smaller = confirm(prop, prop.prepared(start.trial.on(case)), seen.get(case.key))
             if smaller and smaller.rank[:2] >= start.rank[:2]:
                 return replace(smaller, cut_short=not finished)
         return replace(start, cut_short=True)
@@ -172,7 +175,7 @@ class Shrinker:
                 outcome = prop(trial)
                 if outcome.status != "violated" or outcome.severity < least[2] * best.steady:
                     continue
-                _, finding = confirm(prop, trial)
+                _, finding = confirm(prop, trial, outcome)
                 if finding and finding.rank >= least:
                     best = replace(finding, drawn=drawn)
                     if best.material:

@@ -7,7 +7,6 @@ from faithprop.cases import Case
 from faithprop.judging.outcome import MATERIAL, Outcome, Status
 from faithprop.judging.property import Property
 from faithprop.judging.trial import Trial
-from faithprop.properties.basic import REPEATABLE
 from faithprop.search.engine import Drawn
 from faithprop.search.faults import FAULTS, Fault
 from faithprop.search.findings import Finding, confirm
@@ -40,9 +39,7 @@ class Tally:
             trial = self.prop.prepared(trial)
             outcome = self.prop(trial)
             if outcome.status == "violated" and self._could_improve(outcome):
-                # Scores that have differed once are not cleared by agreeing the next time.
-                seen = outcome, Finding(trial, outcome, steady=True)
-                outcome, finding = seen if self.prop == REPEATABLE else confirm(self.prop, trial)
+                outcome, finding = confirm(self.prop, trial, outcome)
                 if finding and (self.best is None or finding.rank > self.best.rank):
                     self.best = replace(finding, drawn=drawn)
         except FAULTS as error:

@@ -1,5 +1,6 @@
 """One fault hides no other, and each is reported once and as what it is."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -119,3 +120,17 @@ def test_a_terminal_shows_the_first_counterexample_before_the_search_ends(tmp_pa
     ran = faithprop("check", "talks.py:explain", "-p", "qualitative", "-p", "global-qualitative")
     assert ran.stderr.index("violates qualitative") < ran.stderr.rindex("called")
     assert "Found so far" not in ran.stdout
+
+
+def test_shrinking_keeps_scores_that_differed_only_once():
+    calls = Counter()
+
+    def twice_as_large_the_second_time(q):
+        asked = repr(q.model), q.x.tobytes(), q.label, q.seed, len(q.background)
+        calls[asked] += 1
+        return gradient(q) * (2 if calls[asked] == 2 else 1)
+
+    cases = fp.strategies.cases(min_features=2, max_features=2)
+    report = fp.check(twice_as_large_the_second_time, properties="repeatable", cases=cases)
+    assert violated(report)
+    assert "cut short" not in words(report)
