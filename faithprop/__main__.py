@@ -45,7 +45,9 @@ def _child(*flags: str) -> int | None:
 
 def work() -> None:
     from faithprop.cli import app
+    from faithprop.hooks import may_die
 
+    may_die.set("--isolate" not in sys.argv)
     parent = os.getppid()
 
     def end_with_the_parent() -> None:

@@ -9,6 +9,8 @@ Progress = Callable[[str, int, int | None], None]
 
 command_line = ContextVar("command_line", default="")
 """What was typed to start this run, if it was started from a shell."""
+may_die = ContextVar("may_die", default=False)
+"""Whether this run is started again, with more care, if its process dies."""
 overrides: dict[str, Any] = {}
 """Arguments of `assert_faithful` that pytest's command line has set."""
 listeners: list[Callable[[Any], None]] = []

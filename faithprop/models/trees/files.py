@@ -2,8 +2,10 @@
 
 The libraries' native code trusts what it reads: a cut file or a bad index ends the process, while
 loading or at a later prediction. So another process tries each file first, by running this module.
+A command spares that on its first run, since it is run again if it dies.
 """
 
+import faulthandler
 import os
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from pathlib import Path
 from xxhash import xxh3_128_hexdigest
 
 from faithprop.errors import Unsupported, UsageError, quoted
+from faithprop.hooks import may_die
 from faithprop.models.trees import LIBRARIES
 
 _SIGNATURE_BYTES = 64
@@ -37,9 +40,13 @@ def load(path: Path) -> object | None:
             if find_spec(name.lower()) is None:
                 remedy = "pip install 'faithprop[trees]'"
                 raise UsageError(f"{path} needs {name}, which is missing: {remedy}")
-            if fault := _fault(name, path.resolve(), xxh3_128_hexdigest(path.read_bytes())):
+            if may_die.get():
+                model, fault = _tried(name, path)
+            else:
+                fault = _fault(name, path.resolve(), xxh3_128_hexdigest(path.read_bytes()))
+                model = None if fault else library.load(path)
+            if fault:
                 raise UsageError(f"{name} cannot load {path}: {fault}")
-            model: object = library.load(path)
             return model
     return None
 
@@ -47,37 +54,38 @@ def load(path: Path) -> object | None:
 @cache
 def _fault(name: str, path: Path, digest: str) -> str | None:
     """What goes wrong when another process uses the file. `digest` tells a changed file."""
-    try:
-        trial = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, name, path],
-            env=os.environ | _TRIAL_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PATIENCE,
-        )
-    except subprocess.TimeoutExpired:
-        return "it is damaged, so that reading it does not end"
+    trial = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, name, path],
+        env=os.environ | _TRIAL_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
     if trial.returncode == _REFUSED:
-        return quoted(trial.stderr.decode(errors="replace").splitlines()[-1])
+        return trial.stderr.decode(errors="replace").splitlines()[-1]
     if trial.returncode:
         return f"it is damaged, and ends the process that reads it (status {trial.returncode})"
     return None
 
 
-def _try(name: str, path: Path) -> None:
+def _tried(name: str, path: Path) -> tuple[object, str | None]:
     """One prediction reaches few nodes, so the trees are read too, which checks every index."""
     library = LIBRARIES[name]
-    with suppress(Unsupported):
-        model = library(library.load(path))
+    faulthandler.dump_traceback_later(_PATIENCE, exit=True)
+    try:
+        loaded = library.load(path)
         with suppress(Unsupported):
-            model.read({})
-        model.predictions(model.blank_row())
+            model = library(loaded)
+            with suppress(Unsupported):
+                model.read({})
+            model.predictions(model.blank_row())
+    except Exception as error:  # each library has its own
+        return None, quoted(str(error).partition("\n")[0] or type(error).__name__)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+    return loaded, None
 
 
 if __name__ == "__main__":
-    try:
-        _try(sys.argv[1], Path(sys.argv[2]))
-    except Exception as error:  # each library has its own
-        reason = str(error).partition("\n")[0] or type(error).__name__
+    if reason := _tried(sys.argv[1], Path(sys.argv[2]))[1]:
         print(f"\n{reason}", file=sys.stderr, flush=True)
         os._exit(_REFUSED)  # a library that is torn down may have more to say

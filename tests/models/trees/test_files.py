@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from codecs import BOM_UTF8
 
 import numpy as np
@@ -85,3 +87,16 @@ def test_a_damaged_catboost_file_is_named(tmp_path):
 def test_other_files_are_not_taken_for_models(tmp_path):
     (path := tmp_path / "model.json").write_text('{"trees": []}')
     assert load(path) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [("\nleaf_value=", "\nleaf_value=0 ", "ends the process"), ("end of", "", "cut short")],
+)
+def test_the_command_names_a_damaged_file(old, new, reason, tmp_path):
+    (tmp_path / "m.txt").write_text(lightgbm_text()[0].replace(old, new))
+    np.save(tmp_path / "x.npy", ROWS)
+    command = [sys.executable, "-m", "faithprop", "audit", "--model", "m.txt", "--data", "x.npy"]
+    run = subprocess.run([*command, "--scores", "x.npy"], cwd=tmp_path, capture_output=True)
+    assert run.returncode == 2
+    assert re.search(f"cannot load .*m.txt: .*{reason}", run.stderr.decode())
