@@ -1,26 +1,27 @@
-"""How wrong the scores are, from a bounded sample of rows. It decides nothing.
+"""Figures that are reported beside the verdicts, from a bounded sample, and decide nothing.
 
 A row's error is the least tolerance at which its scores would equal their true values: what is
 left of its largest miss after rounding and error bars, as a share of the row's size.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
-from faithprop.errors import FaithpropError
+from faithprop.errors import FaithpropError, ModelError, Unsupported
 from faithprop.judging.agreement import equality
 from faithprop.judging.compare import Batch, compare
 from faithprop.judging.comparison import SKIPPED
 from faithprop.judging.equations import Statement
-from faithprop.judging.metrics import CASES
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Trial
+from faithprop.truth.shapley.coalitions import mean_values
 
 Truth = Literal["slope", "share", "sum"]
 
@@ -31,6 +32,10 @@ _RIGHT_ONE_IN, _FEWEST_ROWS = 16, 4  # so that a small run with a costly truth p
 GROSS = 1e6
 """Errors stop here, since beside a slope of zero any score is infinitely wrong."""
 _QUANTILES = {"median": 0.5, "p90": 0.9, "largest": 1.0}
+_MOST_CASES = 32  # for the medians, and where each case may have a model of its own
+_SAMPLES = 48  # points a case; the median over the cases needs no more
+_NEIGHBOURHOOD = 0.1  # feature scales; a smooth model is nearly linear within it
+_NEGLIGIBLE = 0.01  # a bar that short would not show in a chart
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +81,8 @@ def sample_size(rows: int, features: int, *, wrong: bool) -> int:
 def first_of(trials: Sequence[Trial], *, wrong: bool) -> dict[Trial, float]:
     """A sample of a search's trials. Each may have a model of its own, so fewer are taken."""
     features = max((len(trial.unit) for trial in trials), default=1)
-    return dict.fromkeys(trials[: sample_size(len(trials), features, wrong=wrong)][:CASES], 1.0)
+    size = min(sample_size(len(trials), features, wrong=wrong), _MOST_CASES)
+    return dict.fromkeys(trials[:size], 1.0)
 
 
 def accuracy_of(props: Sequence[Property], sample: dict[Trial, float]) -> Accuracy | None:
@@ -158,3 +164,50 @@ def _mean_misses(rows: list[_Row], weights: Floats) -> Floats:
     sizes = [np.nanmax(np.abs([row.scores, row.truths])) for row in rows]
     means = weights @ [row.excess for row in rows] / (weights @ sizes)
     return np.asarray(np.nan_to_num(means, posinf=GROSS))
+
+
+def sparsity(trial: Trial) -> float:
+    """The share of features that score under a hundredth of the largest score."""
+    sizes = np.abs(trial.scores * trial.unit)
+    return float(np.mean(sizes <= _NEGLIGIBLE * sizes.max()))
+
+
+def local_r2(trial: Trial) -> float:
+    """The R² of the linear model that the scores claim: near `x`, or over coalitions."""
+    if trial.case.model.large:
+        raise Unsupported("it takes more calls than the verdict does")
+    draws = np.random.default_rng(0).random((_SAMPLES, trial.case.n_features))
+    actual, claimed = (_nearby if trial.claim.suite.per_unit else _over_coalitions)(trial, draws)
+    with np.errstate(invalid="ignore", over="ignore"):
+        variance = actual.var()
+        left = np.mean((actual - claimed) ** 2)
+        return float(1 - left / variance) if variance > 1e-18 else np.nan
+
+
+def _nearby(trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
+    case, domain = trial.case, trial.case.domain
+    reach = (trial.claim.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
+    points = np.clip(case.x + reach * (2 * draws - 1), domain.lower, domain.upper)
+    values = case.values(np.vstack([case.x, points]))
+    moves = np.where(domain.fixed, 0, points - np.nan_to_num(case.x))
+    return values[1:], values[0] + moves @ trial.scores
+
+
+def _over_coalitions(trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
+    case, members = trial.case, draws < 0.5
+    if trial.claim.known_game != "background" or len(trial.scores) != case.n_features:
+        raise Unsupported("the scores claim nothing of these coalitions")
+    rows = case.background[:: max(1, len(case.background) // _MOST_CASES)]
+    return mean_values(case.values, case.x, rows, members), case.value - ~members @ trial.scores
+
+
+def metrics_of(trials: Iterable[Trial]) -> dict[str, float]:
+    """Medians over the first trials, whose scores must be well formed."""
+    sparsities, fits = [], []
+    for trial in islice(trials, _MOST_CASES):
+        sparsities.append(sparsity(trial))
+        # A figure decides nothing, so a model that fails at one of its points costs no verdict.
+        with suppress(ModelError, Unsupported):
+            fits.append(local_r2(trial))
+    columns = {"sparsity": sparsities, "local_r2": [fit for fit in fits if np.isfinite(fit)]}
+    return {name: float(np.median(values)) for name, values in columns.items() if values}

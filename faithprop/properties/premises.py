@@ -4,14 +4,17 @@ With several background rows, exact Shapley values fail the obvious readings of 
 σ(x²) at the mean of {−1, 1} scores −0.231. So the premise has to hold row by row.
 """
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from faithprop.arrays import Flags, Floats, Ints, same
 from faithprop.cases import Case
-from faithprop.errors import Unsupported
+from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging.trial import SEED_STRIDE, Trial
 from faithprop.models import Architecture, Generated, Mixture, Network
 from faithprop.models.generated.layers import MAX_POOLS
@@ -22,14 +25,22 @@ _PROBES, _FIRST_PROBES = 2048, 8  # They bound what was missed at 1% of the rang
 
 
 def generated(case: Case) -> Generated:
-    if not case.generated:
-        raise Unsupported("it needs a changed model, and this one is fixed")
+    assert case.generated, "only for a property that declares Need.NEW_MODEL"
     return case.generated
 
 
 def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
     """The case on a model whose features differ, and so with that model's own domain."""
     return Case(model, x, case.label, background, case.seed, case.output)
+
+
+def reordered(case: Case, order: Ints) -> Case:
+    return recast(case, generated(case).permuted(order), case.x[order], case.background[:, order])
+
+
+def absent_features(case: Case) -> Flags:
+    """Those that have the input's value in every background row."""
+    return np.asarray(same(case.background, case.x).all(axis=0))
 
 
 def is_material(change: float, case: Case) -> bool:
@@ -58,7 +69,6 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
     rows = case.background[random.integers(len(case.background), size=_PROBES)]
     # Coalitions come as often as they weigh in a Shapley value.
     members = random.random(rows.shape) < random.random((_PROBES, 1))
-
     points = np.where(members, case.x, rows)
 
     # A few probes rule out most features.
@@ -78,8 +88,16 @@ def ignored_features(case: Case) -> tuple[Flags, float]:
     return ignored, 16 / _PROBES * float(np.ptp(case.values(np.vstack([rows, case.x]))))
 
 
-def has_own_background(trial: Trial) -> bool:
-    """Whether the scores stay the same on another background, as all zeros do."""
+def ignore_the_background(trials: Iterable[Trial]) -> bool:
+    """Whether the explainer has a background of its own, going by its first nonzero scores."""
+    for trial in trials:
+        with suppress(FaithpropError):
+            if trial.scores.any():
+                return _same_on_another_background(trial)
+    return False
+
+
+def _same_on_another_background(trial: Trial) -> bool:
     case, rows = trial.case, trial.case.background
     other = np.broadcast_to(case.x if same(rows, rows[0]).all() else rows[0], rows.shape)
     return np.array_equal(trial.scores, trial.on(replace(case, background=other)).scores)
@@ -87,10 +105,9 @@ def has_own_background(trial: Trial) -> bool:
 
 def with_absent_feature(trial: Trial) -> Case:
     case = trial.case
-    if same(case.background, case.x).all(axis=0).any():
+    if absent_features(case).any():
         return case
-    absent = np.arange(case.n_features) == chosen_features(case)[0]
-    return _agreeing(trial, absent)
+    return _agreeing(trial, np.arange(case.n_features) == chosen_features(case)[0])
 
 
 def _agreeing(trial: Trial, features: Flags) -> Case:
@@ -98,7 +115,7 @@ def _agreeing(trial: Trial, features: Flags) -> Case:
     case = trial.case
     if trial.claim.background:
         return replace(case, x=np.where(features, case.background[0], case.x))
-    if not case.synthetic and has_own_background(trial):
+    if not case.synthetic and _same_on_another_background(trial):
         raise Unsupported("it needs a changed background, and the explainer has its own")
     return replace(case, background=np.where(features, case.x, case.background))
 
@@ -106,7 +123,7 @@ def _agreeing(trial: Trial, features: Flags) -> Case:
 def with_one_difference(trial: Trial) -> Case:
     """Features that score zero go first, since no other axiom would see them neglected."""
     case = trial.case
-    if (~same(case.background, case.x)).any(axis=0).sum() == 1:
+    if (~absent_features(case)).sum() == 1:
         return case
     for feature in sorted(chosen_features(case), key=lambda each: trial.scores[each] != 0):
         narrowed = _agreeing(trial, np.arange(case.n_features) != feature)
@@ -123,9 +140,8 @@ def is_symmetric(case: Case) -> bool:
     if case.n_features < 2 or case.x[0] != case.x[1]:
         return False
     rows = case.background
-    if sorted(rows.tolist()) != sorted(rows[:, swap(case)].tolist()):
-        return False
-    return _model_is_symmetric(case)
+    swapped = rows[:, swap(case)]
+    return sorted(rows.tolist()) == sorted(swapped.tolist()) and _model_is_symmetric(case)
 
 
 def _model_is_symmetric(case: Case) -> bool:
@@ -171,14 +187,12 @@ def mixed_with_rotation(trial: Trial) -> Case:
 def mixed_with_one_feature(trial: Trial) -> Case:
     """The partner depends on one feature, and so adds the same to each of its coalitions."""
     case, model = trial.case, generated(trial.case)
-    weights = np.zeros((case.n_features, max(model.n_classes - 1, 1)))
-    weights[chosen_features(case)[0], 0] = 1
-    return replace(case, model=Mixture.of(model, _like(model, weights)))
+    partner = linear_like(model, chosen_features(case)[:1])
+    return replace(case, model=Mixture.of(model, partner))
 
 
-def constant_like(model: Generated) -> Generated:
-    return _like(model, np.zeros((model.n_features, max(model.n_classes - 1, 1))))
-
-
-def _like(model: Generated, weights: Floats) -> Generated:
+def linear_like(model: Generated, features: ArrayLike) -> Generated:
+    """A model of the same outputs that rises with these features, and ignores all others."""
+    weights = np.zeros((model.n_features, max(model.n_classes - 1, 1)))
+    weights[:, 0] = np.isin(np.arange(model.n_features), features)
     return replace(Network.linear(weights), regression=model.regression)

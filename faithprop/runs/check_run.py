@@ -7,13 +7,11 @@ from itertools import count, islice, tee
 
 from faithprop import hooks
 from faithprop.diagnosis import FRESH_CASES
-from faithprop.judging import metrics
-from faithprop.judging.accuracy import accuracy_of, first_of
+from faithprop.judging.accuracy import accuracy_of, first_of, metrics_of
 from faithprop.judging.outcome import Status
 from faithprop.judging.property import Property, evidential
 from faithprop.judging.trial import Trial
-from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE
-from faithprop.properties.history import STATELESS
+from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE, STATELESS
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
@@ -92,7 +90,7 @@ class CheckRun:
             self.source.claim,
             self.source.seed,
             Coverage(min(decided, examples), examples, LEAST_SHARE),
-            metrics.metrics_of(self.explained[: metrics.CASES]),
+            metrics_of(self.explained),
             accuracy_of(
                 [result.prop for result in ordered if result.held or result.violated],
                 first_of(self.explained, wrong=any(result.violated for result in ordered)),

@@ -19,9 +19,7 @@ from faithprop.judging.compare import Batch, compare
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
-from faithprop.properties.basic import REPEATABLE
-from faithprop.properties.batch_invariance import BATCH_INVARIANCE
-from faithprop.properties.history import STATELESS
+from faithprop.properties.basic import BATCH_INVARIANCE, REPEATABLE, STATELESS
 from faithprop.render.scripts import Call, program
 from faithprop.render.scripts.explainers import USE_PYTEST, spelt_out
 from faithprop.storage.targets import Target

@@ -4,7 +4,6 @@ import pprint
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
@@ -15,13 +14,13 @@ from faithprop.cases import Case
 from faithprop.cases.query import Explainer
 from faithprop.data.columns import Table
 from faithprop.diagnosis import FRESH_CASES
-from faithprop.errors import FaithpropError, UsageError
+from faithprop.errors import UsageError
 from faithprop.judging.claim import Claim, Suite
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
-from faithprop.properties.premises import has_own_background
+from faithprop.properties.premises import ignore_the_background
 from faithprop.results.result import Result
 from faithprop.runs.debugging import Debugger
 from faithprop.runs.evaluator import Evaluator
@@ -125,11 +124,9 @@ class Session:
     def replayed(self) -> Replay:
         runner, record = Runner(self.explainer, self.settings, self.claim), self.record
         claim = self.claim
-        if record.default_background and claim.known_game == "background":
-            with suppress(FaithpropError):
-                trial = Trial(self.case, runner, claim)
-                if trial.scores.any() and has_own_background(trial):
-                    claim = replace(claim, open=frozenset({"game"}), doubt=_OWN_BACKGROUND)
+        assumed = record.default_background and claim.known_game == "background"
+        if assumed and ignore_the_background([Trial(self.case, runner, claim)]):
+            claim = replace(claim, open=frozenset({"game"}), doubt=_OWN_BACKGROUND)
         evaluator = Evaluator(record.explainer, runner, claim, self.settings.include_data)
         return Replay(_judged(evaluator, self.prop, self.case))
 

@@ -15,7 +15,7 @@ from faithprop.explainers.shap_objects import ShapObject
 from faithprop.judging.claim import GAMES
 from faithprop.judging.compare import Batch
 from faithprop.judging.tolerance import last_digit
-from faithprop.properties.premises import has_own_background
+from faithprop.properties.premises import ignore_the_background
 from faithprop.runs.terms import Terms
 
 _PROBED_ROWS = 8
@@ -26,12 +26,8 @@ _SAMPLED_CLASSES, _MOST_CLASSES = 3, 20
 def ignores_the_background(terms: Terms) -> bool:
     """Whether the explainer's scores stay the same on another background."""
     assert terms.dataset
-    for row in spaced_indices(len(terms.dataset.rows), _PROBED_ROWS).tolist():
-        trial = terms.trial(row)
-        with suppress(FaithpropError):
-            if trial.scores.any():
-                return has_own_background(trial)
-    return False
+    rows = spaced_indices(len(terms.dataset.rows), _PROBED_ROWS)
+    return ignore_the_background(map(terms.trial, rows.tolist()))
 
 
 def unstated_parts(terms: Terms) -> set[str]:

@@ -28,7 +28,7 @@ from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION, REASON_ORDER
-from faithprop.properties.batch_invariance import BATCH_INVARIANCE
+from faithprop.properties.basic import BATCH_INVARIANCE
 from faithprop.randomness import global_generators_seeded
 from faithprop.runs.shaped_scores import players_of
 from faithprop.settings import Settings

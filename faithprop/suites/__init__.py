@@ -14,9 +14,7 @@ from faithprop.judging.agreement import equality
 from faithprop.judging.claim import GAMES, Claim, Suite
 from faithprop.judging.property import Judge, Need, Property
 from faithprop.properties import axioms, desiderata, sweeps
-from faithprop.properties.basic import FINITE, REPEATABLE
-from faithprop.properties.batch_invariance import BATCH_INVARIANCE
-from faithprop.properties.history import STATELESS
+from faithprop.properties.basic import BATCH_INVARIANCE, FINITE, REPEATABLE, STATELESS
 from faithprop.settings import Settings
 from faithprop.suites.banzhaf import BANZHAF
 from faithprop.suites.contribution import CONTRIBUTION

@@ -13,7 +13,7 @@ from faithprop.judging.claim import GAMES, Suite
 from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import AXIOMS
-from faithprop.properties.premises import recast
+from faithprop.properties.premises import reordered
 from faithprop.truth.games import OfLinear, OfOutputs, OfTrees
 from faithprop.truth.references import Reference
 from faithprop.truth.shapley.coalitions import mean_values
@@ -83,10 +83,8 @@ def _moves_with_the_order(each: Evidence) -> bool:
     if not (case.generated and each.off and np.array_equal(trial.reseeded(1).scores, each.got)):
         return False
     order = np.arange(case.n_features)[::-1]
-    mirrored = recast(
-        case, case.generated.permuted(order), case.x[order], case.background[:, order]
-    )
-    return bool(np.abs(trial.on(mirrored).scores[order] - each.got).max() > each.miss / 2)
+    mirrored = trial.on(reordered(case, order)).scores[order]
+    return bool(np.abs(mirrored - each.got).max() > each.miss / 2)
 
 
 SHAPLEY = Suite(

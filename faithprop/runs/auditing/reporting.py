@@ -14,8 +14,7 @@ from faithprop.data.dataset import Dataset, listed_rows
 from faithprop.data.ids import Ids
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import ModelError
-from faithprop.judging import metrics
-from faithprop.judging.accuracy import accuracy_of, sample_size
+from faithprop.judging.accuracy import accuracy_of, metrics_of, sample_size
 from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.isolation import Crash
 from faithprop.judging.outcome import STATUSES, Outcome
@@ -62,7 +61,7 @@ class Reporting:
             for index, tally in enumerate(tallies):
                 results[tally.prop] = self.result(index, tally)
             if not evaluator.claim.names_only:
-                figures = metrics.metrics_of(self.spread_trials(_FIGURE_ROWS))
+                figures = metrics_of(self.spread_trials(_FIGURE_ROWS))
             judged = [prop for prop, result in results.items() if result.verdict != "skipped"]
             accuracy = accuracy_of(judged, self.sample())
         for index, prop in enumerate(self.task.props):
