@@ -11,11 +11,11 @@ from joblib import Parallel, delayed
 import faithprop as fp
 from benchmarks.planted import n_classes
 from faithprop.judging.runner import Runner
-from faithprop.judging.trial import Trial
 from faithprop.runs.evaluator import Evaluator
-from faithprop.runs.gate.case_by_case import CaseByCase
-from faithprop.runs.gate.snapshot import Snapshot, draw
+from faithprop.runs.gate.comparing import case_by_case
+from faithprop.runs.gate.snapshot import Snapshot
 from faithprop.search.source import Source
+from faithprop.settings import Settings
 from faithprop.suites import select, stated_claim
 
 lime, PROPERTIES = fp.explainers.lime, select(None, stated_claim())
@@ -35,19 +35,20 @@ class Measurer:
     """The gate's own steps on one seed's cases, without the files."""
 
     def __init__(self, seed):
-        source, exact = Source(stated_claim(), seed), Runner(fp.explainers.gradient)
-        self.plan = draw(source, PROPERTIES, 100, exact)
+        self.source = Source(stated_claim(), seed)
+        self.drawn = self.snapshot(fp.explainers.gradient).draw().observations
+
+    def snapshot(self, explainer):
+        evaluator = Evaluator("lime", Runner(explainer), stated_claim())
+        return Snapshot(evaluator, self.source, Settings(), PROPERTIES)
 
     def run(self, explainer):
-        checked = Runner(explainer)
-        return Snapshot.of(self.plan, lambda case: Trial(case, checked, stated_claim()))
+        return self.snapshot(explainer).repeat(self.drawn)
 
     @staticmethod
     def directions(before, after):
         """The lines that moved, by direction."""
-        evaluator = Evaluator("lime", after.trials[0].explainer, stated_claim())
-        changes = CaseByCase(evaluator, after, lambda props: (), before.observations)
-        found = changes.changes(PROPERTIES)
+        found = case_by_case(after, before.observations)
         return {way: [c.name for c in found if c.direction == way] for way in ("worse", "better")}
 
 

@@ -53,7 +53,7 @@ def gate(
 
 
 def _recorded(summary: "Summary") -> str:
-    from faithprop.runs.gate.claims import described
+    from faithprop.runs.gate.subject import described
 
     states = summary.properties.items()
     violated = [prop for prop, seen in states if seen.keys() & {"violated", "unsteady"}]

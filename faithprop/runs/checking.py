@@ -41,10 +41,7 @@ def check(explainer: Explainer, **options: Unpack[CheckOptions]) -> Report:
     source = Source.of(terms.claim, settings, terms.dataset).suited_to(runner)
     if (folder := settings.case_dir) is not None and not isinstance(folder, CaseFolder):
         folder = CaseFolder.for_api(Path(folder), Target.of(explainer), source.dataset)
-    name = settings.name or name_of(explainer)
-    evaluator = Evaluator(
-        name, runner, source.claim, settings.include_data, terms.dataset, terms.references
-    )
+    evaluator = Evaluator.of(settings.name or name_of(explainer), terms, source.claim)
     report = CheckRun(evaluator, source, settings, folder).report(chosen)
     report = replace(report, notes=(*report.notes, *terms.all_notes))
     return attested(report, subject_of(replace(terms, claim=source.claim)), call)

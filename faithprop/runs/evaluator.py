@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Self
 
 from faithprop.cases import Case
 from faithprop.cases.query import Query
@@ -21,6 +22,7 @@ from faithprop.properties.axioms import COMPLETENESS
 from faithprop.properties.basic import FINITE
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.result import Result
+from faithprop.runs.terms import Terms
 from faithprop.search import triggers
 from faithprop.search.findings import Finding
 from faithprop.search.layers import layers_at_fault
@@ -48,6 +50,11 @@ class Evaluator:
     proofs: Proofs = field(default_factory=Proofs)
     _witnesses: dict[object, Witness | None] = field(default_factory=dict, init=False)
     _causes: dict[object, Cause | None] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, name: str, terms: Terms, claim: Claim) -> Self:
+        include_data = terms.settings.include_data
+        return cls(name, terms.runner, claim, include_data, terms.dataset, terms.references)
 
     def trial(self, case: Case) -> Trial:
         return Trial(case, self.explainer, self.claim, self.proofs, self.references, self.dataset)

@@ -5,11 +5,16 @@ which lowers its error on many cases. So noise is tested by itself, and a change
 only where it stands well clear of the noise.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
+import scipy
 
 from faithprop.arrays import Floats
 from faithprop.results.gate import Direction
-from faithprop.runs.gate.metrics import Measures
+from faithprop.runs.gate.measures import Measures
 
 LEVEL = 0.002
 """For each one-sided test. With the confirmed verdicts, a reseeding fails under 1 time in 100."""
@@ -18,41 +23,22 @@ FEWEST_CASES = int(np.ceil(-np.log2(LEVEL)))
 _CLEAR_OF_NOISE = 3  # deviations of one run, which a mean of three hardly ever moves
 _CLEAR_DRIFT = np.log(1.25)  # of the median size, which a reseeding moves by a few percent
 _NOTHING = 1e-12  # stands in for a size of zero, which has no log
-_SIDES: tuple[tuple[Direction, str], ...] = (("worse", "greater"), ("better", "less"))
+_LEEWAY = {"error": (0.02, 1.0), "size": (0.1, np.log(4)), "angle": (3, 45), "noise": (0.02, 1.0)}
+"""Another model may triple a measure. These are the least and the most that this may add: an exact
+explainer gets more than rounding, and a poor one cannot flip or lose its scores."""
 
 
-def noise_shifts(before: Floats, after: Floats, floor: Floats) -> Floats:
-    """The log of each case's ratio of noises. Below `floor` there is no noise."""
-    return np.asarray(np.log(np.maximum(after, floor) / np.maximum(before, floor)))
-
-
-def blur(noise: Floats, floor: Floats) -> Floats:
-    """How far noise and rounding could move each case's mean scores."""
-    return np.asarray(_CLEAR_OF_NOISE * noise + floor)
-
-
-def size_blur(measures: Measures, blur: Floats) -> Floats:
-    """The same as a share of the truth's size, which for small shares is a log distance."""
-    return np.asarray(blur / np.fmax(measures.true_size, _NOTHING))
-
-
-def angle_blur(size: Floats, blur: Floats) -> Floats:
-    """The same in degrees, for scores of this size."""
-    return np.asarray(np.degrees(blur / np.fmax(size, _NOTHING)))
-
-
-def log_ratio(size: Floats | float, target: Floats | float) -> Floats:
-    return np.asarray(np.log(np.maximum(size, _NOTHING) / np.maximum(target, _NOTHING)))
-
-
-def log_distance(size: Floats | float, target: Floats | float) -> Floats:
-    return np.abs(log_ratio(size, target))
-
-
-def error_shifts(before: Floats, after: Floats, blur: Floats) -> Floats:
-    """Each case's change of error, or 0 where noise or rounding could account for it."""
-    change = np.nan_to_num(after - before)
-    return np.where(np.abs(change) > blur, change, 0)
+def paired_shifts(old: Measures, new: Measures) -> dict[str, Floats]:
+    """How much worse each case got in each measure; 0 where noise or rounding could do as much."""
+    blur = _CLEAR_OF_NOISE * np.maximum(old.noise, new.noise) + old.floor
+    error, angle = np.nan_to_num([new.error - old.error, new.angle - old.angle])
+    angle_blur = np.degrees(blur / np.fmax(np.maximum(old.size, new.size), _NOTHING))
+    return {
+        "error": np.where(np.abs(error) > blur, error, 0),
+        "size": size_shifts(old.size, new.size, old.true_size, blur),
+        "angle": np.where(np.abs(angle) > angle_blur, angle, 0),
+        "noise": np.log(np.maximum(new.noise, old.floor) / np.maximum(old.noise, old.floor)),
+    }
 
 
 def size_shifts(before: Floats, after: Floats, truth: Floats, blur: Floats) -> Floats:
@@ -65,7 +51,7 @@ def size_shifts(before: Floats, after: Floats, truth: Floats, blur: Floats) -> F
     has drifted away, every move in the drift's direction counts as worse.
     """
     known = np.isfinite(truth)
-    old, new = (log_ratio(size, np.where(known, truth, before)) for size in (before, after))
+    old, new = _log([before, after]) - _log(np.where(known, truth, before))
     clear = (np.abs(after - before) > blur) & (known | (after < before / 2))
     shifts = np.abs(new) - np.abs(old)
     if known.any():
@@ -75,35 +61,40 @@ def size_shifts(before: Floats, after: Floats, truth: Floats, blur: Floats) -> F
     return np.where(clear, shifts, 0)
 
 
-def angle_shifts(before: Measures, after: Measures, blur: Floats) -> Floats:
-    """By how many degrees each case's scores have turned away from the truth."""
-    doubt = angle_blur(np.maximum(before.size, after.size), blur)
-    return error_shifts(before.angle, after.angle, doubt)
+def excess(name: str, median: float, new: Measures) -> Floats:
+    """How far each case's measure is beyond what another model could make of an earlier median."""
+    values, blur = new.shown[name], _CLEAR_OF_NOISE * new.noise + new.floor
+    if name == "size":
+        # A small share of the truth's size is as much in log distance.
+        median, values = abs(_log(median)), np.abs(_log(values))
+        blur /= np.fmax(new.true_size, _NOTHING)
+    elif name == "angle":
+        blur = np.degrees(blur / np.fmax(new.size, _NOTHING))
+    elif name == "noise":
+        blur = new.floor
+    return np.asarray(np.nan_to_num(values - blur - median - np.clip(2 * median, *_LEEWAY[name])))
+
+
+def _log(size: Any) -> Any:
+    return np.log(np.maximum(size, _NOTHING))
 
 
 def by_signed_ranks(shifts: Floats) -> Direction:
-    from scipy.stats import wilcoxon
-
     moved = shifts[np.abs(shifts) > 1e-6]
-    if len(moved):
-        for direction, side in _SIDES:
-            if wilcoxon(moved, alternative=side).pvalue < LEVEL:
-                return direction
-    return "same"
+    return _direction(partial(scipy.stats.wilcoxon, moved)) if len(moved) else "same"
 
 
 def by_signs(shifts: Floats) -> Direction:
-    from scipy.stats import binomtest
-
-    if moved := int(np.count_nonzero(shifts)):
-        for direction, side in _SIDES:
-            if binomtest(int((shifts > 0).sum()), moved, alternative=side).pvalue < LEVEL:
-                return direction
-    return "same"
+    worse, moved = int((shifts > 0).sum()), int(np.count_nonzero(shifts))
+    return _direction(partial(scipy.stats.binomtest, worse, moved)) if moved else "same"
 
 
 def more_often(before: tuple[int, int], after: tuple[int, int]) -> bool:
     """On unrelated cases. Each pair counts those where it happened, and those where it did not."""
-    from scipy.stats import fisher_exact
+    return _direction(partial(scipy.stats.fisher_exact, [after, before])) == "worse"
 
-    return bool(fisher_exact([after, before], alternative="greater").pvalue < LEVEL)
+
+def _direction(test: Callable[..., Any]) -> Direction:
+    if test(alternative="greater").pvalue < LEVEL:
+        return "worse"
+    return "better" if test(alternative="less").pvalue < LEVEL else "same"

@@ -35,19 +35,24 @@ class Measures(NamedTuple):
     def stacked(cls, cases: Iterable["Measures"]) -> "Measures":
         return cls(*np.reshape([*cases], (-1, len(cls._fields))).T)
 
+    @property
+    def shown(self) -> dict[str, Floats]:
+        """As reported. The size is a share of the truth's: NaN if that is unknown, or too small."""
+        size = self.size / np.where(self.true_size > self.floor, self.true_size, np.nan)
+        return {"error": self.error, "size": size, "angle": self.angle, "noise": self.noise}
 
-STYLES = {"error": "{:.2%}", "size": "{:.2%}", "angle": "{:.1f}°", "noise": "{:.2%}"}
+    @property
+    def medians(self) -> dict[str, float | None]:
+        """As a baseline stores them."""
+        return {name: _median(each[np.isfinite(each)]) for name, each in self.shown.items()}
 
 
-def median(values: Floats) -> float | None:
-    finite = values[np.isfinite(values)]
-    return round(float(np.median(finite)), 4) if len(finite) else None
+def _median(values: Floats) -> float | None:
+    return round(float(np.median(values)), 4) if len(values) else None
 
 
-def relative_size(measures: Measures) -> Floats:
-    """NaN where the truth is unknown, or too small to see."""
-    visible = measures.true_size > measures.floor
-    return np.asarray(measures.size / np.where(visible, measures.true_size, np.nan))
+def medians_in_words(name: str, old: float, new: float) -> str:
+    return f"median {old:.1f}° → {new:.1f}°" if name == "angle" else f"median {old:.2%} → {new:.2%}"
 
 
 def pooled(trial: Trial, values: Floats) -> Floats:
@@ -67,15 +72,14 @@ def measured(trial: Trial, scores: Floats | None) -> Measures | None:
     with suppress(Unsupported):
         values, errors = np.array(trial.reference().rough_estimate(case.x)) * trial.unit
         truth, blur = pooled(trial, values), errors[: scores.shape[1]]
-    unit, rounding = (
-        trial.unit[: scores.shape[1]],
-        0.0 if suite.per_unit else absolute_tolerance(trial),
-    )
+    unit = trial.unit[: scores.shape[1]]
     if suite.per_unit:
         free = ~case.domain.fixed[: len(unit)]
         unit, rounding = unit * free, np.nan_to_num(blur[free], posinf=np.inf).max(initial=0)
         if not np.isfinite(rounding) or np.abs(truth).max() <= rounding:
             return None
+    else:
+        rounding = absolute_tolerance(trial)
     scaled = scores * unit
     mean = scaled.mean(axis=0)
     # Of a method that adds up, the error is that of the sum, and the angle shows the rest.
