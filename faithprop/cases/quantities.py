@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 
 from faithprop.arrays import Floats, Ints
 from faithprop.models import Model
@@ -107,9 +106,10 @@ class LogOdds(Quantity):
         own = np.arange(logs.shape[1]) == np.reshape(labels, (-1, 1))
         if logs.shape[1] == 2:
             return np.asarray(np.where(own[:, 1], 1, -1) * (logs[:, 1] - logs[:, 0]))
-        return np.asarray(
-            self.among(logs, labels) - logsumexp(np.where(own, -np.inf, logs), axis=1)
-        )
+        from scipy.special import logsumexp
+
+        others = logsumexp(np.where(own, -np.inf, logs), axis=1)
+        return np.asarray(self.among(logs, labels) - others)
 
     def gradients(self, model: Model, rows: Floats, label: int) -> Floats:
         chances = model.outputs(rows)

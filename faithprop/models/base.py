@@ -31,6 +31,8 @@ class Model(ABC):
     it lacks raises `Unsupported`, and a fact that it does not know is empty.
     """
 
+    feature_names: tuple[str, ...] | None = None
+    """The columns that the model expects, in order, if it knows them."""
     takes_frames = False
     """Whether it is given the user's own dtypes, as estimators are."""
     takes_text = False
@@ -254,11 +256,6 @@ class Model(ABC):
     @property
     def input_shape(self) -> tuple[int, ...] | None:
         """One input's shape, if it is not flat. Only the PyTorch forms take rows in that shape."""
-        return None
-
-    @property
-    def feature_names(self) -> tuple[str, ...] | None:
-        """The columns that the model expects, in order, if it knows them."""
         return None
 
     @property

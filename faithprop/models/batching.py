@@ -34,5 +34,5 @@ def _padded(rows: Floats, size: int) -> Floats:
     if len(rows) == size:
         return rows
     # Repeating a real row keeps the padding inside the model's domain.
-    filler = rows[-1:] if len(rows) else np.zeros((1, rows.shape[1]))
+    filler = rows[-1:] if len(rows) else np.zeros((1, *rows.shape[1:]))
     return np.concatenate([rows, filler.repeat(size - len(rows), axis=0)])

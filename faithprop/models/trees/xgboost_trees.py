@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, Unsupported
@@ -84,10 +83,14 @@ class XGBoostTrees(TreeModel):
             predictions = as_columns(self._predict(table, margin=False))
             return predictions if self.targets > 1 else predictions[:, 0]
         if self._objective == "binary:logitraw":
+            from scipy.special import expit
+
             return both_classes(expit(self.margins(table)))
         if not self._native:
             return as_columns(self.model.predict_proba(self._levels.coded(table)))
         if self._objective == "multi:softmax":
+            from scipy.special import softmax
+
             return as_columns(softmax(self.margins(table), axis=1))
         return both_classes(self._predict(table, margin=False))
 

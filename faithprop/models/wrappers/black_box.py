@@ -3,21 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from xxhash import xxh3_128_digest
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, Unsupported, UsageError, described, quoted
-from faithprop.models.base import Model, forwarded
+from faithprop.models.base import Model
 from faithprop.models.probabilities import softmax
 
 _VALUES_AT_ONCE = 2**18  # of shaped inputs; a network holds hundreds of times as many
-_REMEMBERED = 1024  # large rows' outputs
 _BY_THE_BATCH = 2e-2  # of the outputs; another batch's kernels round less, even in half precision
 _FIRST_AXIS = "The data's first axis counts the inputs, even if there is only one."
 
@@ -26,14 +24,13 @@ class BlackBox(Model):
     """Calls the user's function, and turns whatever goes wrong in it into a `ModelError`."""
 
     takes_text = True
+    input_shape: tuple[int, ...] | None = None
     _advice = "Drop the columns it does not take; declare bounds and categorical ones."
     _schema: Any = None
-    _shape: tuple[int, ...] | None = None
-    _original: Model | None = None
 
     def __init__(
         self,
-        predict: Callable[[Any], ArrayLike],
+        predict: Callable[..., Any],
         *,
         logits: bool = False,
         feature_names: Sequence[str] | None = None,
@@ -43,9 +40,8 @@ class BlackBox(Model):
             raise UsageError(f"the model must be callable, not {type(predict).__name__}")
         self._predict = predict
         self._logits = logits
-        self._feature_names = None if feature_names is None else tuple(map(str, feature_names))
+        self.feature_names = None if feature_names is None else tuple(map(str, feature_names))
         self._name = name or name_of(predict)
-        self._known: dict[bytes, Floats] = {}
 
     def outputs(self, rows: ArrayLike) -> Floats:
         return softmax(self.logits(rows)) if self._logits else self._returned(rows)
@@ -59,10 +55,11 @@ class BlackBox(Model):
 
     def _returned(self, rows: ArrayLike) -> Floats:
         """The first form of the rows that the model takes is the one that it gets from then on."""
+        called = partial(self._in_parts, self._called) if self.input_shape else self._called
         errors = []
         for form in [self.form] if self.form else self._forms():
             try:
-                returned = self._in_parts(self._table(form, rows))
+                returned = called(self._table(form, rows))
             except ModelError as error:
                 errors.append(error)
             else:
@@ -70,35 +67,21 @@ class BlackBox(Model):
                 return returned
         raise errors[0]
 
-    def _in_parts(self, rows: Any) -> Floats:
-        if not self._shape:
-            return self._called(rows)
-        if not self.large:
-            return np.vstack([self._called(rows[part]) for part in self._parts(len(rows))])
-        # A large row takes long, and a run asks about the same few again and again.
-        if len(self._known) > _REMEMBERED:
-            self._known.clear()
-        keys = [xxh3_128_digest(row.tobytes()) for row in rows]
-        new = np.flatnonzero([key not in self._known for key in keys])
-        for part in self._parts(len(new)) if len(new) else ():
-            outputs = self._called(rows[new[part]])
-            self._known.update(zip((keys[at] for at in new[part]), outputs, strict=True))
-        return np.array([self._known[key] for key in keys])
+    @cached_property
+    def _known(self) -> dict[object, Floats]:
+        """What it has returned, for models that remember. Each run has its own, in its copy."""
+        return {}
 
     @property
     def _rows_at_once(self) -> int:
-        return max(_VALUES_AT_ONCE // prod(self._shape or ()), 1)
+        return max(_VALUES_AT_ONCE // prod(self.input_shape or ()), 1)
 
-    def _parts(self, count: int) -> list[slice]:
+    def _in_parts(self, call: Callable[..., Floats], rows: Any, *more: Floats) -> Floats:
         step = self._rows_at_once
-        return [slice(start, start + step) for start in range(0, max(count, 1), step)]
-
-    def pullback(self, rows: Floats, weights: Floats) -> Floats:
-        parts = [self._pulled_back(rows[part], weights[part]) for part in self._parts(len(rows))]
-        return parts[0] if len(parts) == 1 else np.vstack(parts)
-
-    def _pulled_back(self, rows: Floats, weights: Floats) -> Floats:
-        return super().pullback(rows, weights)
+        if len(rows) <= step:
+            return call(rows, *more)
+        parts = (slice(start, start + step) for start in range(0, len(rows), step))
+        return np.vstack([call(*(each[part] for each in (rows, *more))) for part in parts])
 
     def _forms(self) -> list[str]:
         """A function that was promised NumPy gets a frame only where numbers will not do."""
@@ -110,8 +93,11 @@ class BlackBox(Model):
         rows = np.array(rows, dtype=np.float64, ndmin=2)
         return rows if form == "array" else self._schema.in_form(form, rows)
 
-    def _predicted(self, rows: Any) -> Any:
-        return self._predict(rows.reshape(-1, *self._shape) if self._shape else rows)
+    def _shaped(self, rows: Any) -> Any:
+        return rows.reshape(-1, *self.input_shape) if self.input_shape else rows
+
+    def _predicted(self, inputs: Any) -> Any:
+        return self._predict(inputs)
 
     @contextmanager
     def _blamed(self, given: str, advice: str = "") -> Iterator[None]:
@@ -126,11 +112,10 @@ class BlackBox(Model):
                 raise ModelError(message.rstrip()) from error
 
     def _called(self, rows: Any) -> Floats:
-        given = (
-            f"inputs of shape {self._shape}" if self._shape else f"rows of {rows.shape[1]} features"
-        )
-        with self._blamed(given, _FIRST_AXIS if self._shape else self._advice):
-            outputs = np.asarray(self._predicted(rows), dtype=np.float64)
+        shape = self.input_shape
+        given = f"inputs of shape {shape}" if shape else f"rows of {rows.shape[1]} features"
+        with self._blamed(given, _FIRST_AXIS if shape else self._advice):
+            outputs = np.asarray(self._predicted(self._shaped(rows)), dtype=np.float64)
         if outputs.ndim not in (1, 2) or len(outputs) != len(rows):
             raise ModelError(
                 f"{len(rows)} rows gave outputs of shape {outputs.shape}, not ({len(rows)}, "
@@ -140,26 +125,13 @@ class BlackBox(Model):
 
     @cached_property
     def raw(self) -> Model:
-        return self._unsquashed() if self._logits else super().raw
-
-    def _unsquashed(self) -> Model:
-        return self._with(_logits=False, _known=self._known)
+        return self._with(_logits=False, _known=self._known) if self._logits else super().raw
 
     def taking(self, shape: tuple[int, ...], arguments: Mapping[str, Any] | None = None) -> Model:
-        if arguments and not self.differentiable:
-            return super().taking(shape, arguments)
-        original = self._original and self._original.taking(shape, arguments)
-        return self._with(_shape=shape, arguments=arguments or {}, _original=original)
-
-    def in_place_of(self, original: Model) -> Model:
-        return self._with(_original=original, _known=self._known)
-
-    @property
-    def original(self) -> Model:
-        return self._original or self
+        return super().taking(shape, arguments) if arguments else self._with(input_shape=shape)
 
     def require_independence(self, rows: Floats) -> None:
-        if not (self._shape or self.differentiable):
+        if not (self.input_shape or self.differentiable):
             return
         pair = rows[[0, -1]]
         first = self._called(pair.copy())
@@ -182,19 +154,18 @@ class BlackBox(Model):
         return super().fed_by(schema)
 
     def _with(self, **changes: Any) -> Self:
-        """A copy with other attributes, which has yet to work out what follows from them."""
-        changed = copy(self)
-        for name in vars(self):
+        return copy(self)._change(**changes)
+
+    def _change(self, **changes: Any) -> Self:
+        """It forgets all that it has worked out from its former attributes."""
+        for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(changed, name)
-        vars(changed).update({"_known": {}} | changes)
-        return changed
+                delattr(self, name)
+        vars(self).update(changes)
+        return self
 
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         return [self._name]
-
-    feature_names = forwarded("_feature_names")
-    input_shape = forwarded("_shape")
 
 
 wrap = BlackBox

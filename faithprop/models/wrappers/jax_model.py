@@ -1,6 +1,6 @@
 """A user's JAX function as a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -8,15 +8,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike
 
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError
 from faithprop.models.base import Model
 from faithprop.models.batching import in_fixed_batches
-from faithprop.models.wrappers.black_box import BlackBox, exit_as_error, name_of
+from faithprop.models.wrappers.black_box import name_of
 from faithprop.models.wrappers.jax_widening import widened, with_its_own_derivative
-from faithprop.models.wrappers.stand_in import WithStandIn
+from faithprop.models.wrappers.stand_in import Differentiable
 
 Function = Callable[[jax.Array], jax.Array]
 WithArguments = Callable[[jax.Array, dict[str, Any]], jax.Array]
@@ -24,65 +23,54 @@ WithArguments = Callable[[jax.Array, dict[str, Any]], jax.Array]
 _SIZES = 1, 256, 4096  # of the batches that are compiled
 
 
-def wrap(fn: Function, *, logits: bool, feature_names: Sequence[str] | None) -> Model:
+def wrap(fn: Function, **options: Any) -> Model:
     """64-bit mode can change a function: `jax.random` then draws other numbers from a key."""
     if not callable(fn):
         raise UsageError(f"from_jax needs a function, not {type(fn).__name__}")
-    form = partial(JaxModel, fn, logits=logits, feature_names=feature_names)
+    own = _with_own_constants(partial(_call, fn))
     if jax.enable_x64.value:
-        return form(x64=True)
-    return WithStandIn(form(x64=False), form(x64=True, widen=True))
+        return JaxModel(_Compiled(own, x64=True), name=name_of(fn), **options)
+    narrow, wide = _Compiled(_in_32_bit_mode(own), x64=False), _Compiled(_in_float64(own), x64=True)
+    return JaxModel(narrow, wide, name=name_of(fn), **options)
 
 
-class JaxModel(BlackBox):
-    """The function in one mode, whatever its caller's. Compiled for each of a few batch sizes."""
+class _Compiled:
+    """The function in one mode, whatever its caller's."""
 
-    takes_text, differentiable = False, True
-
-    def __init__(
-        self,
-        fn: Function,
-        *,
-        x64: bool,
-        logits: bool,
-        feature_names: Sequence[str] | None,
-        widen: bool = False,
-    ) -> None:
-        own = _with_own_constants(partial(_call, fn))
-        own = _in_float64(own) if widen else own if x64 else _in_32_bit_mode(own)
-
+    def __init__(self, fn: WithArguments, *, x64: bool) -> None:
         def weighted(squash: bool, x: jax.Array, arguments: Any, weights: jax.Array) -> jax.Array:
-            return _head(squash, own(x, arguments)) @ weights
+            return _head(squash, fn(x, arguments)) @ weights
 
         # A row's further arguments are data, so that all rows share what is compiled.
         slopes = jax.vmap(jax.grad(weighted, argnums=1), (None, 0, None, 0))
-        self._own, self._slopes = jax.jit(own), jax.jit(slopes, static_argnums=0)
-        self._batch, self._x64 = jax.jit(jax.vmap(own, (0, None))), x64
-        super().__init__(fn, logits=logits, feature_names=feature_names, name=name_of(fn))
+        self._one, self.slopes = jax.jit(fn), jax.jit(slopes, static_argnums=0)
+        self.batch, self.x64 = jax.jit(jax.vmap(fn, (0, None))), x64
 
-    def _table(self, form: str, rows: ArrayLike) -> Any:
-        # No copy: a JAX function cannot write to its argument.
-        return np.atleast_2d(np.asarray(rows, dtype=np.float64))
+    def __call__(self, x: jax.Array, arguments: dict[str, Any]) -> Any:
+        return self._one(x, arguments)
 
-    def _in_batches(self, jitted: Callable[..., Any], rows: Floats, *more: Floats) -> Floats:
-        def on_batch(batch: Floats, *rest: Floats) -> Any:
-            inputs = batch.reshape(len(batch), *self._shape or batch.shape[1:])
-            return jitted(inputs, dict(self.arguments), *rest)
 
-        sizes = (1, min(self._rows_at_once, _SIZES[1])) if self._shape else _SIZES
-        return in_fixed_batches(on_batch, rows, *more, sizes=sizes, x64=self._x64)
+class JaxModel(Differentiable):
+    """Compiled for each of a few batch sizes."""
 
-    def _predicted(self, rows: Floats) -> Floats:
-        return self._in_batches(self._batch, rows)
+    _predict: _Compiled
 
-    def _pulled_back(self, rows: Floats, weights: Floats) -> Floats:
-        with exit_as_error():
-            slopes = self._in_batches(partial(self._slopes, self._logits), rows, weights)
-        return slopes.reshape(rows.shape)
+    def _in_batches(self, jitted: Callable[..., Any], *arrays: Floats) -> Floats:
+        def on_batch(inputs: Floats, *more: Floats) -> Any:
+            return jitted(inputs, dict(self.arguments), *more)
+
+        sizes = (1, min(self._rows_at_once, _SIZES[1])) if self.input_shape else _SIZES
+        return in_fixed_batches(on_batch, *arrays, sizes=sizes, x64=self._predict.x64)
+
+    def _predicted(self, inputs: Floats) -> Floats:
+        return self._in_batches(self._predict.batch, inputs)
+
+    def _pulled_back(self, inputs: Floats, weights: Floats) -> Floats:
+        return self._in_batches(partial(self._predict.slopes, self._logits), inputs, weights)
 
     def _on_one_row(self, head: Callable[[jax.Array], jax.Array]) -> Function:
-        arguments = dict(self.arguments)
-        return jax.jit(lambda x: head(self._own(x.reshape(self._shape or x.shape), arguments)))
+        predict, shape, arguments = self._predict, self.input_shape, dict(self.arguments)
+        return jax.jit(lambda x: head(predict(x.reshape(shape or x.shape), arguments)))
 
     @cached_property
     def fn(self) -> Function:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 from xxhash import xxh3_128_digest
 
 from faithprop.arrays import Flags, Floats, same
@@ -24,8 +22,6 @@ from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
 from faithprop.models.trees.base import made_by
 from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
-from faithprop.models.wrappers.scikit_linear import coefficients_of, linear_predictor
-from faithprop.models.wrappers.scikit_networks import network_of, typical_rows
 from faithprop.models.wrappers.scikit_steps import (
     as_frame,
     dense,
@@ -33,6 +29,12 @@ from faithprop.models.wrappers.scikit_steps import (
     models_inside,
     steps_of,
     through,
+)
+from faithprop.models.wrappers.scikit_weights import (
+    coefficients_of,
+    linear_predictor,
+    network_of,
+    typical_rows,
 )
 from faithprop.models.wrappers.stand_in import agree
 
@@ -84,7 +86,7 @@ class ScikitModel(BlackBox):
         rows = np.array(rows, dtype=np.float64, ndmin=2)
         if self._schema:
             return self._schema.in_form(form, rows)
-        return rows if form == "array" else pd.DataFrame(rows, copy=False)
+        return rows if form == "array" else import_module("pandas").DataFrame(rows, copy=False)
 
     def _named(self, table: Any) -> Any:
         """A frame under the names that the estimator was fitted with, or with none."""
@@ -102,17 +104,12 @@ class ScikitModel(BlackBox):
         """Trees never vary, and a run asks about the same rows again for each class and claim."""
         if not (self.has_trees and self._schema):
             return super()._returned(rows)
-        numbers, known = np.ascontiguousarray(rows, dtype=np.float64), self._answers
+        numbers, known = np.ascontiguousarray(rows, dtype=np.float64), self._known
         if (key := (numbers.shape, xxh3_128_digest(numbers.data))) not in known:
             if len(known) > _REMEMBERED_CALLS or sum(a.size for a in known.values()) > _REMEMBERED:
                 known.clear()
             known[key] = super()._returned(numbers)
         return known[key].copy()
-
-    @cached_property
-    def _answers(self) -> dict[object, Floats]:
-        """Each run has its own, since `fed_by` makes a copy."""
-        return {}
 
     def _called(self, rows: Any) -> Floats:
         return super()._called(self._named(rows))
@@ -201,7 +198,7 @@ class ScikitModel(BlackBox):
         given = sorted(map(loosely, names))
         for known in names_within(self._estimator) if self.feature_names is None else ():
             if sorted(map(loosely, known)) == given:
-                return self._with(_feature_names=tuple(known), form=None)
+                return self._with(feature_names=tuple(known), form=None)
         return self
 
     estimator = forwarded("_estimator")
@@ -294,6 +291,9 @@ def wrap(estimator: Any) -> Model:
         )
     # A sum of CatBoost models predicts, though it calls itself unfitted.
     if hasattr(estimator, "__sklearn_tags__") and not made_by(estimator, "catboost", "CatBoost"):
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
         try:
             check_is_fitted(estimator)
         except NotFittedError as error:

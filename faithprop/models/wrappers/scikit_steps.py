@@ -5,8 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from faithprop.models.trees.base import made_by, thawed
 
@@ -54,7 +52,7 @@ def through(steps: Sequence[Any], table: Any, last: Callable[[Any], Any] | None 
 
 def dense(table: Any, absent: float) -> Any:
     """`absent` is what the model takes the empty cells of a sparse table for."""
-    if sparse.issparse(table):
+    if made_by(table, "scipy", "sparray", "spmatrix"):
         cells, table = table.tocoo(), np.full(table.shape, absent)
         table[cells.row, cells.col] = cells.data
     return table
@@ -62,6 +60,8 @@ def dense(table: Any, absent: float) -> Any:
 
 def as_frame(table: Any, steps: Sequence[Any]) -> Any:
     """What `steps` made, with their names for it."""
+    import pandas as pd
+
     if hasattr(table, "columns"):
         return table.to_pandas() if hasattr(table, "to_pandas") else table
     frame = pd.DataFrame(table, copy=False).infer_objects()

@@ -19,14 +19,9 @@ class Alone(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, x: Any) -> Any:
         def given(value: Any) -> Any:
-            of_one_row = torch.is_tensor(value) and value.shape[:1] == (1,)
-            return (
-                x
-                if value is ...
-                else value.expand(len(x), *value.shape[1:])
-                if of_one_row
-                else value
-            )
+            if torch.is_tensor(value) and value.shape[:1] == (1,):
+                return value.expand(len(x), *value.shape[1:])
+            return x if value is ... else value
 
         y = x
         if self.part is not None:

@@ -1,5 +1,6 @@
 """An estimator gets its columns by name, and a conversion never overrules it."""
 
+import subprocess
 import sys
 
 import numpy as np
@@ -130,3 +131,9 @@ def test_an_estimator_that_exits_is_an_error():
     estimator.predict_proba = lambda rows: sys.exit(0)
     with pytest.raises(ModelError, match=r"sys.exit\(0\)"):
         fp.audit(ROWS, estimator, ROWS)
+
+
+def test_the_wrapper_imports_no_library_until_a_model_needs_it():
+    code = "import sys, faithprop.cases, faithprop.models.wrappers.scikit; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"jax", "pandas", "scipy.sparse", "scipy.special", "sklearn"} & {*imported}

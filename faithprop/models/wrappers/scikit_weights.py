@@ -1,4 +1,4 @@
-"""Reading a scikit-learn linear model or MLP, with the scalers before it, as a `Network`."""
+"""Reading the weights of a scikit-learn linear model or MLP, and of the scalers before it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.models.generated.network import Network
+from faithprop.models.trees.base import made_by, thawed
+from faithprop.models.trees.combined import members_of
 
 # Each scaler as the (offset, scale) of z = (x − offset) / scale.
 _AFFINE: dict[str | None, Callable[[Any], tuple[Any, Any]]] = {
@@ -67,3 +69,26 @@ def typical_rows(network: Network) -> Floats:
     sizes = np.geomspace(1e-3, 3, 64)[:, None]
     z = sizes * np.random.default_rng(0).standard_normal((len(sizes), network.n_features))
     return np.asarray(network.offset + network.scale * z)
+
+
+def coefficients_of(estimator: Any) -> Floats | None:
+    """`(outputs, features)`, if it or each of its members has them."""
+    if not (members := members_of(estimator)):
+        own = getattr(thawed(estimator), "coef_", None)
+        return np.array(own, np.float64, ndmin=2) if isinstance(own, np.ndarray) else None
+    total = np.zeros((members[-1].output + 1, estimator.n_features_in_))
+    for part, weight, columns, output in members:
+        if (own := coefficients_of(part)) is None or own.shape != (1, len(columns)):
+            return None
+        np.add.at(total[output], columns, weight * own[0])
+    return total
+
+
+def linear_predictor(estimator: Any) -> Callable[[Any], Any] | None:
+    """A linear regressor's margin, from its own predictions: a GLM's is their logarithm."""
+    if hasattr(estimator, "predict_proba") or coefficients_of(estimator) is None:
+        return None
+    logarithmic = made_by(estimator, "sklearn", "PoissonRegressor", "GammaRegressor")
+    if made_by(estimator, "sklearn", "TweedieRegressor"):
+        logarithmic = estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
+    return (lambda table: np.log(estimator.predict(table))) if logarithmic else estimator.predict
