@@ -1,7 +1,6 @@
 """Trees as read stand in for a model only after they have been compared with it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -24,38 +23,31 @@ def agreement(
     model: Callable[[Floats], Floats],
     rows: Floats,
     background: Floats | None = None,
-    *,
-    may_be_missing: Flags | None = None,
-    seed: int = 0,
 ) -> Floats:
     """The model's rounding, for each output. Raises `Unsupported` if the trees are not the model.
 
     `model` gives the library's own sums, `(n, outputs)`, for rows like these. It is asked only
     about values that the rows' columns can hold: within their range, whole numbers where they
-    have whole numbers, and NaN where they have it or `may_be_missing`.
+    have whole numbers, and NaN where they have it.
     """
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     count = int(np.clip(_MOST_CELLS // trees.features, _FEWEST_ROWS, _MOST_ROWS))
     sources = [rows] if background is None else [rows, background]
     these = rows[random.permutation(len(rows))[:count]]
-    miss = partial(_miss, trees, _largest_terms(trees))
-    misses = [miss(these, model(these), "the rows")]
+    miss = partial(_miss, trees, model, _largest_terms(trees))
+    # A few rows show that the trees add up to another output, before thousands are predicted.
+    if len(these) > _FEWEST_ROWS:
+        miss(these[:_FEWEST_ROWS], "the rows")
+    misses = [miss(these, "the rows")]
     mixtures = mixed(rows, sources[-1], count, random)
     missing = np.any([np.isnan(table.sum(axis=0)) for table in sources], axis=0)
     probe = _Probe(trees, sources, np.r_[these, mixtures], random)
     misses += [
-        miss(mixtures, model(mixtures), "mixtures of rows"),
-        miss(edges := probe.at_thresholds(mixtures), model(edges), "each side of a split"),
+        miss(mixtures, "mixtures of rows"),
+        miss(probe.at_thresholds(mixtures), "each side of a split"),
     ]
     if missing.any():
-        holed = probe.at_missing(mixtures, missing)
-        misses.append(miss(holed, model(holed), "missing values"))
-    if may_be_missing is not None and (may_be_missing & ~missing).any():
-        holed, own = probe.at_missing(mixtures, may_be_missing & ~missing), None
-        with suppress(Exception):  # a model that refuses NaN is never asked about it again
-            own = model(holed)
-        if own is not None:
-            misses.append(miss(holed, own, "missing values"))
+        misses.append(miss(probe.at_missing(mixtures, missing), "missing values"))
     return np.asarray(_HEADROOM * np.max(misses, axis=0))
 
 
@@ -74,9 +66,11 @@ def _largest_terms(trees: Ensemble) -> Floats:
     return largest + np.abs(trees.offset)
 
 
-def _miss(trees: Ensemble, terms: Floats, rows: Floats, own: Floats, where: str) -> Floats:
+def _miss(
+    trees: Ensemble, model: Callable[[Floats], Floats], terms: Floats, rows: Floats, where: str
+) -> Floats:
     """The largest difference for each output, which must be no more than rounding can make."""
-    read = trees(rows)
+    own, read = model(rows), trees(rows)
     if own.shape != read.shape:
         raise Unsupported(f"the model gives {own.shape[1:]} outputs, its trees {read.shape[1:]}")
     size = np.abs(read).max(axis=0) + terms

@@ -1,26 +1,27 @@
 """Judging one run of rows. This is all that a worker does, and it depends on no other rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from faithprop.arrays import Ints
+from faithprop.arrays import Floats, Ints
 from faithprop.data.dataset import Dataset
 from faithprop.data.score_layouts import Layer
 from faithprop.errors import Unsupported
 from faithprop.judging.answers import Answer, MalformedScores
 from faithprop.judging.by_slopes import Rule
 from faithprop.judging.claim import Claim
+from faithprop.judging.compare import Batch, compare
 from faithprop.judging.comparison import HELD, UNDECIDED, VIOLATED
 from faithprop.judging.equations import Statement
-from faithprop.judging.outcome import Outcome
+from faithprop.judging.outcome import STATUSES, Outcome
 from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.runs.auditing.equation_rows import judge_equations
 from faithprop.runs.auditing.slope_rows import judge_slopes
 from faithprop.search.faults import FAULTS
 from faithprop.truth.references import References
@@ -94,7 +95,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
         )
         judge_slopes(rules, dataset, verdicts, scored, values, trial_of(int(scored[0])))
     if statements:
-        judge_equations(statements, dataset.rows, verdicts, scored, trial_of)
+        _judge_equations(statements, dataset.rows, verdicts, scored, trial_of)
     for index in statements if task.runner.varies else ():
         # A sampler is accused, or doubted, only on the mean of many seeds.
         missing = np.isin(
@@ -165,6 +166,39 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
     return replace(
         verdicts, bases=bases[:done], failures=failures, read=runner.read, interrupted=interrupted
     )
+
+
+def _judge_equations(
+    statements: dict[int, Statement],
+    inputs: Floats,
+    verdicts: Verdicts,
+    rows: Ints,
+    trial_of: Callable[[int], Trial],
+) -> None:
+    """Many rows at once, one class at a time."""
+    for label in np.unique(verdicts.labels[rows]):
+        own = rows[verdicts.labels[rows] == label]
+        # By column, since NumPy is slow to find each short row's largest otherwise.
+        scores = np.asfortranarray(verdicts.scores[own])
+        bases, ranks = verdicts.bases[own], verdicts.ranks_of(own)
+        batch = Batch(trial_of(int(own[0])), inputs[own], scores, bases, ranks=ranks)
+        for index, state in statements.items():
+            try:
+                equation = state(batch)
+            except Unsupported as reason:
+                verdicts.reasons[index]["skipped", str(reason)] += len(own)
+                continue
+            compared = compare(batch, equation)
+            verdicts.status[index, own] = compared.status
+            verdicts.severity[index, own] = compared.severity
+            for (status, why), flags in compared.reasons.items():
+                verdicts.reasons[index][STATUSES[status], why] += int(flags.sum())
+            if equation.per_score:
+                failed = compared.status == VIOLATED
+                wrong, misses = compared.wrong[failed], compared.misses[failed]
+                verdicts.wrong[index, own[failed]] = np.packbits(wrong, axis=1)
+                verdicts.worst_feature[index, own[failed]] = (misses * wrong).argmax(axis=1)
+                verdicts.resolution[own] = np.where(compared.status == HELD, equation.resolution, 0)
 
 
 def _judge_one_by_one(

@@ -28,13 +28,23 @@ def drawn(library, wanted):
     return next(filter(wanted, (drawn_model(library, seed) for seed in range(99))))
 
 
+def with_holes(fitted):
+    """Its rows and one with every float missing, if the model takes that."""
+    rows = np.r_[fitted.rows, np.where(FLOATS, np.nan, fitted.rows[:1])]
+    try:
+        fitted.own_sums(rows)
+    except ValueError:
+        return fitted.rows
+    return rows
+
+
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_drawn_models_are_read_as_they_predict(library, run_seed):
     for seed in range(18 * run_seed, 18 * run_seed + 18):
         fitted = drawn_model(library, seed)
         model = tree_model(fitted.model)
         trees, predictions = model.read(fitted.levels), model.predictions(fitted.data)
-        rounding = agreement(trees, fitted.own_sums, fitted.rows, may_be_missing=FLOATS)
+        rounding = agreement(trees, fitted.own_sums, fitted.rows, with_holes(fitted))
         sums = trees(fitted.rows)
         assert model.task == TASKS[seed % 3]
         assert rounding.max() <= 1e-5 * (np.abs(sums).max() + np.abs(trees.offset).max())

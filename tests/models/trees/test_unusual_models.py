@@ -35,7 +35,7 @@ def assert_judged(values, model, data, **options):
 def assert_read(model, data):
     fitted = Fitted(model, data, as_array=False)
     trees = tree_model(model).read(fitted.levels)
-    rounding = agreement(trees, fitted.own_sums, fitted.rows, may_be_missing=np.ones(2, bool))
+    rounding = agreement(trees, fitted.own_sums, fitted.rows, np.r_[fitted.rows, [[np.nan] * 2]])
     assert rounding.max() < 1e-4
 
 
