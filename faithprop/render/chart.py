@@ -1,12 +1,12 @@
-"""One pair of axes. It is drawn in Matplotlib's default style, whatever the user's is."""
+"""A picture in a page, and the pair of axes on which most are drawn."""
 
 from base64 import b64encode
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import get_data_path, style
+from matplotlib import get_data_path
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -25,6 +25,21 @@ _FONT = Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 _LONGEST_NAME = 24  # characters that fit a legend
 
 
+class Picture(NamedTuple):
+    figure: Figure
+    alt: str
+    caption: str
+
+    def png(self) -> bytes:
+        written = BytesIO()
+        FigureCanvasAgg(self.figure).print_png(written, metadata={"Software": None})  # type: ignore[no-untyped-call]
+        return written.getvalue()
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/png;base64,{b64encode(self.png()).decode()}"
+
+
 def drawable_name(name: str, feature: int) -> str:
     """A name that fits in a picture. One that the font cannot draw gives way to its position."""
     short = name if len(name) <= _LONGEST_NAME else f"{name[:15]}…{name[-8:]}"
@@ -33,16 +48,15 @@ def drawable_name(name: str, feature: int) -> str:
     return short if drawable and short.strip() else f"feature {feature}"
 
 
-def _lettering(colour: str) -> dict[str, Any]:
+def _lettering() -> dict[str, Any]:
     """Neither mathtext nor TeX may read a feature's name."""
     font = FontProperties(fname=_FONT, size=9.5)
-    return {"fontproperties": font, "color": colour, "parse_math": False}
+    return {"fontproperties": font, "color": INK, "parse_math": False}
 
 
 class Chart:
     """Whatever has a label is listed in a legend on top."""
 
-    @style.context("default")
     def __init__(self, across: str, up: str, **settings: Any) -> None:
         """`across` and `up` are the axes' titles, and `settings` go to `Axes.set`."""
         self.figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI)
@@ -51,22 +65,19 @@ class Chart:
         axes.ticklabel_format(scilimits=(-3, 5))  # longer ticks would push the title out
         axes.set(**settings)
         for axis, title in ((axes.xaxis, across), (axes.yaxis, up)):
-            axis.set_label_text(title, **_lettering(INK))
+            axis.set_label_text(title, **_lettering())
             axis.offsetText.set(size=9, color=INK)
         axes.tick_params(which="both", length=0, pad=5, labelsize=9, labelcolor=MUTED)
         axes.grid(color=GRID, linewidth=0.7)
         axes.spines[:].set_visible(False)
 
-    @style.context("default")
     def plot(self, xs: ArrayLike, ys: ArrayLike, label: str, colour: str, **looks: Any) -> None:
         self.axes.plot(xs, ys, label=label, color=colour, **{"linewidth": 1.7, **looks})
 
-    @style.context("default")
     def shade(self, low: float, high: float, label: str, colour: str) -> None:
         self.axes.axvspan(low, high, label=label, color=colour, alpha=0.13, lw=0)
 
-    @style.context("default")
-    def png(self) -> bytes:
+    def picture(self, alt: str, caption: str) -> Picture:
         # The labels are set afterwards, because a legend drops those that start with `_`.
         marks = [*self.axes.lines, *self.axes.patches]
         legend = self.figure.legend(
@@ -75,28 +86,12 @@ class Chart:
             loc="upper center",
             ncols=2,
             frameon=False,
-            prop=_lettering(INK)["fontproperties"],
+            prop=_lettering()["fontproperties"],
             columnspacing=1.4,
         )
         for text, mark in zip(legend.get_texts(), marks, strict=True):
-            text.set(text=mark.get_label(), **_lettering(INK))
+            text.set(text=mark.get_label(), **_lettering())
         left, bottom, width = _FRAME
         top = _TOP - _LEGEND_ROW * -(-len(marks) // 2)
         self.axes.set_position((left, bottom, width, top - bottom))
-        written = BytesIO()
-        FigureCanvasAgg(self.figure).print_png(written, metadata={"Software": None})  # type: ignore[no-untyped-call]
-        return written.getvalue()
-
-
-class Drawing(Protocol):
-    def png(self) -> bytes: ...
-
-
-class Picture(NamedTuple):
-    chart: Drawing
-    alt: str
-    caption: str
-
-    @property
-    def uri(self) -> str:
-        return f"data:image/png;base64,{b64encode(self.chart.png()).decode()}"
+        return Picture(self.figure, alt, caption)

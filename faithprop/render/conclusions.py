@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from faithprop.render.evidence import claim_of, extent_of
 from faithprop.render.figures import percent
 from faithprop.results.gate import GateRecord
-from faithprop.results.report import Overview, ReportRecord
+from faithprop.results.provenance import Subject
+from faithprop.results.report import Coverage, Overview, ReportRecord
 
 
 def conclusion_of(report: ReportRecord) -> str:
@@ -57,6 +57,14 @@ def gate_conclusion_of(report: GateRecord) -> str:
     return " ".join(
         ["PASS: nothing is worse than the baseline.", *gain, *_grounds(report.overviews)]
     )
+
+
+def claim_of(subject: Subject) -> str:
+    return f"{subject.claim} (inferred)" if subject.inferred else subject.claim
+
+
+def extent_of(coverage: Coverage) -> str:
+    return f"{coverage.decided:,} of {coverage.asked:,} {coverage.unit}"
 
 
 def _not_compared(report: ReportRecord) -> list[str]:

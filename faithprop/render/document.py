@@ -4,20 +4,29 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from faithprop.judging.outcome import STATUSES
-from faithprop.render import evidence, figures
+from faithprop.render import figures
 from faithprop.render.accounts import Account, Line, accounts
-from faithprop.render.conclusions import conclusion_of, gate_conclusion_of
+from faithprop.render.conclusions import claim_of, conclusion_of, extent_of, gate_conclusion_of
 from faithprop.render.figures import FeatureError, counted, share_of_rows, wrong_features
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import NO_VERDICT, GateRecord
 from faithprop.results.report import Coverage, Overview, Record, ReportRecord
 from faithprop.results.result import Result
+from faithprop.suites import PROPERTIES, select
 
 _MOODS = {
     **dict.fromkeys(("held", "tolerated", "same", "better"), "good"),
     **dict.fromkeys(("violated", "worse"), "bad"),
     **dict.fromkeys(("error", "undecided", "stale"), "broken"),
     "skipped": "neutral",
+}
+_GATE_LINES = {
+    "claim": "The scores explain the same output and class as before, in the same game.",
+    "coverage": "The explainer still gives valid scores on the cases where it did.",
+    "error": "The scores' distance from the truth, relative to the truth's size.",
+    "size": "The scores' size, relative to the truth's.",
+    "angle": "How far the scores point away from the truth.",
+    "noise": "The scores' spread between seeds, relative to the truth's size.",
 }
 _LISTED = 10  # rows that fit one line
 
@@ -58,8 +67,21 @@ class Section(NamedTuple):
 
     @property
     def evidence(self) -> list[Line]:
-        """Like a document's `run`, for files only. A terminal has its own history."""
-        return evidence.of_overview(self.overview) if self.overview else []
+        """For a reviewer who was not there. Like a document's `run`, it is only for files."""
+        if (overview := self.overview) is None:
+            return []
+        coverage, subject = overview.coverage, overview.subject
+        needed = f"; a pass needs {coverage.least:.0%}" if coverage.least else ""
+        stated = {name: value for name, value in overview.settings.items() if value is not None}
+        lines = [
+            ("coverage", f"{extent_of(coverage)} came to a verdict{needed}"),
+            ("settings", ", ".join(f"{name} {value}" for name, value in stated.items())),
+        ]
+        if subject is None:
+            return lines
+        for name, each in subject.inputs.items():
+            lines += [(name, each.description), *([("", each.digest)] if each.digest else [])]
+        return [("claim", f"the scores are {claim_of(subject)}"), *lines]
 
 
 class Document(NamedTuple):
@@ -83,7 +105,10 @@ def document_of(report: Record) -> Document:
         command = "audit" if isinstance(report, AuditRecord) else "check"
         conclusion = conclusion_of(report)
         sections = [_section(report, explainer) for explainer in report.overviews]
-    run = evidence.of_run(report.run)
+    run: list[Line] = []
+    if report.run:
+        versions = ", ".join(f"{name} {version}" for name, version in report.run.versions.items())
+        run = [("date", report.run.date), ("versions", versions), ("repeat", report.run.command)]
     return Document(f"faithprop {command}", report.notes, sections, conclusion, run)
 
 
@@ -115,13 +140,19 @@ def _gate_section(report: GateRecord, explainer: str) -> Section:
     entries = [
         Entry(each.name, "skipped", NO_VERDICT)
         if (each.direction, each.summary) == ("same", NO_VERDICT)
-        else Entry(each.name, each.direction, each.summary, evidence.of_line(each, overview))
+        else Entry(each.name, each.direction, each.summary, _meaning(each.name, overview))
         for each in changes
     ]
     examples = accounts(change.example for change in changes if change.example)
     # No figures: the gate's own `error` line has another measure.
     features = wrong_features(overview.accuracy if overview else None, {})
     return Section(explainer, entries, examples, overview=overview, features=features)
+
+
+def _meaning(line: str, overview: Overview | None) -> str:
+    if overview and line in PROPERTIES:
+        return select(line, overview.claim)[0].meaning
+    return _GATE_LINES.get(line, "")
 
 
 def _entry(result: Result, coverage: Coverage, error_rows: int) -> Entry:

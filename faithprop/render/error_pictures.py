@@ -49,7 +49,7 @@ def _against_truth(accuracy: Accuracy, unit: str) -> Picture:
         caption += " The sample favours rows that failed."
     if accuracy.resolution:
         caption += " The true values are estimates, which scatter too."
-    return Picture(chart, f"Each {up} against the {across}.", caption)
+    return chart.picture(f"Each {up} against the {across}.", caption)
 
 
 def _against_tolerance(accuracy: Accuracy, unit: str, tolerance: float) -> Picture:
@@ -76,4 +76,4 @@ def _against_tolerance(accuracy: Accuracy, unit: str, tolerance: float) -> Pictu
     if hopeless := accuracy.weights[errors >= 1].sum():
         chart.shade(1, steps[-1], "beyond any tolerance", MUTED)
         caption += f" {percent(hopeless)} of the {unit} are beyond any tolerance."
-    return Picture(chart, f"The share of {unit} whose error exceeds each tolerance.", caption)
+    return chart.picture(f"The share of {unit} whose error exceeds each tolerance.", caption)

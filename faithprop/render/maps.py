@@ -1,11 +1,9 @@
 """The scores of an image, a sequence or a text: as given, as they should be, and the difference."""
 
-from io import BytesIO
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import style
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
@@ -17,39 +15,6 @@ _DPI = 300  # Three stand side by side, and so are shown smaller than other pict
 _SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "white", ORANGE])
 _LEAST_BLOCK, _MOST_BLOCKS = 4, 16  # pixels, and blocks a side, in which no image can be made out
 _BRIGHTEST = 0.995  # a quantile; a few pixels of a gradient are far larger than the rest
-
-
-class Map(NamedTuple):
-    values: Floats
-    extent: tuple[int, ...]
-    limit: float | None
-    """The value that gets the full colour. None for the input itself."""
-    mark: tuple[int, ...] | None
-
-    @style.context("default")
-    def png(self) -> bytes:
-        figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI, layout="constrained")
-        axes, (height, width) = figure.add_subplot(), self.extent
-        image = axes.imshow(
-            self.values,
-            "gray" if self.limit is None else _SIGNED,
-            aspect="equal" if max(self.extent) <= 2 * min(self.extent) else "auto",
-            interpolation="nearest",
-            extent=(-0.5, width - 0.5, height - 0.5, -0.5),
-            clim=self.limit and (-self.limit, self.limit),
-        )
-        if self.mark:
-            axes.plot(
-                *self.mark[::-1], "o", color=INK, fillstyle="none", markersize=13, clip_on=False
-            )
-        axes.locator_params(nbins=5, integer=True, min_n_ticks=1)
-        key = figure.colorbar(image, shrink=0.9).ax
-        key.ticklabel_format(scilimits=(-2, 3))
-        for each in (axes, key):
-            each.tick_params(length=0, labelsize=9, labelcolor=MUTED)
-            each.spines[:].set_color(MUTED)
-        FigureCanvasAgg(figure).print_png(written := BytesIO(), metadata={"Software": None})  # type: ignore[no-untyped-call]
-        return written.getvalue()
 
 
 class Shaded(NamedTuple):
@@ -93,7 +58,7 @@ def maps_of(example: Counterexample) -> list[Picture]:
     plane = tuple(slice(None) if axis in axes else at for axis, at in enumerate(place))
     where = ",".join(":" if axis in axes else str(at) for axis, at in enumerate(place))
     where = f" x[{where}]" if len(shape) > 2 and example.players.are_features else ""
-    mark = None if worst is None else tuple(int(place[axis]) for axis in axes)
+    mark = [] if worst is None else [int(place[axis]) for axis in axes]
     # Unlike a slope, a contribution is nearly a multiple of its pixel.
     coarse = example.redacted and example.slopes is None
     pictures, extent = [], (shape[axes[0]], shape[axes[1]])
@@ -103,11 +68,34 @@ def maps_of(example: Counterexample) -> list[Picture]:
         sizes = np.abs(values)
         limit = sizes.max() if "−" in name else np.quantile(sizes, _BRIGHTEST) or sizes.max()
         caption = name + where + (", in blocks; --include-data shows more" if coarse else "")
-        pictures.append(Picture(Map(values, extent, limit or 1, mark), caption, caption))
+        pictures.append(Picture(_map(values, extent, limit or 1, mark), caption, caption))
     if not example.private:
-        own = Map(case.x.reshape(shape)[plane], extent, None, mark)
+        own = _map(case.x.reshape(shape)[plane], extent, None, mark)
         pictures.append(Picture(own, f"The input{where}", f"The input{where}"))
     return pictures
+
+
+def _map(values: Floats, extent: Sequence[int], limit: float | None, mark: Sequence[int]) -> Figure:
+    """`limit` is the value that gets the full colour, or None for the input itself."""
+    figure = Figure(np.divide(SIZE, _DPI).tolist(), _DPI, layout="constrained")
+    axes, (height, width) = figure.add_subplot(), extent
+    image = axes.imshow(
+        values,
+        "gray" if limit is None else _SIGNED,
+        aspect="equal" if max(extent) <= 2 * min(extent) else "auto",
+        interpolation="nearest",
+        extent=(-0.5, width - 0.5, height - 0.5, -0.5),
+        clim=limit and (-limit, limit),
+    )
+    if mark:
+        axes.plot(*mark[::-1], "o", color=INK, fillstyle="none", markersize=13, clip_on=False)
+    axes.locator_params(nbins=5, integer=True, min_n_ticks=1)
+    key = figure.colorbar(image, shrink=0.9).ax
+    key.ticklabel_format(scilimits=(-2, 3))
+    for each in (axes, key):
+        each.tick_params(length=0, labelsize=9, labelcolor=MUTED)
+        each.spines[:].set_color(MUTED)
+    return figure
 
 
 def _in_blocks(values: Floats) -> Floats:

@@ -6,12 +6,13 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.render.accounts import Account
 from faithprop.render.chart import BLUE, DASHED, DOTTED, INK, ORANGE, Chart, Picture, drawable_name
-from faithprop.render.curves import curve_around
 from faithprop.results.counterexample import Counterexample
 
 _EPSILONS_SHOWN = 4  # enough to show where the neighbourhood ends
+_POINTS = 200  # on each side of the input
 
 
+@np.errstate(over="ignore")  # A huge score's line may overflow.
 def pictures_of(account: Account, radius: float | None = None) -> list[Picture]:
     """There is none unless the scores claim to be slopes."""
     example, about = account.example, account.result.prop.about
@@ -25,16 +26,18 @@ def pictures_of(account: Account, radius: float | None = None) -> list[Picture]:
 def _one_feature(example: Counterexample, scores: Floats, radius: float | None) -> list[Picture]:
     case, feature, witness = example.case, example.features[0], example.witness
     reach = _EPSILONS_SHOWN * witness.epsilon / case.domain.scale[feature] if witness else 1
-    if (curve := curve_around(example, feature, radius or reach)) is None:
+    if (curve := _curve(example, feature, radius or reach)) is None:
         return []
+    moves, values = curve
     x, score, name = example.x[feature], scores[feature], _name(case, feature)
     origin, across = (0, f"change in {name}") if example.private else (x, name)
-    xs, claimed = origin + curve.moves, curve.line(score)
-    chart = Chart(across, case.title, xlim=xs[[0, -1]], ylim=_range(case, curve.values, claimed))
-    chart.plot(xs, curve.values, "the model", INK, linewidth=2.2)
+    xs, claimed = origin + moves, case.value + score * moves
+    chart = Chart(across, case.title, xlim=xs[[0, -1]], ylim=_range(case, values, claimed))
+    chart.plot(xs, values, "the model", INK, linewidth=2.2)
     chart.plot(xs, claimed, f"score {_number(score)}", ORANGE, linestyle=DASHED)
     if example.slopes is not None and np.isfinite(slope := example.slopes[feature]):
-        chart.plot(xs, curve.line(slope), f"true slope {_number(slope)}", BLUE, linestyle=DOTTED)
+        tangent = case.value + slope * moves
+        chart.plot(xs, tangent, f"true slope {_number(slope)}", BLUE, linestyle=DOTTED)
     chart.plot([origin], [case.value], "the input", INK, marker="o", linestyle="")
     caption = "A faithful score's dashed line would follow the curve at the input."
     if witness:
@@ -45,31 +48,55 @@ def _one_feature(example: Counterexample, scores: Floats, radius: float | None) 
         caption += f" In the shaded ε-neighbourhood, the disagreement {extent}."
     if radius:
         caption = "Within the radius, the model must not move against the dashed line's direction."
-        against = np.nan_to_num(np.sign(score) * np.sign(curve.moves) * (case.value - curve.values))
+        against = np.nan_to_num(np.sign(score) * np.sign(moves) * (case.value - values))
         if against.max() > 0:
-            point = xs[[against.argmax()]], curve.values[[against.argmax()]]
+            point = xs[[against.argmax()]], values[[against.argmax()]]
             chart.plot(*point, "against the score", ORANGE, marker="D", linestyle="", clip_on=False)
-    return [Picture(chart, _alt(case, feature), caption)]
+    return [chart.picture(_alt(case, feature), caption)]
 
 
 def _ranking(example: Counterexample, scores: Floats) -> list[Picture]:
     """Features are ranked per feature scale, so that is the only axis that they can share."""
     case, pair = example.case, example.features[:2]
-    curves = {i: curve for i in pair if (curve := curve_around(example, i, 1))}
+    curves = {i: curve for i in pair if (curve := _curve(example, i, 1))}
     if len(curves) < 2:
         return []
-    values = np.hstack([curve.values for curve in curves.values()])
-    claims = np.hstack([curve.line(scores[i]) for i, curve in curves.items()])
+    claims = {i: case.value + scores[i] * moves for i, (moves, _) in curves.items()}
+    every_value = np.hstack([values for _, values in curves.values()])
+    ylim = _range(case, every_value, np.hstack([*claims.values()]))
     across = "move from the input, in feature scales"
-    chart = Chart(across, case.title, xmargin=0, ylim=_range(case, values, claims))
-    for (i, curve), colour in zip(curves.items(), (ORANGE, BLUE), strict=True):
+    chart = Chart(across, case.title, xmargin=0, ylim=ylim)
+    for (i, (moves, values)), colour in zip(curves.items(), (ORANGE, BLUE), strict=True):
         scale = case.domain.scale[i]
-        moves, label = curve.moves / scale, f"its score {_number(scores[i] * scale)}"
+        xs, label = moves / scale, f"its score {_number(scores[i] * scale)}"
         # Pale and wide, so that a score that is right still shows on top of it.
-        chart.plot(moves, curve.values, _name(case, i), colour, linewidth=3.5, alpha=0.45)
-        chart.plot(moves, curve.line(scores[i]), label, colour, linestyle=DASHED)
+        chart.plot(xs, values, _name(case, i), colour, linewidth=3.5, alpha=0.45)
+        chart.plot(xs, claims[i], label, colour, linestyle=DASHED)
     caption = "The slopes of the model (solid) and the scores (dashed) are in opposite orders."
-    return [Picture(chart, _alt(case, *pair), caption)]
+    return [chart.picture(_alt(case, *pair), caption)]
+
+
+def _curve(example: Counterexample, feature: int, reach: float) -> tuple[Floats, Floats] | None:
+    """Moves to `reach` scales on each side or a nearer bound, and the values there, or NaN."""
+    case, domain, x = example.case, example.case.domain, example.x[feature]
+    if domain.fixed[feature] or case.model.large:
+        return None
+    lower, upper = domain.lower[feature], domain.upper[feature]
+    room = np.array([x - lower, upper - x])
+    if example.private:  # The exact distance to a bound would give the input away.
+        room = np.where(room > 0, 2 ** np.floor(np.log2(np.maximum(room, 1e-300))), 0)
+    below, above = np.minimum(room, reach * domain.scale[feature])
+    sides = np.linspace(x - below, x, _POINTS), np.linspace(x, x + above, _POINTS)
+    # A step that ends on a bound may be rounded past it.
+    positions = np.unique(np.clip(sides, lower, upper))
+    try:
+        values, at_input = case.values_along(feature, positions), case.value
+    except Exception:  # The verdict did not need these points, so it must outlive their failure.
+        return None
+    finite = np.isfinite(values)
+    if finite.sum() < 2 or not np.isfinite(at_input):
+        return None
+    return positions - x, np.where(finite, values, np.nan)
 
 
 def _range(case: Case, values: Floats, claims: Floats) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from matplotlib import style
 import faithprop as fp
 from faithprop.cases.domain import Domain
 from faithprop.render.accounts import accounts
-from faithprop.render.bars import score_bars
+from faithprop.render.page import score_bars
 from faithprop.render.pictures import pictures_of
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.gate import Change
@@ -56,11 +56,11 @@ def report_of(found, prop="qualitative", explainer="mine", radius=None, **result
 
 def charts_of(report):
     (account,) = accounts(report.results)
-    return [picture.chart for picture in pictures_of(account, report.settings["radius"])]
+    return pictures_of(account, report.settings["radius"])
 
 
 def lines_of(chart):
-    return {line.get_label(): line.get_data() for line in chart.axes.lines}
+    return {line.get_label(): line.get_data() for line in chart.figure.axes[0].lines}
 
 
 class Page(HTMLParser):
@@ -156,7 +156,7 @@ def test_the_key_picture_shows_the_model_the_claim_and_the_neighbourhood(certifi
     assert values == pytest.approx(sigmoid(xs))
     assert lines["score −0.1"][1] == pytest.approx(0.5 - 0.1 * xs)
     assert lines["true slope +0.25"][1] == pytest.approx(0.5 + 0.25 * xs)
-    (band,) = chart.axes.patches
+    (band,) = chart.figure.axes[0].patches
     assert (band.get_x(), band.get_width(), band.get_label()) == (0, 0.5, f"ε = 0.5, {word}")
 
 
@@ -185,8 +185,8 @@ def test_a_tiny_scale_on_a_large_offset_is_drawn_from_the_offset():
     chart = charts_of(report_of(found))[0]
     xs, values = lines_of(chart)["the model"]
     chart.png()
-    assert max(len(label.get_text()) for label in chart.axes.get_xticklabels()) <= 6
-    assert "5" in chart.axes.xaxis.offsetText.get_text()
+    assert max(len(label.get_text()) for label in chart.figure.axes[0].get_xticklabels()) <= 6
+    assert "5" in chart.figure.axes[0].xaxis.offsetText.get_text()
     assert values == pytest.approx(sigmoid((xs - 5e5) * 1e6))
 
 

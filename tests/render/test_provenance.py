@@ -160,7 +160,7 @@ def test_the_pictures_show_the_scores_and_what_a_tolerance_would_admit():
     scores = ROWS * WEIGHTS
     scores[:10, 1] += np.abs(scores[:10]).max(axis=1) / 1000 * np.sign(ROWS[:10, 1])
     report = fp.audit(scores, linear(), ROWS, tolerance=1e-4, properties="shapley", **SHARES)
-    dots, steps = (lines_of(each.chart) for each in error_pictures(report.overviews["scores"]))
+    dots, steps = (lines_of(each) for each in error_pictures(report.overviews["scores"]))
     assert np.array_equal(*np.round(dots["other features"], 9))
     assert np.count_nonzero(np.round(np.subtract(*dots["x1"]), 9)) == 10
     tolerances, beyond = steps["share of rows"]
@@ -173,9 +173,7 @@ def test_the_pictures_show_the_scores_and_what_a_tolerance_would_admit():
 def test_extreme_scores_are_drawn(factor):
     report = fp.audit(SLOPES * factor, linear(), ROWS, properties="quantitative")
     json.dumps(report.to_dict(), allow_nan=False)
-    assert [bool(each.chart.png()) for each in error_pictures(report.overviews["scores"])] == [
-        True
-    ] * 2
+    assert [bool(each.png()) for each in error_pictures(report.overviews["scores"])] == [True] * 2
 
 
 def test_a_gate_is_evidence_too(tmp_path, monkeypatch):

@@ -262,7 +262,8 @@ def test_superpixels_and_what_is_out_of_reach():
     scores, options = torch.stack(drops, 1), {"suite": "occlusion", "background": 0 * inputs[0]}
     assert audit(scores, net, inputs, groups=patches, **options).ok
     wrong = audit(scores.flip(1), net, inputs, groups=patches, **options)["occlusion"]
-    assert {at % 48 for at in maps_of(wrong.counterexample)[0][0].mark} <= {23, 24}
+    (mark,) = maps_of(wrong.counterexample)[0].figure.axes[0].lines
+    assert {at % 48 for at in mark.get_xydata()[0]} <= {23, 24}
     for suite in ("occlusion", "banzhaf"):
         report = audit(inputs, net, inputs, **options | {"suite": suite})
         assert report.exit_code == 2

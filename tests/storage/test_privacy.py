@@ -123,7 +123,7 @@ def test_no_message_takes_a_row_into_a_file(explainer, options):
 
 def test_pictures_of_the_users_rows_are_relative_to_the_input():
     report = fp.audit(-np.ones((4, 3)), SUM, FAR[:4], properties=["qualitative"])
-    axes = pictures_of(accounts(report.results)[0])[0].chart.axes
+    axes = pictures_of(accounts(report.results)[0])[0].figure.axes[0]
     assert axes.get_xlabel().startswith("change in")
     assert np.abs([*axes.get_xlim(), axes.patches[0].get_x()]).max() < 10
 

@@ -27,14 +27,16 @@ def estimator_of(layers: Sequence[tuple[Floats, Floats]], activation: str, regre
     shape = {"n_features_in_": len(layers[0][0]), "classes_": np.arange(max(len(layers[-1][1]), 2))}
     weights, biases = ([np.array(part) for part in parts] for parts in zip(*layers, strict=True))
     if len(layers) == 1 and regression:
-        return _fitted(
+        return with_attributes(
             LinearRegression(),
             n_features_in_=len(weights[0]),
             coef_=weights[0][:, 0],
             intercept_=biases[0][0],
         )
     if len(layers) == 1:
-        return _fitted(LogisticRegression(), **shape, coef_=weights[0].T, intercept_=biases[0])
+        return with_attributes(
+            LogisticRegression(), **shape, coef_=weights[0].T, intercept_=biases[0]
+        )
     if activation == "softplus":
         raise Unsupported("scikit-learn has no softplus network, so the query has no `estimator`")
     kind = MLPRegressor if regression else MLPClassifier
@@ -67,18 +69,18 @@ def average_of(members: Sequence[Any], regression: bool) -> Any:
     named = [(f"member{index}", member) for index, member in enumerate(members)]
     fitted = {"estimators_": list(members), "named_estimators_": Bunch(**dict(named))}
     if regression:
-        return _fitted(VotingRegressor(named), **fitted)
+        return with_attributes(VotingRegressor(named), **fitted)
     classes = members[0].classes_
     voting = VotingClassifier(named, voting="soft")
-    return _fitted(voting, **fitted, classes_=classes, le_=LabelEncoder().fit(classes))
+    return with_attributes(voting, **fitted, classes_=classes, le_=LabelEncoder().fit(classes))
 
 
-def _fitted(estimator: Any, **attributes: Any) -> Any:
+# `replay --script` prints the next three functions, so they use nothing but NumPy.
+
+
+def with_attributes(estimator: Any, **attributes: Any) -> Any:
     vars(estimator).update(attributes)
     return estimator
-
-
-# `replay --script` prints the next two functions, so they use nothing but NumPy.
 
 
 def with_weights(network: Any, weights: Any, biases: Any) -> Any:

@@ -146,17 +146,16 @@ class Recipe:
     def table(self, rows: ArrayLike) -> Any:
         """`rows` as the library takes them: an array, or a DataFrame if there are categories."""
         array = np.array(rows, dtype=np.float64, ndmin=2)
-        if not self.categorical:
-            return array
-        import pandas as pd
+        return categorised(array, self.names, self.levels) if self.categorical else array
 
-        def column(values: Floats, levels: Levels) -> Any:
-            if not levels:
-                return values
-            codes = np.nan_to_num(values.round().clip(0, len(levels) - 1), nan=-1)
-            return pd.Categorical.from_codes(codes.astype(int), levels)
-
-        return pd.DataFrame(dict(zip(self.names, map(column, array.T, self.levels), strict=True)))
+    def fit_options(self, table: Any, reversed_y: Any) -> dict[str, Any]:
+        """What the estimator's `fit` gets after the table and the targets."""
+        options = {} if self.weights is None else {"sample_weight": self.weights.copy()}
+        if not self.stops_early:
+            return options
+        if self.family.validates_on_pairs:
+            return {**options, "eval_set": [(table, reversed_y)], **self.family.quiet_validation}
+        return {**options, "eval_X": table, "eval_y": reversed_y, **self.family.quiet_validation}
 
     def fit(self) -> Any:
         """A new fitted estimator of the library's own class."""
@@ -167,17 +166,10 @@ class Recipe:
                 raise Refused(f"{self.estimator} is not fitted with {fatal}, which can crash it")
         kind = getattr(import_module(self.family.module), self.estimator)
         try:
-            table, extras = self.table(self.rows), dict[str, Any]()
-            if self.weights is not None:
-                extras["sample_weight"] = self.weights.copy()
-            if self.stops_early:
-                if self.family.validates_on_pairs:
-                    extras["eval_set"] = [(table, self.y[::-1])]
-                else:
-                    extras |= {"eval_X": table, "eval_y": self.y[::-1]}
-                extras |= self.family.quiet_validation
+            table = self.table(self.rows)
+            options = self.fit_options(table, self.y[::-1])
             with quietly(), one_thread(self.family.module):
-                return kind(**self.arguments).fit(table, self.y, **extras)
+                return kind(**self.arguments).fit(table, self.y, **options)
         except Exception as error:
             raise Refused(f"{self.estimator} cannot be fitted: {error}") from error
 
@@ -188,6 +180,19 @@ class Recipe:
 
 
 _fitted = lru_cache(KEPT_MODELS)(Recipe.fit)
+
+
+# `replay --script` prints this function, so it stands alone.
+def categorised(rows: Any, names: Any, levels: Any) -> Any:
+    """Rows hold the codes of categories, and NaN for missing values."""
+    import pandas as pd
+
+    columns = dict(zip(names, np.array(rows, dtype=float).T, strict=True))
+    for name, own in zip(names, levels, strict=True):
+        if own:
+            codes = np.nan_to_num(columns[name].round().clip(0, len(own) - 1), nan=-1)
+            columns[name] = pd.Categorical.from_codes(codes.astype(int), own)
+    return pd.DataFrame(columns)
 
 
 def _is_plain(value: object) -> bool:

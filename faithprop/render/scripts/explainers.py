@@ -10,8 +10,8 @@ from faithprop.cases import Case
 from faithprop.cases.query import Query
 from faithprop.errors import UsageError
 from faithprop.models import Forest, Mixture
-from faithprop.render.scripts.objects import add_module, estimator_source
-from faithprop.render.scripts.script import Script, keywords, listed, literal
+from faithprop.render.scripts.models import add_module, rebuilt
+from faithprop.render.scripts.script import Code, Script, call, literal
 from faithprop.storage.targets import Target
 
 USE_PYTEST = "Use --pytest, which prints a test that imports faithprop."
@@ -36,20 +36,19 @@ def _shap(script: Script, case: Case, algorithm: str = "kernel", **options: Any)
     whole = "shap.maskers.Independent({}, max_samples=len(background))"
     if algorithm == "tree":
         _add_estimator(script, case)
-        script.add(
-            f"explainer = shap.TreeExplainer(model, {whole.format(rows.format('background'))})"
-        )
-        given = _arguments({"check_additivity": False, **options})
-        script.add(f"values = explainer.shap_values({rows.format('x[None]')}, {given})[0]")
+        masker, row = whole.format(rows.format("background")), Code(rows.format("x[None]"))
+        values = call("explainer.shap_values", row, **{"check_additivity": False, **options})
+        script.add(f"explainer = shap.TreeExplainer(model, {masker})", f"values = {values}[0]")
         sign = "-" if case.label == 0 and case.quantity.classes else ""
         return f"values[:, {case.label}] if values.ndim == 2 else {sign}values"
     script.add(f"np.random.seed({seed})")
+    options = {"silent": True, **options}
     if algorithm == "kernel":
-        given = _arguments({"silent": True, "l1_reg": False, **options})
-        return f"shap.KernelExplainer(predict, background).shap_values(x, {given})"
+        script.add("explainer = shap.KernelExplainer(predict, background)")
+        return call("explainer.shap_values", Code("x"), **{"l1_reg": False, **options})
     kind, seeded = ("Exact", "") if algorithm == "exact" else ("Permutation", f", seed={seed}")
     script.add(f"explainer = shap.{kind}Explainer(predict, {whole.format('background')}{seeded})")
-    return f"explainer(x[None], {_arguments({'silent': True, **options})}).values[0]"
+    return call("explainer", Code("x[None]"), **options) + ".values[0]"
 
 
 def _lime(script: Script, case: Case, num_samples: int = 5000, **options: Any) -> str:
@@ -57,20 +56,15 @@ def _lime(script: Script, case: Case, num_samples: int = 5000, **options: Any) -
     query = Query.of(case)
     settings = {"mode": "regression", "discretize_continuous": False, "random_state": query.seed}
     settings |= {"feature_selection": "none", "categorical_features": list(query.categorical)}
-    given = keywords({name: literal(value) for name, value in (settings | options).items()})
-    sizes = _arguments({"num_features": case.n_features, "num_samples": num_samples})
+    sizes = f"num_features={case.n_features}, num_samples={literal(num_samples)}"
     script.add(
-        listed("explainer = LimeTabularExplainer(", ["background", *given], ")"),
+        f"explainer = {call('LimeTabularExplainer', Code('background'), **settings | options)}",
         f"weights = dict(explainer.explain_instance(x, predict, {sizes}).as_map()[1])",
     )
     return "np.array([weights.get(at, 0) for at in range(len(x))]) / explainer.scaler.scale_"
 
 
 _BUILT_IN: dict[str, Callable[..., str]] = {"shap": _shap, "lime": _lime}
-
-
-def _arguments(options: dict[str, Any]) -> str:
-    return ", ".join(keywords({name: literal(value) for name, value in options.items()}))
 
 
 def add_import(script: Script, target: Target, root: Path) -> None:
@@ -96,17 +90,15 @@ def add_query(script: Script, target: Target, case: Case, read: Collection[str])
     """With only what the explainer read. Returns the expression for its answer."""
     script.imports.add("from types import SimpleNamespace")
 
-    def source(path: str) -> str:
+    def source(path: str) -> Code:
         if path[:-1] in read:
-            return _field(script, case, path[:-1])
+            return Code(_field(script, case, path[:-1]))
         names = {each.removeprefix(path).split(".")[0] for each in read if each.startswith(path)}
-        fields = {name: source(f"{path}{name}.") for name in sorted(names)}
-        return listed("SimpleNamespace(", keywords(fields), ")")
+        return call("SimpleNamespace", **{name: source(f"{path}{name}.") for name in sorted(names)})
 
     script.add(f"q = {source('')}")
     script.add(f"np.random.seed({int(case.digest, 16) % 2**32})")
-    options = keywords({name: literal(value) for name, value in target.options.items()})
-    return f"explain({', '.join(['q', *options])})"
+    return call("explain", Code("q"), **target.options)
 
 
 def _field(script: Script, case: Case, path: str) -> str:
@@ -166,4 +158,4 @@ def _logits(case: Case) -> str:
 def _add_estimator(script: Script, case: Case) -> None:
     """A fitted model and a forest are in `model` already."""
     if not (case.recipe or isinstance(case.model, Forest)):
-        script.add(f"model = {estimator_source(script, case.model.estimator)}")
+        script.add(f"model = {rebuilt(script, case.model.estimator)}")

@@ -1,13 +1,18 @@
-"""A case's model as statements that define `predict`, the explained quantity."""
+"""A case's model as source: `predict`, and its scikit-learn and PyTorch forms."""
+
+import inspect
+from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from faithprop.cases import Case
 from faithprop.models import Architecture, Forest, Generated, Mixture, Network, Polynomial
 from faithprop.models.fitted import Recipe
+from faithprop.models.fitted.recipe import categorised
+from faithprop.models.generated.operations import softmax
 from faithprop.models.trees.scikit_trees import has_log_link
-from faithprop.render.scripts.objects import define, estimator_source
-from faithprop.render.scripts.script import Script, keywords, listed, literal
+from faithprop.render.scripts.script import Code, Script, call, literal
 
 _ACTIVATIONS = {
     "identity": "{}",
@@ -22,6 +27,19 @@ _MARGINS = {
     "lightgbm": "model.predict({}, raw_score=True)",
     "catboost": 'model.predict({}, prediction_type="RawFormulaVal")',
 }
+_NODE_ARRAYS = (
+    *("children_left", "children_right", "feature", "threshold"),
+    *("weighted_n_node_samples", "value"),
+)
+
+_LOADED = """def loaded(layer, *values):
+    tensors = [torch.tensor(each, dtype=torch.float64) for each in values]
+    layer.double().load_state_dict(dict(zip(layer.state_dict(), tensors)))
+    return layer"""
+
+# An explainer may pass other things than tensors, for a hook of its own to unpack.
+_COPIES = """def copies(module, inputs):
+    return tuple(x.to(torch.float64, copy=True) if torch.is_tensor(x) else x for x in inputs)"""
 
 
 def add_model(script: Script, case: Case) -> None:
@@ -59,7 +77,7 @@ def _add_generated(script: Script, model: Generated, name: str, estimator: str) 
         script.function(f"{name}(rows, np=np)", f"return ({total}) / {len(parts)}")
         return None
     if isinstance(model, Forest):
-        script.add(f"{estimator} = {estimator_source(script, model.estimator)}")
+        script.add(f"{estimator} = {rebuilt(script, model.estimator)}")
         method = "predict(rows)[:, None]" if model.regression else "predict_proba(rows)"
         script.function(f"{name}(rows, np=np)", f"return {estimator}.{method}")
         return None
@@ -69,20 +87,15 @@ def _add_generated(script: Script, model: Generated, name: str, estimator: str) 
     else:
         script.function(f"{logits}(rows, np=np)", _standardised(model), *_layers(model))
     if not model.regression:
-        script.function(
-            f"{name}(rows, np=np)",
-            f"z = {logits}(rows, np)",
-            "odds = np.exp(z - z.max(axis=1, keepdims=True))",
-            "return odds / odds.sum(axis=1, keepdims=True)",
-        )
+        head = script.define(softmax)
+        script.function(f"{name}(rows, np=np)", f"return {head}(np, {logits}(rows, np))")
     return f"{logits}(rows)"
 
 
 def _steps(script: Script, model: Architecture) -> list[str]:
     lines = ["z = np.asarray(rows, dtype=float)"]
     for operation, parameters, branch in model.steps:
-        arguments = ["np", "z", *map(literal, parameters)]
-        output = listed(f"{define(script, operation)}(", arguments, ")")
+        output = call(script.define(operation), Code("np"), Code("z"), *parameters)
         lines.append(f"z = {_BRANCHES[branch].format(output)}")
     return [*lines, "return z"]
 
@@ -114,19 +127,17 @@ def _layers(model: Generated) -> list[str]:
 
 def _add_fitted(script: Script, recipe: Recipe) -> str:
     script.imports.add(f"from {recipe.family.module} import {recipe.estimator}")
-    _add_table(script, recipe)
-    script.add(f"X = table({literal(recipe.rows)})", f"y = {literal(recipe.y)}")
-    extras = {} if recipe.weights is None else {"sample_weight": literal(recipe.weights)}
-    if recipe.stops_early:
-        if recipe.family.validates_on_pairs:
-            extras["eval_set"] = "[(X, y[::-1])]"
-        else:
-            extras |= {"eval_X": "X", "eval_y": "y[::-1]"}
-        extras |= {name: literal(value) for name, value in recipe.family.quiet_validation.items()}
-    arguments = keywords({name: literal(value) for name, value in recipe.arguments.items()})
+    if recipe.categorical:
+        frame = call(script.define(categorised), Code("rows"), recipe.names, recipe.levels)
+        script.function("table(rows)", f"return {frame}")
+    else:
+        script.add("table = np.array")
+    table = Code("X")
     script.add(
-        listed(f"model = {recipe.estimator}(", arguments, ")"),
-        listed("model.fit(", ["X", "y", *keywords(extras)], ")"),
+        f"X = table({literal(recipe.rows)})",
+        f"y = {literal(recipe.y)}",
+        f"model = {call(recipe.estimator, **recipe.arguments)}",
+        call("model.fit", table, Code("y"), **recipe.fit_options(table, Code("y[::-1]"))),
     )
     margins = _margins(recipe).format("table(rows)")
     if recipe.options.get("objective") == "binary:logitraw":
@@ -148,17 +159,61 @@ def _margins(recipe: Recipe) -> str:
     return "np.log(model.predict({}))" if has_log_link(recipe.fitted) else "model.predict({})"
 
 
-def _add_table(script: Script, recipe: Recipe) -> None:
-    if not recipe.categorical:
-        script.add("table = np.array")
-        return
-    script.imports.add("import pandas as pd")
-    script.function(
-        "table(rows)",
-        '"""Rows hold the codes of categories, and NaN for missing values."""',
-        f"frame = pd.DataFrame(rows, columns={literal(recipe.names)}, dtype=float)",
-        f"for at, levels in {literal(recipe.levels_by_column)}.items():",
-        "    codes = frame.iloc[:, at].round().clip(0, len(levels) - 1).fillna(-1).astype(int)",
-        "    frame.isetitem(at, pd.Categorical.from_codes(codes, levels))",
-        "return frame",
-    )
+def rebuilt(script: Script, value: Any) -> Any:
+    """`value` with code for each estimator in it, which gets its attributes and is not fitted."""
+    from faithprop.models.exports.scikit import with_attributes, with_nodes, with_weights
+
+    if isinstance(value, list | tuple):
+        return type(value)(rebuilt(script, part) for part in value)
+    if isinstance(value, dict):
+        return {name: rebuilt(script, part) for name, part in value.items()}
+    if not hasattr(value, "get_params"):
+        return value
+    kind, defaults = type(value), inspect.signature(type(value)).parameters
+    public = ".".join(part for part in kind.__module__.split(".") if not part.startswith("_"))
+    script.imports.add(f"from {public} import {kind.__name__}")
+    given = {k: v for k, v in value.get_params(deep=False).items() if v != defaults[k].default}
+    made = call(kind.__name__, **rebuilt(script, given))
+    if hasattr(value, "apply"):
+        trees = [member.tree_ for member in getattr(value, "estimators_", [value])]
+        nodes = [{name: getattr(tree, name) for name in _NODE_ARRAYS} for tree in trees]
+        return call(script.define(with_nodes), made, value.n_features_in_, nodes)
+    if hasattr(value, "coefs_"):
+        return call(script.define(with_weights), made, value.coefs_, value.intercepts_)
+    learnt = {name: part for name, part in vars(value).items() if name.endswith("_")}
+    return call(script.define(with_attributes), made, **rebuilt(script, learnt))
+
+
+def add_module(script: Script, module: Any, name: str) -> None:
+    """It leaves the module in `name`. A layer that runs twice stays one object."""
+    import torch
+
+    script.imports.add("import torch")
+    uses = Counter(layer for _, layer in module.named_modules(remove_duplicate=False))
+    shared: dict[Any, Code] = {}
+
+    def source(layer: Any) -> Any:
+        kind = type(layer)
+        if uses[layer] > 1 and layer not in shared:
+            shared[layer] = Code(f"shared{len(shared)}")
+            script.add(f"{shared[layer]} = torch.nn.{layer!r}")
+        if layer in shared:
+            return shared[layer]
+        if kind is torch.nn.Sequential:
+            return call("torch.nn.Sequential", *map(source, layer))
+        if kind is torch.nn.ModuleList:
+            return list(map(source, layer))
+        if not kind.__module__.startswith("torch."):
+            parts = (getattr(layer, each) for each in inspect.signature(kind).parameters)
+            given = [source(each) if callable(each) else each for each in parts]
+            return call(script.define(kind), *given)
+        made = Code(f"torch.nn.{layer!r}")
+        if kind is torch.nn.MultiheadAttention:  # Its repr shows its parts, and not its arguments.
+            made = call("torch.nn.MultiheadAttention", layer.embed_dim, 1, batch_first=True)
+        if not (state := layer.state_dict()):
+            return made
+        script.definitions[_LOADED] = None
+        return call("loaded", made, *(each.tolist() for each in state.values()))
+
+    script.definitions[_COPIES] = None
+    script.add(f"{name} = {source(module)}.eval()", f"{name}.register_forward_pre_hook(copies)")

@@ -86,16 +86,11 @@ def _add_call(script: Script, call: Call, target: Target, players: Players) -> N
         own = np.reshape(answer.values, (-1, columns))[:, column]
         # A binary model's lone column may be the other class's.
         sign = "" if call.scores is None or np.array_equal(own, call.scores) else "-"
-        script.add(
-            f"answer = {asked}",
-            f"given = {sign}np.reshape(answer.values, ({count}, -1))[:, {column}]",
-            *(
-                [f"given = given.reshape({players.side(case.n_features)}, -1)"]
-                if players.pairs
-                else []
-            ),
-            f"base = {sign}np.ravel(answer.base_values)[{column}]",
-        )
+        script.add(f"answer = {asked}")
+        script.add(f"given = {sign}np.reshape(answer.values, ({count}, -1))[:, {column}]")
+        if players.pairs:
+            script.add(f"given = given.reshape({players.side(case.n_features)}, -1)")
+        script.add(f"base = {sign}np.ravel(answer.base_values)[{column}]")
     elif hasattr(answer, "loc") and set(answer.index) == set(case.domain.names):
         script.add(f"given = {asked}.loc[{literal(list(case.domain.names))}].to_numpy()")
     else:

@@ -1,9 +1,9 @@
 """The text of a program, built up in order. Data enters it only through `literal`."""
 
+import inspect
 import keyword
+import re
 import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ import numpy as np
 _WIDTH = 96
 
 
-@dataclass
+class Code(str):
+    """An expression among data, which `literal` leaves as it is."""
+
+
 class Script:
-    imports: set[str] = field(default_factory=lambda: {"import numpy as np"})
-    definitions: dict[str, None] = field(default_factory=dict)
-    """Functions and classes that every case shares, each once."""
-    statements: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.imports = {"import numpy as np"}
+        self.definitions: dict[str, None] = {}  # functions and classes that cases share, each once
+        self.statements: list[str] = []
 
     def add(self, *statements: str) -> None:
         self.statements += statements
@@ -24,11 +27,14 @@ class Script:
     def function(self, signature: str, *body: str) -> None:
         self.add("\n".join([f"def {signature}:", textwrap.indent("\n".join(body), "    ")]))
 
-    def named(self, kind: type) -> str:
-        """The class's name, imported from its public module."""
-        module = ".".join(part for part in kind.__module__.split(".") if not part.startswith("_"))
-        self.imports.add(f"from {module} import {kind.__name__}")
-        return kind.__name__
+    def define(self, definition: Any) -> str:
+        """Copies a function or class of faithprop's, less its annotations. Gives its name."""
+        for parent in getattr(definition, "__bases__", ()):
+            if parent.__module__.startswith("faithprop."):
+                self.define(parent)
+        text = inspect.getsource(definition)
+        self.definitions[re.sub(r": Any| -> \w+|  # type: .*", "", text)] = None
+        return str(definition.__name__)
 
     def __str__(self) -> str:
         imports = sorted(self.imports, key=lambda line: (line.startswith("from"), line))
@@ -42,6 +48,8 @@ class Script:
 
 def literal(value: Any) -> str:
     """An expression for plain data, exact to the last bit."""
+    if isinstance(value, Code):
+        return value
     if isinstance(value, np.ndarray):
         return f"np.array({literal(value.tolist())})"
     if isinstance(value, np.generic):
@@ -49,27 +57,26 @@ def literal(value: Any) -> str:
     if isinstance(value, float) and not np.isfinite(value):
         return "np.nan" if np.isnan(value) else "-np.inf" if value < 0 else "np.inf"
     if isinstance(value, list):
-        return listed("[", list(map(literal, value)), "]")
+        return _listed("[", list(map(literal, value)), "]")
     if isinstance(value, tuple):
-        return listed("(", list(map(literal, value)), ",)" if len(value) == 1 else ")")
+        return _listed("(", list(map(literal, value)), ",)" if len(value) == 1 else ")")
     if isinstance(value, dict):
-        return listed("{", [f"{literal(k)}: {literal(v)}" for k, v in value.items()], "}")
+        return _listed("{", [f"{literal(k)}: {literal(v)}" for k, v in value.items()], "}")
     if value is None or isinstance(value, bool | int | float | str):
         return repr(value)
     raise TypeError(f"{type(value).__name__} is not plain data")
 
 
-def keywords(expressions: Mapping[str, str]) -> list[str]:
-    """A name that is not a plain word is passed as text, so that it cannot become code."""
-    return [
-        f"{name}={value}"
-        if name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-        else f"**{{{name!r}: {value}}}"
-        for name, value in expressions.items()
-    ]
+def call(function: str, /, *arguments: Any, **keywords: Any) -> Code:
+    """A keyword that is not a plain word is passed as text, so that it cannot become code."""
+    given = [*map(literal, arguments)]
+    for name, value in keywords.items():
+        is_word = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+        given.append(f"{name}={literal(value)}" if is_word else f"**{literal({name: value})}")
+    return Code(_listed(f"{function}(", given, ")"))
 
 
-def listed(opening: str, items: list[str], closing: str) -> str:
+def _listed(opening: str, items: list[str], closing: str) -> str:
     """On one line if that fits, and otherwise on as few indented lines as it takes."""
     text = ", ".join(items)
     if len(opening + text) < _WIDTH - 16 and "\n" not in text:
