@@ -16,7 +16,7 @@ from faithprop.truth.prover.line import Line, difference, is_constant_between
 from faithprop.truth.prover.trends import Germ, find_germ, keeps_direction
 
 # Three times what a 100×256×256 network takes.
-DEFAULT_BUDGET = 300_000
+_OPERATIONS_A_PASS = 300_000
 # Over all its passes, one question may take this many operations, or a few passes if that is more.
 _OPERATIONS_A_QUESTION = 1_000_000
 _FEWEST_PASSES = 8
@@ -27,7 +27,7 @@ class Prover:
 
     `fn` is traced once and read as a function of real numbers: no float rounds or overflows,
     integers wrap as in JAX, and custom derivative rules are ignored. Raises `Unprovable` if it
-    cannot be traced, uses an unknown primitive, or takes over `budget` scalar operations a pass.
+    cannot be traced, uses an unknown primitive, or takes too many scalar operations a pass.
 
     flint's precision is global, so ask questions from one thread at a time.
     """
@@ -39,17 +39,16 @@ class Prover:
         label: int,
         *,
         logit: bool = False,
-        budget: int = DEFAULT_BUDGET,
     ) -> None:
         jaxpr = lowering.trace(fn, n_features)
-        self.cost: int = _within(budget, lowering.operations(jaxpr))
+        self.cost: int = _affordable(lowering.operations(jaxpr))
         outputs = lowering.lower(jaxpr, n_features)
         if not 0 <= label < len(outputs):
             raise Unprovable(f"the model has no class {label}")
         self._function = rewrites.log_odds(outputs[label]) if logit else outputs[label]
         self._n_features = n_features
         # Indices that depend on x cost more than the jaxpr's shapes show.
-        size = _within(budget, graph.size(self._function))
+        size = _affordable(graph.size(self._function))
         self._passes = max(_FEWEST_PASSES, _OPERATIONS_A_QUESTION // (size + 1))
 
     def bounds(self, x: Floats) -> tuple[float, float]:
@@ -101,9 +100,8 @@ class Prover:
         return tuple(map(graph.exact, values.tolist()))
 
 
-def _within(budget: int, cost: int) -> int:
-    if cost > budget:
-        raise Unprovable(
-            f"the model is too large to prove ({cost:,} operations a pass, budget {budget:,})"
-        )
+def _affordable(cost: int) -> int:
+    if cost > _OPERATIONS_A_PASS:
+        sizes = f"{cost:,} operations a pass, budget {_OPERATIONS_A_PASS:,}"
+        raise Unprovable(f"the model is too large to prove ({sizes})")
     return cost

@@ -164,7 +164,7 @@ def test_an_input_that_is_not_finite_is_refused():
         germs(sigmoid, math.nan)
 
 
-def test_the_default_budget_admits_100_by_256_by_256_and_not_ten_times_that():
+def test_the_budget_admits_100_by_256_by_256_and_not_ten_times_that():
     def network(width):
         rng = np.random.default_rng(0)
         a, b, c = (rng.normal(size=s) / 16 for s in [(100, width), (width, width), (width, 2)])
@@ -173,10 +173,8 @@ def test_the_default_budget_admits_100_by_256_by_256_and_not_ten_times_that():
     prover = Prover(network(256), 100, 1)
     assert 100 * 256 + 256 * 256 < prover.cost < 100_000
     assert prover.germ(np.ones(100), 0, 1).trend in (-1, 1)
-    with pytest.raises(Unprovable, match="too large"):
+    with pytest.raises(Unprovable, match=r"too large .* budget 300,000"):
         Prover(network(900), 100, 1)
-    with pytest.raises(Unprovable, match="budget 1,000"):
-        Prover(network(256), 100, 1, budget=1000)
 
 
 def test_a_long_scan_neither_recurses_nor_grows_huge_rationals():
