@@ -15,6 +15,8 @@ from faithprop.errors import UsageError, unknown
 from faithprop.hooks import Progress
 
 F = TypeVar("F", bound=Callable[..., Any])
+CASE_DIR = "faithprop-cases"
+"""Where the command line saves cases by default, beside the config."""
 RankBy = Literal["size", "positive", "negative"]
 
 

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+"""The command line."""
 
 import shlex
 import sys
@@ -9,10 +9,8 @@ import typer
 from typer.core import TyperGroup
 
 from faithprop import hooks
-from faithprop.cli.audit_command import audit
-from faithprop.cli.check_command import check
-from faithprop.cli.gate_command import gate
-from faithprop.cli.replay_command import replay
+from faithprop.cli.commands import audit, check, gate, replay
+from faithprop.cli.options import with_shared_options
 from faithprop.cli.shell import with_exit_status
 
 
@@ -37,4 +35,4 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (check, audit, replay, gate):
-    app.command()(with_exit_status(command))
+    app.command()(with_exit_status(with_shared_options(command, reports=command is not replay)))

@@ -2,92 +2,88 @@
 
 import json
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import wraps
+from dataclasses import dataclass
+from functools import cached_property, wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from faithprop.errors import UsageError
 from faithprop.settings import Settings
 
-Command = Callable[..., int]
-_SPELLINGS = {"properties": ["--property", "-p"]}
-
-
-def _file(meaning: str, *names: str) -> Any:
-    return Option(*names, help=meaning, metavar="FILE")
-
+if TYPE_CHECKING:
+    from faithprop.storage.config import Config
 
 Keywords = Annotated[
     list[str] | None,
     Option("--option", "-o", help="A keyword for the explainer. Repeatable.", metavar="KEY=VALUE"),
 ]
-AllowPickle = Annotated[
-    bool, Option("--allow-pickle", help="Trust the model file. Loading a pickle runs its code.")
-]
-ConfigFile = Annotated[Path | None, _file("[default: the nearest pyproject.toml]", "--config")]
-REPORT_FILES = {
-    name: Annotated[Path | None, _file(meaning, f"--{name}")]
-    for name, meaning in {
-        "json": "Write the report as JSON.",
-        "html": "Write the report as one HTML page.",
-        "junit": "Write JUnit XML.",
-        "markdown": 'Append Markdown, as to "$GITHUB_STEP_SUMMARY".',
-    }.items()
+_REPORT_FILES = {
+    "json": "Write the report as JSON.",
+    "html": "Write the report as one HTML page.",
+    "junit": "Write JUnit XML.",
+    "markdown": 'Append Markdown, as to "$GITHUB_STEP_SUMMARY".',
 }
+_SPELLINGS = {"properties": ["--property", "-p"]}
 
 
-def flags_of(command: str) -> dict[str, Any]:
-    """None stands for a flag that was not given, so that the config can still set it."""
-    flags = {}
+@dataclass
+class Given:
+    """The shared options that were given. The config may still set the others."""
+
+    flags: dict[str, Any]
+    files: dict[str, Path]
+    """Where to write the report, by the flag's name."""
+    allow_pickle: bool
+    config_file: Path | None
+
+    @cached_property
+    def config(self) -> "Config":
+        from faithprop.storage.config import Config
+
+        return Config.find(self.config_file)
+
+
+def with_shared_options(command: Callable[..., int], *, reports: bool) -> Callable[..., int]:
+    """Show Typer the shared options, in place of the first parameter, which then gets them."""
+    _, *own = signature(command).parameters.values()
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+        for name, kind, option in _shared_options(command.__name__, reports)
+    ]
+
+    @wraps(command)
+    def gathered(allow_pickle: bool | None, config: Path | None, **arguments: Any) -> int:
+        its_own = {each.name: arguments.pop(each.name) for each in own}
+        flags = {name: value for name, value in arguments.items() if value not in (None, [])}
+        files = {name: flags.pop(name) for name in _REPORT_FILES if name in flags}
+        flags |= {name: read(flags[name]) for name, read in _READERS.items() if name in flags}
+        return command(Given(flags, files, bool(allow_pickle), config), **its_own)
+
+    vars(gathered)["__signature__"] = signature(command).replace(parameters=own + shared)
+    gathered.__annotations__ = {each.name: each.annotation for each in own + shared}
+    return gathered
+
+
+def _shared_options(command: str, reports: bool) -> Iterator[tuple[str, Any, Any]]:
+    trust = "Trust the model file. Loading a pickle runs its code."
+    yield "allow_pickle", bool, Option("--allow-pickle", help=trust)
+    yield "config", Path, Option(help="[default: the nearest pyproject.toml]", metavar="FILE")
     for name, each in Settings.options(command).items():
         if each.flag:
-            default = Settings.model_fields[name].default
-            meaning = each.meaning
+            meaning, default = each.meaning, Settings.model_fields[name].default
             if each.flag == list[str]:
                 meaning += " Repeatable."
             if default is not None and each.flag is not bool:
                 meaning += f" [default: {default}]"
-            option = Option(
-                *_SPELLINGS.get(name, [f"--{name.replace('_', '-')}"]),
-                help=meaning,
-                metavar=each.metavar,
-                show_default=False,
-            )
-            flags[name] = Annotated[each.flag | None, option]
-    return flags
-
-
-def gathering(**groups: Mapping[str, Any]) -> Callable[[Command], Command]:
-    """Show Typer each group's flags, and hand the command one dict a group, of those given."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def gathered(**arguments: Any) -> int:
-            for group, flags in groups.items():
-                given = {name: arguments.pop(name) for name in flags}
-                arguments[group] = {
-                    name: _READERS.get(name, lambda value: value)(value)
-                    for name, value in given.items()
-                    if value not in (None, [])
-                }
-            return command(**arguments)
-
-        own = [each for each in signature(command).parameters.values() if each.name not in groups]
-        added = [
-            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            for flags in groups.values()
-            for name, annotation in flags.items()
-        ]
-        vars(gathered)["__signature__"] = signature(command).replace(parameters=own + added)
-        gathered.__annotations__ = {each.name: each.annotation for each in own + added}
-        return gathered
-
-    return decorate
+            spellings = _SPELLINGS.get(name, [f"--{name.replace('_', '-')}"])
+            yield name, each.flag, Option(*spellings, help=meaning, metavar=each.metavar)
+    for name, meaning in _REPORT_FILES.items() if reports else ():
+        yield name, Path, Option(help=meaning, metavar="FILE")
 
 
 def keywords_from(options: list[str] | None) -> dict[str, Any]:

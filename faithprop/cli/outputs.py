@@ -1,45 +1,36 @@
 """A command's output files. None replaces an input, and each is written whole or not at all."""
 
-from __future__ import annotations
-
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from faithprop.cli.options import Given
 from faithprop.cli.shell import show, show_error
 from faithprop.errors import UsageError
+from faithprop.render.junit import junit_of
+from faithprop.render.markdown import markdown_of
+from faithprop.render.text import of_report
+from faithprop.runs.reports import GateReport, Report
+from faithprop.settings import CASE_DIR
+from faithprop.storage.baseline import Baseline
+from faithprop.storage.files import is_stream, overlaps, require_writable, write_output
 
-if TYPE_CHECKING:
-    from faithprop.runs.reports import GateReport, Report
-    from faithprop.storage.config import Config
 
-CASE_DIR = "faithprop-cases"
-
-
-@dataclass(frozen=True)
 class Outputs:
-    files: Mapping[str, Path]
-    """By the flag's name."""
-    config: Config
-    flags: Mapping[str, Any]
-    arguments: Sequence[str | Path | None]
-    """Whatever else on the command line may name an input."""
+    """Refuses now, not after the work, a path that cannot or must not be written."""
 
-    def prepare(self) -> None:
-        """Refuse now, not after the work, a path that cannot or must not be written."""
-        from faithprop.storage.files import require_writable
-
+    def __init__(self, given: Given, *arguments: str | Path | None) -> None:
+        """`arguments` are whatever else on the command line may name an input."""
+        self.files, self.config, self.flags = given.files, given.config, given.flags
+        self.arguments = (*arguments, given.config_file)
         for flag, path in self.files.items():
             self._require_free(flag)
             require_writable(path)
 
     def deliver(self, report: Report | GateReport) -> int:
         """Show the report, write the files, and return the exit status."""
-        from faithprop.render.text import of_report
-
         try:
             show(of_report(report))
         finally:  # A closed pipe costs no file.
@@ -47,8 +38,6 @@ class Outputs:
         return report.exit_code if all(written) else 2
 
     def _write(self, flag: str, report: Report | GateReport) -> bool:
-        from faithprop.storage.files import write_output
-
         path = self.files[flag]
         try:
             self._require_free(flag)  # The run may have imported modules and saved cases.
@@ -59,8 +48,6 @@ class Outputs:
         return True
 
     def _require_free(self, flag: str) -> None:
-        from faithprop.storage.files import is_stream, overlaps
-
         path = self.files[flag]
         others = [each for name, each in self.files.items() if name != flag and not is_stream(each)]
         for other in (*others, *self._inputs()):
@@ -71,8 +58,6 @@ class Outputs:
 
     def _inputs(self) -> Iterator[Path]:
         """All that the flags and the config name, whether or not this run reads it."""
-        from faithprop.storage.baseline import Baseline
-
         config, here = self.config, Path.cwd()
         yield from (folder / "pyproject.toml" for folder in (here, *here.parents))
         yield from _named(self.arguments, Path())
@@ -108,11 +93,9 @@ def _saved_cases(folder: Path) -> Iterator[Path]:
 
 
 def _content(flag: str, path: Path, report: Any) -> bytes:
-    from faithprop.data.tables.writing import table_bytes
-    from faithprop.render.junit import junit_of
-    from faithprop.render.markdown import markdown_of
-
     if flag == "rows":
+        from faithprop.data.tables.writing import table_bytes  # It loads pandas.
+
         return table_bytes(report.to_frame().reset_index(), path)
     if flag == "json":
         return (json.dumps(report.to_dict(), indent=2, allow_nan=False) + "\n").encode()

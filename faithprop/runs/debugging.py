@@ -3,7 +3,7 @@
 import pdb
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,19 +41,12 @@ class _Recorder(Runner):
         return answer
 
 
-@dataclass
 class Debugger:
     """One property judged once on one case, with the calls that this took."""
 
-    explainer: Explainer
-    prop: Property
-    case: Case
-    claim: Claim
-    trial: Trial = field(init=False)
-    calls: list[tuple[Case, int, Any]] = field(init=False)
-
-    def __post_init__(self) -> None:
-        recorder = _Recorder(self.explainer, self.claim)
+    def __init__(self, explainer: Explainer, prop: Property, case: Case, claim: Claim) -> None:
+        self.explainer, self.prop, self.case, self.claim = explainer, prop, case, claim
+        recorder = _Recorder(explainer, claim)
         self.trial = self.prop.prepared(Trial(self.case, recorder, self.claim))
         self.calls = recorder.calls
         with suppress(FaithpropError):

@@ -4,11 +4,11 @@ import pprint
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from faithprop.cases import Case
 from faithprop.cases.query import Explainer
@@ -16,12 +16,10 @@ from faithprop.data.columns import Table
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import UsageError
 from faithprop.judging.claim import Claim, Suite
-from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.premises import ignore_the_background
-from faithprop.results.result import Result
 from faithprop.runs.debugging import Debugger
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Replay
@@ -33,10 +31,12 @@ from faithprop.search.tally import Tally
 from faithprop.settings import Settings
 from faithprop.storage.config import Config
 from faithprop.storage.saved_cases import SavedCase
-from faithprop.storage.targets import Target, load_model, named_object
+from faithprop.storage.targets import Target
 from faithprop.strategies import fitted_cases
 from faithprop.suites import SUITES, Choice, select
 
+_CODE = "suite", "reference"
+_INPUTS = "model", "data", "background"
 _OWN_BACKGROUND = (
     "the explainer has a background of its own, and the case was found with none stated. Check "
     "it again with background= (--background)"
@@ -69,66 +69,60 @@ def replay(
         given | {"isolate": isolate, "timeout": timeout, "suite": suite, "reference": reference}
     )
     project = Config.find(Path(config) if config else None)
-    return Session.of(
+    return Session(
         SavedCase.read(saved), explainer, settings, project, allow_pickle, prop
     ).replayed()
 
 
-@dataclass(frozen=True)
 class Session:
     """A saved case, with all that it needs loaded."""
 
-    record: SavedCase
-    explainer: Explainer
-    case: Case
-    prop: Property
-    settings: Settings
-    claim: Claim
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         record: SavedCase,
         explainer: Explainer | str | None,
         settings: Settings,
         project: Config,
         allow_pickle: bool,
         prop: Choice | None = None,
-    ) -> Self:
+    ) -> None:
         configured = project.given_for(_entry_for(record, explainer, project))
         if not callable(explainer):
             target, root = target_for(record, explainer, {}, project)
             explainer = target.load(root)
-        if record.case.users_model:
-            settings = _with_its_inputs(record, settings, configured, project.root, allow_pickle)
-        code = {
-            key: named_object(key, configured.get(key), project.root)
-            for key in ("suite", "reference")
-        }
-        code = {key: named_object(key, getattr(settings, key)) or code[key] for key in code}
+        needed = _CODE + _INPUTS if record.case.users_model else _CODE
+        given = {key: value for key, value in settings if key in needed and value is not None}
+        relevant = Config(project.root, {k: v for k, v in configured.items() if k in needed})
+        loaded = relevant.options_for("", "replay", given, allow_pickle)
+        if record.case.users_model and "model" not in loaded and record.model_target:
+            raise _named_only_by_the_file("--model", record.model_target)
         # The case knows a built-in suite itself, and the config may have moved on since.
-        if not (code["reference"] or isinstance(code["suite"], Suite)):
-            code["suite"] = None
-        explainer, settings, _ = unwrapped(explainer, settings)
-        if record.case.users_model and settings.model is not None:
+        is_code = "reference" in loaded or isinstance(loaded.get("suite"), Suite)
+        code = Settings.parse({key: loaded.get(key) for key in _CODE if is_code})
+        self.explainer, settings, _ = unwrapped(explainer, settings.model_copy(update=loaded))
+        model = dataset = None
+        if "model" in loaded:
             model = as_model(settings.model)
-            case = record.case.restored(
-                model, record.case.dataset(model, settings.data, settings.background)
-            )
-        else:
-            case = record.case.restored()
-        claim = record.claim_on(case, Settings.parse(code))
-        (chosen,) = select([prop or record.property_name], claim)
-        return cls(record, explainer, case, chosen, settings, claim)
+            dataset = record.case.dataset(model, settings.data, settings.background)
+        self.record, self.settings = record, settings
+        self.case = record.case.restored(model, dataset)
+        self.claim = record.claim_on(self.case, code)
+        (self.prop,) = select([prop or record.property_name], self.claim)
 
     def replayed(self) -> Replay:
-        runner, record = Runner(self.explainer, self.settings, self.claim), self.record
-        claim = self.claim
+        case, claim, record = self.case, self.claim, self.record
+        runner = Runner(self.explainer, self.settings, claim)
         assumed = record.default_background and claim.known_game == "background"
-        if assumed and ignore_the_background([Trial(self.case, runner, claim)]):
+        if assumed and ignore_the_background([Trial(case, runner, claim)]):
             claim = replace(claim, open=frozenset({"game"}), doubt=_OWN_BACKGROUND)
         evaluator = Evaluator(record.explainer, runner, claim, self.settings.include_data)
-        return Replay(_judged(evaluator, self.prop, self.case))
+        tally = Tally(self.prop)
+        tally.judge(evaluator.trial(case))
+        # Malformed scores make the property skip the case, and are the finding then.
+        tally = evaluator.reportable([tally])[-1]
+        if not (tally.decided or tally.fault):
+            tally.fault = Fault(case, f"the case can no longer be judged: {tally.reason}")
+        return Replay(evaluator.result(tally, map(evaluator.trial, _other_cases(case, claim))))
 
     def debugger(self) -> Debugger:
         return Debugger(self.explainer, self.prop, self.case, self.claim)
@@ -162,42 +156,11 @@ def target_for(
     return target, Path()
 
 
-def _with_its_inputs(
-    record: SavedCase,
-    given: Settings,
-    configured: Mapping[str, Any],
-    root: Path,
-    allow_pickle: bool,
-) -> Settings:
-    """The model, the data and the background: as given, or else from the config."""
-    model = given.model
-    if isinstance(model, str):
-        model = load_model(model, allow_pickle=allow_pickle)
-    elif model is None and "model" in configured:
-        model = load_model(configured["model"], root, allow_pickle=allow_pickle)
-    elif model is None and record.model_target:
-        raise _named_only_by_the_file("--model", record.model_target)
-    absent = [key for key in ("data", "background") if getattr(given, key) is None]
-    tables = {key: configured[key] for key in absent if key in configured}
-    tables = {key: root / each if isinstance(each, str) else each for key, each in tables.items()}
-    return given.model_copy(update={"model": model, **tables})
-
-
 def _named_only_by_the_file(flag: str, target: str) -> UsageError:
     return UsageError(
         f"only the case file names {target}, and loading that would run its code. "
         f"If you trust it, pass {shlex.join([flag, target])}, or name it in the config."
     )
-
-
-def _judged(evaluator: Evaluator, prop: Property, case: Case) -> Result:
-    tally = Tally(prop)
-    tally.judge(evaluator.trial(case))
-    # Malformed scores make the property skip the case, and are the finding then.
-    tally = evaluator.reportable([tally])[-1]
-    if not (tally.decided or tally.fault):
-        tally.fault = Fault(case, f"the case can no longer be judged: {tally.reason}")
-    return evaluator.result(tally, map(evaluator.trial, _other_cases(case, evaluator.claim)))
 
 
 def _other_cases(case: Case, claim: Claim) -> Iterator[Case]:
@@ -209,7 +172,7 @@ def _other_cases(case: Case, claim: Claim) -> Iterator[Case]:
         yield from (replace(case, x=row) for row in case.background[:FRESH_CASES])
 
 
-def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
+def as_pytest(record: SavedCase, given: Mapping[str, Any]) -> str:
     """A test file that holds the case, and spells out all that it loads.
 
     Users' text appears in it only as string literals.
@@ -229,7 +192,9 @@ def as_pytest(record: SavedCase, given: Mapping[str, str | None]) -> str:
     needed |= {"data": None} if rows else {}
     needed |= {"background": None} if rows and rows.background_rows is None else {}
     targets = {key: given.get(key) or stored for key, stored in needed.items()}
-    arguments = ", ".join(f"{key}={repr(each) if each else key}" for key, each in targets.items())
+    arguments = ", ".join(
+        f"{key}={repr(str(each)) if each else key}" for key, each in targets.items()
+    )
     reminder = ""
     if None in targets.values():
         reminder = "    # The case cannot name all of these: import them.\n"

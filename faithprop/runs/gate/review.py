@@ -21,6 +21,7 @@ from faithprop.runs.gate.subject import Subject, comparable, described
 from faithprop.runs.provenance import subject_of
 from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
+from faithprop.settings import CASE_DIR
 from faithprop.storage.baseline import Arrays, Summary
 from faithprop.storage.case_folder import CaseFolder
 from faithprop.storage.contents import Digests
@@ -153,7 +154,7 @@ def _saved(subject: Subject, now: Snapshot, change: Change) -> Change:
     if example.private and not (dataset and example.case.origin):
         return change
     folder = CaseFolder(
-        subject.settings.case_dir or config.root / "faithprop-cases",
+        subject.settings.case_dir or config.root / CASE_DIR,
         subject.target,
         config.given_for(subject.name).get("model"),
         ["--explainer", subject.name, *config.flags],

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from faithprop.errors import ExplainerError, UsageError, unknown
-from faithprop.hooks import Progress
 from faithprop.judging.property import evidential
 from faithprop.results.gate import Change
 from faithprop.runs.gate.measures import Measures
@@ -26,7 +25,6 @@ from faithprop.storage.files import NewerFormat, require_writable
 class Gate:
     config: Config
     allow_pickle: bool = False
-    progress: Progress | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -100,8 +98,7 @@ class Gate:
             name: config.options_for(name, "check", self.flags, self.allow_pickle)
             for name in names or config.explainers
         }
-        told = {"progress": self.progress}
-        return {name: Subject(name, config, options[name] | told) for name in options}
+        return {name: Subject(name, config, options[name]) for name in options}
 
 
 def _stale(reason: str) -> Review:
