@@ -24,6 +24,8 @@ class Quantity:
     classes: bool = True
     """Whether the model is a classifier."""
     symbol: ClassVar[str] = "the prediction"
+    heading: ClassVar[str] = symbol
+    """Its title, with a place for the class."""
     bounded: ClassVar[bool] = False
     """Whether it lies in [0, 1], and may have been computed as 1 minus the other outputs."""
     linear: ClassVar[bool] = True
@@ -32,7 +34,7 @@ class Quantity:
     """Whether only classifiers have it, or only regressors. None stands for both."""
 
     def title(self, label: int | str) -> str:
-        return self.symbol
+        return self.heading.format(label if isinstance(label, str) else f"class {label}")
 
     def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
         return self.among(model.outputs(rows), labels)
@@ -71,9 +73,7 @@ class Quantity:
 
 class Probability(Quantity):
     symbol, bounded, of_classifiers = "P", True, True
-
-    def title(self, label: int | str) -> str:
-        return f"P({_class(label)})"
+    heading = "P({})"
 
     def size(self, values: ArrayLike) -> Floats:
         return np.clip(np.asarray(values, dtype=np.float64) / _RARE, 0, 1)
@@ -96,9 +96,7 @@ class LogOdds(Quantity):
     """log(p / (1 − p)). From logits it stays finite where p has rounded to 0 or 1."""
 
     symbol, linear, of_classifiers = "the logit", False, True
-
-    def title(self, label: int | str) -> str:
-        return f"logit P({_class(label)})"
+    heading = "logit P({})"
 
     @np.errstate(divide="ignore", invalid="ignore")
     def values(self, model: Model, rows: ArrayLike, labels: Labels) -> Floats:
@@ -125,14 +123,14 @@ class LogOdds(Quantity):
         return np.asarray(2 + 2 * np.cosh(np.clip(values, -300, 300)))  # 1 / (p (1 − p))
 
 
-@dataclass(frozen=True)
 class Margin(Quantity):
     """The model's raw score for the class, before its link function."""
 
     symbol, linear, of_classifiers = "the margin", False, None
+    heading = "the margin of {}"
 
     def title(self, label: int | str) -> str:
-        return f"the margin of {_class(label)}" if self.classes else self.symbol
+        return super().title(label) if self.classes else self.symbol
 
     def _column(self, raw_outputs: int, labels: Labels) -> tuple[Labels, Any]:
         """Where two classes share one score, the first has its negative."""
@@ -156,10 +154,6 @@ class Margin(Quantity):
             return sign * scores[column][None]
 
         return margin, 0, False
-
-
-def _class(label: int | str) -> str:
-    return label if isinstance(label, str) else f"class {label}"
 
 
 QUANTITIES: dict[str, type[Quantity]] = {

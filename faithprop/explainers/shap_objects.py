@@ -1,8 +1,6 @@
 """An explainer object of the shap library, which is bound to its own model and says what it is."""
 
 import inspect
-import sys
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from math import lcm
@@ -14,6 +12,7 @@ from faithprop.arrays import Floats
 from faithprop.cases.query import Query
 from faithprop.errors import UsageError
 from faithprop.models import Model
+from faithprop.models.trees.base import made_by
 
 _MOST_REPEATED = 20_000  # rows; a weight is then right to a fortieth of the default tolerance
 _PARTITION_EVALUATIONS = 500  # the default of `max_evals`
@@ -34,10 +33,8 @@ def suite_of_explanation(explanation: Any) -> Any:
     if not (followed or hierarchical):
         return "shapley"
     lacking = "its partition"
-    if (
-        followed
-        and (clusterings == (linkage := clusterings if of_one_row else clusterings[0])).all()
-    ):
+    linkage = clusterings[0] if followed and not of_one_row else clusterings
+    if followed and (clusterings == linkage).all():
         if not hierarchical or _evaluations(linkage) <= _PARTITION_EVALUATIONS:
             return {"name": "owen", "partition": linkage}
         lacking = "whether shap ran out of evaluations"
@@ -49,31 +46,22 @@ def suite_of_explanation(explanation: Any) -> Any:
 
 def is_shap_explainer(thing: object) -> bool:
     """Also its `shap_values`, and one that `functools.partial` has given options for its call."""
-    kind = getattr(sys.modules.get("shap"), "Explainer", ())
-    return isinstance(ShapObject(thing).explainer, kind)
+    return made_by(ShapObject(thing).explainer, "shap", "Explainer")
 
 
-@dataclass(frozen=True)
 class ShapObject:
     """Calls the object as its user would, but leaves checking the sums to faithprop."""
 
-    given: Any
+    def __init__(self, given: Any) -> None:
+        self.given = given
+        self._called: Any = given.func if isinstance(given, partial) else given
+        self._options: dict[str, Any] = given.keywords if isinstance(given, partial) else {}
+        self._method = self._called.__name__ if inspect.ismethod(self._called) else None
+        self.explainer: Any = self._called.__self__ if self._method in _METHODS else self._called
+        self.__name__ = type(self.explainer).__name__
 
-    @property
-    def _called(self) -> Any:
-        return self.given.func if isinstance(self.given, partial) else self.given
-
-    @property
-    def _method(self) -> str | None:
-        return self._called.__name__ if inspect.ismethod(self._called) else None
-
-    @property
-    def explainer(self) -> Any:
-        return self._called.__self__ if self._method in _METHODS else self._called
-
-    @property
-    def _options(self) -> dict[str, Any]:
-        return self.given.keywords if isinstance(self.given, partial) else {}
+    def _is(self, *kinds: str) -> bool:
+        return made_by(self.explainer, "shap", *kinds)
 
     @property
     def _of_pairs(self) -> bool:
@@ -82,13 +70,12 @@ class ShapObject:
         return bool(order) and (order is True or order != 1 or not self._is("ExactExplainer"))
 
     @property
-    def __name__(self) -> str:
-        return type(self.explainer).__name__
-
-    def _is(self, *kinds: str) -> bool:
-        import shap
-
-        return isinstance(self.explainer, tuple(getattr(shap, kind, ()) for kind in kinds))
+    def _network_inputs(self) -> Any:
+        """The background of an explainer of networks, in its framework's type. Else None."""
+        if not self._is("DeepExplainer", "GradientExplainer"):
+            return None
+        inputs = self.explainer.explainer.data
+        return inputs[0] if isinstance(inputs, list) else inputs
 
     def settings(self) -> dict[str, Any]:
         """What its own options state. Refuses a claim that cannot be judged."""
@@ -179,9 +166,7 @@ class ShapObject:
 
     def _background(self) -> Any:
         """The rows that it really uses, which may be a sample of those that it was given."""
-        if self._is("DeepExplainer", "GradientExplainer"):
-            inputs = self.explainer.explainer.data
-            rows = inputs[0] if isinstance(inputs, list) else inputs
+        if (rows := self._network_inputs) is not None:
             return rows.detach().cpu().numpy() if hasattr(rows, "detach") else rows
         for holder in (getattr(self.explainer, "masker", None), self.explainer):
             if (data := getattr(holder, "data", None)) is not None:
@@ -198,12 +183,9 @@ class ShapObject:
 
         accepted = inspect.signature(self._called).parameters
         quiet = {"silent": True, "check_additivity": False}
-        if self._is("DeepExplainer", "GradientExplainer"):
-            inputs = self.explainer.explainer.data
-            like = inputs[0] if isinstance(inputs, list) else inputs
-            table = (
-                like.new_tensor(np.array(table)) if hasattr(like, "new_tensor") else np.array(table)
-            )
+        if (like := self._network_inputs) is not None:
+            table = np.array(table)
+            table = like.new_tensor(table) if hasattr(like, "new_tensor") else table
         if self._is("DeepExplainer"):  # Its call has no way to leave the sums unchecked.
             values = self.explainer.shap_values(table, check_additivity=False)
             return shap.Explanation(values, np.tile(self.explainer.expected_value, (len(table), 1)))

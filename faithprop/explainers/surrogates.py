@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats
 from faithprop.cases.query import Query, on_flat_rows
 from faithprop.errors import Unsupported
 from faithprop.models import Model
@@ -15,43 +15,38 @@ from faithprop.models import Model
 def _on_present_features(explainer: Callable[..., Floats]) -> Callable[..., Floats]:
     """A surrogate cannot fit around a missing value, so those stay as they are and score zero."""
 
-    def unvalidated(q: Query, **options: Any) -> Floats:
-        from sklearn import config_context
-
-        # Checking arguments that never change takes scikit-learn a seventh of a call.
-        with config_context(skip_parameter_validation=True):
-            return explainer(q, **options)
-
     @wraps(explainer)
     def explain(q: Query, **options: Any) -> Floats:
+        from sklearn import config_context
+
         present = ~np.isnan(q.x)
-        complete = ~np.isnan(q.background[:, present]).any(axis=1)
-        if present.all() and complete.all():
-            return unvalidated(q, **options)
-        if not (present.any() and complete.any()):
-            raise Unsupported("no background row has all of the input's features")
-        kept, predict = np.flatnonzero(present), q.predict
-
-        def with_missing(rows: Floats) -> Floats:
-            whole = np.full((len(rows), len(present)), np.nan)
-            whole[:, kept] = rows
-            return predict(whole)
-
-        narrowed = Query(
-            Model.from_predict(with_missing),
-            q.x[kept],
-            0,
-            q.background[np.ix_(complete, kept)],
-            q.seed,
-            [q.feature_names[feature] for feature in kept],
-            "prediction",
-            tuple(np.flatnonzero(np.isin(kept, q.categorical)).tolist()),
-        )
         scores = np.zeros(len(present))
-        scores[kept] = unvalidated(narrowed, **options)
+        # Checking arguments that never change takes scikit-learn a seventh of a call.
+        with config_context(skip_parameter_validation=True):
+            scores[present] = explainer(_narrowed(q, present), **options)
         return scores
 
     return explain
+
+
+def _narrowed(q: Query, present: Flags) -> Query:
+    complete = ~np.isnan(q.background[:, present]).any(axis=1)
+    if present.all() and complete.all():
+        return q
+    if not (present.any() and complete.any()):
+        raise Unsupported("no background row has all of the input's features")
+    kept, predict = np.flatnonzero(present), q.predict
+
+    def with_missing(rows: Floats) -> Floats:
+        whole = np.full((len(rows), len(present)), np.nan)
+        whole[:, kept] = rows
+        return predict(whole)
+
+    model = Model.from_predict(with_missing)
+    background = q.background[np.ix_(complete, kept)]
+    names = [q.feature_names[feature] for feature in kept]
+    categorical = tuple(np.flatnonzero(np.isin(kept, q.categorical)).tolist())
+    return Query(model, q.x[kept], 0, background, q.seed, names, "prediction", categorical)
 
 
 @on_flat_rows

@@ -128,12 +128,18 @@ def outline(module: Any) -> str:
 
 
 def fed_copies(module: Any, dtype: Any) -> Any:
-    module.register_forward_pre_hook(partial(_in_its_precision, dtype), prepend=True)
+    module.register_forward_pre_hook(partial(fed, dtype), prepend=True)
     return module.eval()
 
 
-def _in_its_precision(default: Any, module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Copies of the inputs, since the module may write to them."""
+def fed(default: Any, module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Copies on the module's device and in its precision, since it may write to them."""
+    place = place_of(module, default)
+    return tuple(each.to(*place, copy=True) if torch.is_tensor(each) else each for each in inputs)
+
+
+def place_of(module: Any, default: Any) -> tuple[Any, Any]:
+    """The device and the dtype of its weights."""
     tensors = chain(module.parameters(), module.buffers())
-    dtype = next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), default)
-    return tuple(each.to(dtype, copy=True) if torch.is_tensor(each) else each for each in inputs)
+    places = ((each.device, each.dtype) for each in tensors if each.is_floating_point())
+    return next(places, (None, default))

@@ -30,7 +30,8 @@ def wrap(fn: Function, **options: Any) -> Model:
     own = _with_own_constants(partial(_call, fn))
     if jax.enable_x64.value:
         return JaxModel(_Compiled(own, x64=True), name=name_of(fn), **options)
-    narrow, wide = _Compiled(_in_32_bit_mode(own), x64=False), _Compiled(_in_float64(own), x64=True)
+    narrow = _Compiled(_in_32_bit_mode(own), x64=False)
+    wide = _Compiled(_in_float64(own), x64=True)
     return JaxModel(narrow, wide, name=name_of(fn), **options)
 
 
@@ -69,8 +70,8 @@ class JaxModel(Differentiable):
         return self._in_batches(partial(self._predict.slopes, self._logits), inputs, weights)
 
     def _on_one_row(self, head: Callable[[jax.Array], jax.Array]) -> Function:
-        predict, shape, arguments = self._predict, self.input_shape, dict(self.arguments)
-        return jax.jit(lambda x: head(predict(x.reshape(shape or x.shape), arguments)))
+        predict, arguments = self._predict, dict(self.arguments)
+        return jax.jit(lambda x: head(predict(x.reshape(self.input_shape or x.shape), arguments)))
 
     @cached_property
     def fn(self) -> Function:

@@ -36,7 +36,7 @@ from faithprop.models.wrappers.scikit_weights import (
     network_of,
     typical_rows,
 )
-from faithprop.models.wrappers.stand_in import agree
+from faithprop.models.wrappers.stand_in import agree, gives
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
 _REMEMBERED, _REMEMBERED_CALLS = 2**22, 512  # outputs, which take 32 MB
@@ -164,7 +164,7 @@ class ScikitModel(BlackBox):
         outputs = self.outputs(rows)
         if made_by(last, "sklearn", "RegressorMixin"):
             self.targets = outputs.shape[1]
-        if last is not self._estimator and not _gives(
+        if last is not self._estimator and not gives(
             self._ending_in(_predictor(last)), rows, outputs
         ):
             whole = ScikitModel(
@@ -224,7 +224,7 @@ class ScikitModel(BlackBox):
             unused[[at for at, known in levels.items() if len(known) < 2]] = False
             far = 1 + 2 * np.abs(known := np.nan_to_num(rows, posinf=0, neginf=0))
             moved = (np.where(constant, known + side * far, others) for side in (1, -1))
-            if all(_gives(self, np.where(unused, each, rows), outputs) for each in moved):
+            if all(gives(self, np.where(unused, each, rows), outputs) for each in moved):
                 return unused
         return None
 
@@ -266,7 +266,7 @@ class ScikitNetwork(ScikitModel):
 
     def confirmed_on(self, rows: Floats) -> Model:
         itself = self._itself()
-        return self if _gives(self, rows, itself.outputs(rows)) else itself.confirmed_on(rows)
+        return self if gives(self, rows, itself.outputs(rows)) else itself.confirmed_on(rows)
 
     @property
     def raw(self) -> Model:
@@ -313,13 +313,6 @@ def _predictor(estimator: Any) -> Any:
     if made_by(steps_of(estimator)[-1], "sklearn", "IsolationForest"):
         return estimator.decision_function  # Its `predict` gives labels.
     return getattr(estimator, "predict_proba", None) or estimator.predict
-
-
-def _gives(model: Model, rows: Floats, outputs: Floats) -> bool:
-    try:
-        return agree(model.outputs(rows), outputs)
-    except ModelError:
-        return False
 
 
 def _tree_library(model: Any) -> TreeModel | None:

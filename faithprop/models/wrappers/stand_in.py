@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -49,11 +48,10 @@ class Differentiable(BlackBox):
                 raise
             wide.outputs(rows)  # rows that suit neither form decide nothing
             return wide
-        with suppress(ModelError):
-            if agree(wide.outputs(rows), theirs):
-                wide._original = own
-                return wide
-        return own
+        if not gives(wide, rows, theirs):
+            return own
+        wide._original = own
+        return wide
 
     def _choose(self, rows: Floats) -> None:
         if not self._chosen and rows.size:
@@ -95,6 +93,13 @@ class Differentiable(BlackBox):
     @abstractmethod
     def _pulled_back(self, inputs: Floats, weights: Floats) -> Floats:
         """`pullback` for a few inputs, in their own shape."""
+
+
+def gives(model: Model, rows: Floats, outputs: Floats) -> bool:
+    try:
+        return agree(model.outputs(rows), outputs)
+    except ModelError:
+        return False
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:

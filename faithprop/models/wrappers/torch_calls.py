@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import torch
 
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError, described
+from faithprop.models.exports.torch_module import place_of
 
 _ROWS_AT_ONCE = 64
 
@@ -48,21 +48,9 @@ def copied(module: Any, spare: dict[str, Any] | None = None) -> Any:
     return twin.requires_grad_(False)
 
 
-def fed(default: Any, module: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Copies on the module's device and in its precision, since it may write to them."""
-    place = _place_of(module, default)
-    return tuple(each.to(*place, copy=True) if torch.is_tensor(each) else each for each in inputs)
-
-
-def _place_of(module: Any, default: Any) -> tuple[Any, Any]:
-    tensors = chain(module.parameters(), module.buffers())
-    places = ((each.device, each.dtype) for each in tensors if each.is_floating_point())
-    return next(places, (None, default))
-
-
 def _argument(module: Any, rows: Any) -> Any:
     """Tokens and masks keep their dtype."""
-    device, dtype = _place_of(module, None)
+    device, dtype = place_of(module, None)
     return torch.tensor(rows, device=device, dtype=dtype if rows.dtype.kind == "f" else None)
 
 

@@ -10,9 +10,10 @@ import torch
 from faithprop.arrays import Floats
 from faithprop.errors import UsageError
 from faithprop.models.base import Model
+from faithprop.models.exports.torch_module import fed, fed_copies
 from faithprop.models.wrappers.black_box import name_of
 from faithprop.models.wrappers.stand_in import Differentiable, agree
-from faithprop.models.wrappers.torch_calls import Called, copied, fed, layer_outputs, logits_of
+from faithprop.models.wrappers.torch_calls import Called, copied, layer_outputs, logits_of
 from faithprop.models.wrappers.torch_parts import Part, parts_of
 
 
@@ -112,10 +113,9 @@ class TorchModel(Differentiable):
         own = self._predict
         module = copied(own.module, own.spare)
         module = Called(module, own.layer, self.arguments) if self.arguments else module
-        module.register_forward_pre_hook(partial(fed, own.dtype), prepend=True)
         for hook in (logits_of, *hooks):
             module.register_forward_hook(partial(_on_outputs, hook))
-        return module.eval()
+        return fed_copies(module, own.dtype)
 
     @property
     def torch_module(self) -> Any:
