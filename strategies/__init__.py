@@ -3,7 +3,11 @@
 Everything shrinks toward one feature and small round numbers.
 """
 
-from .classifiers import (
+from hypothesis import strategies as st
+
+from faithprop.cases import Case
+
+from .families import (
     forest_models,
     logistic_models,
     mlp_models,
@@ -12,7 +16,6 @@ from .classifiers import (
     polynomial_models,
     softmax_models,
 )
-from .everything import all_cases
 from .fitted import Example, fitted_cases, reduced, without
 from .generated_cases import (
     awkward_cases,
@@ -30,6 +33,18 @@ from .networks import network_cases
 from .points import Neighbourhood, awkward_backgrounds, backgrounds, inputs, labels, neighbourhoods
 from .real_rows import cases_near, unusual_rows
 from .traits import Trait, of_features, trait_names, traits
+
+
+def all_cases() -> st.SearchStrategy[Case]:
+    """Both suites' defaults, awkward backgrounds, regressors, networks and fitted trees.
+
+    The fitted trees bring categories and missing values. A property skips what it cannot judge.
+    """
+    networks, fitted = network_cases(), fitted_cases()
+    kinds = [cases(), contribution_cases(), awkward_cases(), regression_cases()]
+    # Not `one_of`, which takes the simplest kinds far more often in a short run.
+    return st.sampled_from([*kinds, *[networks] * 2, *[fitted] * 2]).flatmap(lambda kind: kind)
+
 
 NAMED = {
     "default": cases,

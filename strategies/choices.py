@@ -6,14 +6,17 @@ is imported. A feature is four picks, the most that the shrinker deletes in one 
 family reads the same four, so that a failing network can shrink into a logistic model.
 """
 
+from collections.abc import Iterable
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from faithprop.arrays import Floats
+
+T = TypeVar("T")
 
 MOST_FEATURES = 14  # past the ten that libraries keep by default
 Units = Literal["any", "mild", "none"]
@@ -38,8 +41,8 @@ PATTERNS = np.array(list(product([1], [-1, 1, 2, 0], [2, -1, 1, 0], [1, -2, -1, 
 """How one weight spreads over up to four hidden units or classes."""
 _patterns = st.integers(0, len(PATTERNS) - 1)
 
-# (fewest, most) features. The first admits every size, so any case can shrink into it.
-_SIZES = ((1, MOST_FEATURES), (2, 2), (2, 3), (2, 3), (3, 5), (3, 6), (12, 14), (11, 14))
+# (fewest, most) features, besides any number of them.
+_SIZES = ((2, 2), (2, 3), (2, 3), (3, 5), (3, 6), (12, 14), (11, 14))
 
 
 class Feature(NamedTuple):
@@ -86,6 +89,15 @@ class Choices(NamedTuple):
         return np.asarray(self.weights[:, None] * PATTERNS[patterns, :width])
 
 
+def sized(
+    element: st.SearchStrategy[T], sizes: Iterable[tuple[int, int]]
+) -> st.SearchStrategy[list[T]]:
+    """The first of the (fewest, most) pairs admits every size, so any case can shrink into it."""
+    lists = [st.lists(element, min_size=low, max_size=high) for low, high in sizes if low <= high]
+    # Not `one_of`, which would redraw the elements when the shrinker changes the size class.
+    return st.sampled_from(lists).flatmap(lambda chosen: chosen)
+
+
 def model_choices(min_features: int, max_features: int, units: Units) -> st.SearchStrategy[Choices]:
     if not 1 <= min_features <= max_features:
         raise InvalidArgument(f"need 1 <= min_features={min_features} <= {max_features=}")
@@ -97,16 +109,12 @@ def model_choices(min_features: int, max_features: int, units: Units) -> st.Sear
         st.sampled_from(POSITIONS),
         _patterns,
     )
-    sizes = [(min_features, max_features)] + [
-        (max(fewest, min_features), min(most, max_features)) for fewest, most in _SIZES[1:]
-    ]
-    lists = [st.lists(feature, min_size=low, max_size=high) for low, high in sizes if low <= high]
+    sizes = [(max(fewest, min_features), min(most, max_features)) for fewest, most in _SIZES]
     neuron = st.tuples(st.sampled_from(_STRONG), st.sampled_from(_BIASES), _patterns)
     return st.tuples(
         st.sampled_from([2, 2, 3, 4]),
         st.sampled_from(_BIASES),
-        # Not `one_of`, which would redraw the features when the shrinker changes the size class.
-        st.sampled_from(lists).flatmap(lambda features: features),
+        sized(feature, [(min_features, max_features), *sizes]),
         st.lists(neuron, min_size=1, max_size=PATTERNS.shape[1]),
     ).map(_choices)
 

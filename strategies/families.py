@@ -1,15 +1,24 @@
-"""Model families: each is a function from a choices to a classifier."""
+"""Model families, each a function from choices to a classifier, and the strategies for them.
+
+All strategies take `min_features`, `max_features` and `units`. With `units="any"`, features have
+scales from 1e-6 to 1e6 and offsets of up to half a million scales; `"mild"` stays within what
+float32 can resolve; `"none"` gives every feature scale 1 and offset 0.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
 
+from faithprop.arrays import Floats
 from faithprop.models import Forest, Generated, Network, Polynomial
 
-from .choices import PATTERNS, Choices
+from .choices import MOST_FEATURES, PATTERNS, Choices, Units, model_choices
 
 Family = Callable[[Choices], Generated]
 
@@ -60,7 +69,7 @@ def monotonic_mlp(choices: Choices, activation: str) -> Generated:
     network = mlp(choices._replace(n_classes=2), activation)
     first, last = network.weights
     weights = np.abs(first) * np.sign(choices.weights)[:, None], np.abs(last) / 2
-    return Network(weights=weights, biases=network.biases, activation=activation, **choices.units)
+    return replace(network, weights=weights)
 
 
 def forests() -> list[Family]:
@@ -106,3 +115,70 @@ MONOTONIC: list[Family] = [
     partial(monotonic_mlp, activation="tanh"),
     partial(monotonic_mlp, activation="softplus"),
 ]
+
+
+class Shape(TypedDict, total=False):
+    min_features: int
+    max_features: int
+    units: Units
+
+
+def models_with_inputs(
+    kinds: Sequence[Family],
+    *,
+    min_features: int = 1,
+    max_features: int = MOST_FEATURES,
+    units: Units = "any",
+) -> st.SearchStrategy[tuple[Generated, Floats]]:
+    """Drawn together, so that deleting a feature deletes its part of the input too."""
+
+    def build(parts: tuple[Family, Choices]) -> tuple[Generated, Floats]:
+        family, choices = parts
+        model = family(choices)
+        return model, model.offset + model.scale * choices.positions
+
+    choices = model_choices(min_features, max_features, units)
+    return st.tuples(st.sampled_from(kinds), choices).map(build)
+
+
+def _models(kinds: Sequence[Family], shape: Shape) -> st.SearchStrategy[Generated]:
+    return models_with_inputs(kinds, **shape).map(lambda pair: pair[0])
+
+
+def models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
+    """Logistic, polynomial, softmax and MLP classifiers; some of their features are ignored."""
+    return _models(DIFFERENTIABLE, shape)
+
+
+def logistic_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
+    """Binary logistic regressions, as in the paper's Example 3."""
+    return _models([logistic], shape)
+
+
+def softmax_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
+    """Linear models with three or four classes."""
+    return _models([softmax], shape)
+
+
+def polynomial_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
+    """The paper's σ(x²), σ(x³), and sums of such terms with interactions."""
+    return _models([polynomial], shape)
+
+
+def mlp_models(
+    *, activations: Sequence[str] = ACTIVATIONS, **shape: Unpack[Shape]
+) -> st.SearchStrategy[Generated]:
+    """Networks with one or two hidden layers of up to four units, and two to four classes."""
+    if not activations or not set(activations) <= set(ACTIVATIONS):
+        raise InvalidArgument(f"{activations=} must be some of {ACTIVATIONS}")
+    return _models(mlps(activations), shape)
+
+
+def monotonic_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
+    """Binary models in which each feature is ignored, or has a slope of one sign everywhere."""
+    return _models(MONOTONIC, shape)
+
+
+def forest_models(**shape: Unpack[Shape]) -> st.SearchStrategy[Generated]:
+    """Fitted scikit-learn trees and forests: up to four trees of depth three, in plain units."""
+    return _models(forests(), shape)

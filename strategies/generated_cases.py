@@ -13,9 +13,9 @@ from faithprop.cases import Case
 from faithprop.models import Generated, Network
 from faithprop.models.generated.network import HEADS
 
-from . import edits, families
+from . import families
 from .choices import POSITIONS, Choices
-from .classifiers import Shape, models_with_inputs
+from .families import Shape, models_with_inputs
 from .points import (
     KINK_MARGIN,
     SAMPLE_ROWS,
@@ -161,10 +161,10 @@ def _cases(
         label, seed, count, (model, x) = drawn
         if large and seed in _LARGE:
             count = _LARGE_ROWS
-        if deep and seed in _DEEP:
-            model = edits.deepened(model)
-        if wide and seed in _WIDE:
-            model = edits.widened(model, _WIDE_FEATURES)
+        if deep and seed in _DEEP and isinstance(model, Network) and len(model.layers) > 1:
+            model = _deepened(model)
+        if wide and seed in _WIDE and isinstance(model, Network):
+            model = _widened(model)
             x = np.append(x, np.resize(POSITIONS[:7], model.n_features - len(x)))
         if isinstance(model, Network) and (model.head, model.activations) == _STYLES[0]:
             head, activations = _STYLES[seed % len(_STYLES)]
@@ -181,6 +181,23 @@ def _cases(
         return backgrounds(case.model).map(lambda drawn: replace(case, background=drawn))
 
     return built.flatmap(with_background)
+
+
+def _deepened(model: Network) -> Network:
+    """With two more hidden layers, each of which passes on its input, mixed and shifted."""
+    *hidden, last = model.layers
+    units = np.eye(len(last[0]))
+    extra = units - np.roll(units, 1, axis=0) / 4, np.full(len(units), 0.2)
+    return model.with_layers([*hidden, extra, extra, last])
+
+
+def _widened(model: Network) -> Network:
+    """With further features in plain units, whose small weights all differ."""
+    more = _WIDE_FEATURES - model.n_features
+    first, *rest = model.weights
+    extra = np.cos(np.outer(range(1, more + 1), range(1, first.shape[1] + 1))).round(3) / 5
+    offset, scale = np.append(model.offset, np.zeros(more)), np.append(model.scale, np.ones(more))
+    return replace(model, weights=(np.vstack([first, extra]), *rest), offset=offset, scale=scale)
 
 
 def _with_ties(case: Case) -> Case:

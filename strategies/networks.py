@@ -17,6 +17,7 @@ from faithprop.models import Architecture, Layer
 from faithprop.models.generated.architecture import STYLES
 from faithprop.models.generated.layers import ACTIVATIONS, BRANCHES, KINDS, POOLS, Shape
 
+from .choices import sized
 from .generated_cases import worth_checking
 from .points import bell_background
 
@@ -48,8 +49,6 @@ _block = st.tuples(
     st.sampled_from([None, None, None, None, "residual", "concatenated"]),
     _seeds,
 )
-# The first admits every depth, so any case can shrink into it.
-_DEPTHS = [st.lists(_block, min_size=fewest, max_size=4) for fewest in (0, 1, 2, 2, 3)]
 
 Block = tuple[int, str | None, str | None, int]
 
@@ -76,7 +75,7 @@ def network_cases(
         st.sampled_from(_ROWS),
         st.sampled_from([style for style in STYLES if style not in without]),
         st.sampled_from([False, False, False, "padding" not in without]),
-        st.sampled_from(_DEPTHS).flatmap(lambda blocks: blocks),
+        sized(_block, [(fewest, 4) for fewest in (0, 1, 2, 2, 3)]),
         st.just(without),
     )
     return drawn.filter(lambda case: worth_checking(case, _KINK_MARGIN))

@@ -4,19 +4,19 @@ A trait may be listed several times, with several ways to remove it. It then cou
 only if the failure survives none of them, since any one may mend a case by accident.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.models import Architecture, Generated, Layer, Mixture
+from faithprop.models import Architecture, Forest, Generated, Layer, Mixture, Network, Polynomial
 from faithprop.models.generated.layers import ACTIVATIONS, BRANCHES, KINDS
 
-from . import edits, fitted
+from . import fitted
 
 _MANY_ROWS = 100  # what libraries keep of a background
 _FEW_FEATURES = 3  # what a reader takes in at a glance
@@ -32,7 +32,12 @@ class Trait(NamedTuple):
 def traits(case: Case) -> list[Trait]:
     if case.recipe:
         return list(map(Trait._make, fitted.removals(case)))
-    return [trait for kind in _KINDS for trait in kind(case) if trait.without.key != case.key]
+    found: list[Trait] = []
+    if model := _own_model(case):
+        for kind in (_of_units, _of_classes, _of_features, _of_structure, _of_the_module, _of_ties):
+            found += kind(case, model)
+    found += [*_of_the_background(case), *_of_missing_values(case)]
+    return [trait for trait in found if trait.without.key != case.key]
 
 
 def trait_names(case: Case) -> set[str]:
@@ -52,9 +57,14 @@ def _recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case
     return Case(model, x, case.label, background, case.seed, case.output)
 
 
-def _of_units(case: Case) -> Iterator[Trait]:
-    if not (model := _own_model(case)):
-        return
+def _edited(model: Generated, edit: Callable[..., Generated], *arguments: Any) -> Generated:
+    """An edit applies to each part of a mixture, and leaves a model of another family as it is."""
+    if isinstance(model, Mixture):
+        return Mixture.of(*(_edited(part, edit, *arguments) for part in model.parts))
+    return edit(model, *arguments)
+
+
+def _of_units(case: Case, model: Generated) -> Iterator[Trait]:
 
     def in_units(offset: Floats, scale: Floats) -> Case:
         x, rows = (offset + scale * model.standardised(r) for r in (case.x, case.background))
@@ -70,30 +80,49 @@ def _of_units(case: Case) -> Iterator[Trait]:
         yield Trait("a zero in the input", in_units(moved, model.scale))
 
 
-def _of_classes(case: Case) -> Iterator[Trait]:
-    if not (model := _own_model(case)) or model.regression:
+def _of_classes(case: Case, model: Generated) -> Iterator[Trait]:
+    if model.regression:
         return
     others = [each for each in range(model.n_classes) if each != case.label]
     for other in others if len(others) > 1 else ():
-        pair = edits.of_classes(model, [other, case.label] if case.label else [0, other])
+        pair = _edited(model, _with_classes, [other, case.label] if case.label else [0, other])
         yield Trait("a third class", replace(case, model=pair, label=min(case.label, 1)))
     if case.label != 1:
-        renumbered = edits.of_classes(model, [others[0], case.label, *others[1:]])
+        renumbered = _edited(model, _with_classes, [others[0], case.label, *others[1:]])
         yield Trait("a class other than 1", replace(case, model=renumbered, label=1))
+
+
+def _with_classes(model: Generated, classes: Sequence[int]) -> Generated:
+    """The classifier whose class `j` is this one's `classes[j]`, and that has no others."""
+    match model:
+        case Network():
+            last = np.insert(np.vstack(model.layers[-1]), 0, 0, axis=1)[:, classes]
+            last = last[:, 1:] - last[:, :1]
+            return model.with_layers([*model.layers[:-1], (last[:-1], last[-1])])
+        case Architecture():
+            return replace(model, classes=tuple(model.classes[each] for each in classes))
+        case Polynomial() if classes[0]:
+            return replace(model, coefficients=-model.coefficients, bias=-model.bias)
+        case Forest():
+            kept = [tree.probabilities[:, classes] for tree in model.trees]
+            trees = (
+                replace(tree, probabilities=p + (1 - p.sum(axis=1, keepdims=True)) / len(classes))
+                for tree, p in zip(model.trees, kept, strict=True)
+            )
+            return replace(model, trees=tuple(trees))
+    return model
 
 
 def of_features(case: Case, features: list[int]) -> Case:
     """The case without its other features, or the same case if its model needs them."""
     model = _own_model(case)
-    narrow = model and edits.of_features(model, features)
-    if not narrow or narrow.n_features != len(features):
+    narrow = model and model.of_features(np.array(features))
+    if not narrow or not narrow.n_features == len(features) < case.n_features:
         return case
     return _recast(case, narrow, case.x[features], case.background[:, features])
 
 
-def _of_features(case: Case) -> Iterator[Trait]:
-    if not (model := _own_model(case)):
-        return
+def _of_features(case: Case, model: Generated) -> Iterator[Trait]:
     every, keeping = list(range(case.n_features)), partial(of_features, case)
     if len(every) > _FEW_FEATURES:
         for start in (0, (len(every) - _FEW_FEATURES) // 2, len(every) - _FEW_FEATURES):
@@ -104,26 +133,49 @@ def _of_features(case: Case) -> Iterator[Trait]:
         yield Trait("an ignored feature", keeping(np.flatnonzero(~model.ignored).tolist()))
 
 
-def _of_structure(case: Case) -> Iterator[Trait]:
-    if not (model := _own_model(case)):
-        return
+def _of_structure(case: Case, model: Generated) -> Iterator[Trait]:
     for name, edited in (
-        ("a kink", edits.smoothed(model)),
-        ("a hidden layer", edits.without_hidden_layers(model)),
-        ("a nonlinear term", edits.without_products(model)),
-        *(("several trees", edits.of_one_tree(model, index)) for index in (0, -1)),
+        ("a kink", _edited(model, _restyled, "activation", "relu", "softplus")),
+        ("a hidden layer", _edited(model, _without_hidden_layers)),
+        ("a nonlinear term", _edited(model, _without_products)),
+        *(("several trees", _edited(model, _with_one_tree, index)) for index in (0, -1)),
     ):
         yield Trait(name, replace(case, model=edited))
-
-
-def _of_layers(case: Case) -> Iterator[Trait]:
-    model = _own_model(case)
     first = model.parts[0] if isinstance(model, Mixture) else model
-    if not (model and isinstance(first, Architecture)):
-        return
+    if isinstance(first, Architecture):
+        yield from _of_layers(case, model, first)
 
+
+def _without_hidden_layers(model: Generated) -> Generated:
+    if not isinstance(model, Network) or len(model.weights) == 1:
+        return model
+    weights = reduce(np.matmul, model.weights)
+    return replace(model, weights=(weights,), biases=model.biases[-1:], activation="identity")
+
+
+def _without_products(model: Generated) -> Generated:
+    """Each monomial keeps its first factor."""
+    if not isinstance(model, Polynomial):
+        return model
+    return replace(model, factors=np.where([True, False, False], model.factors, -1))
+
+
+def _with_one_tree(model: Generated, index: int) -> Generated:
+    return replace(model, trees=(model.trees[index],)) if isinstance(model, Forest) else model
+
+
+def _restyled(model: Generated, part: str, old: str, new: str) -> Generated:
+    changes: dict[str, Any] = {part: new}
+    return replace(model, **changes) if getattr(model, part, None) == old else model
+
+
+def _rebuilt(model: Generated, changes: dict[str, Any]) -> Generated:
+    return replace(model, **changes) if isinstance(model, Architecture) else model
+
+
+def _of_layers(case: Case, model: Generated, first: Architecture) -> Iterator[Trait]:
     def changed(**changes: Any) -> Case:
-        return _recast(case, edits.rebuilt(model, changes), case.x, case.background)
+        return _recast(case, _edited(model, _rebuilt, changes), case.x, case.background)
 
     layers, styled = first.layers, first.activations != "separate"
     for name in dict.fromkeys(layer.name for layer in layers):
@@ -157,9 +209,7 @@ def _stand_ins(name: str) -> list[str]:
     return [each for each in (_ACTIVATIONS if name in ACTIVATIONS else _AFFINE) if each != name]
 
 
-def _of_the_module(case: Case) -> Iterator[Trait]:
-    if not (model := _own_model(case)):
-        return
+def _of_the_module(case: Case, model: Generated) -> Iterator[Trait]:
     binary = model.n_classes == 2
     for name, change in (
         ("a Softmax head", ("head", "softmax", "sigmoid" if binary else "logits")),
@@ -169,12 +219,10 @@ def _of_the_module(case: Case) -> Iterator[Trait]:
         ("an in-place activation", ("activations", "in-place", "separate")),
         ("a functional activation", ("activations", "functional", "separate")),
     ):
-        yield Trait(name, replace(case, model=edits.restyled(model, *change)))
+        yield Trait(name, replace(case, model=_edited(model, _restyled, *change)))
 
 
-def _of_ties(case: Case) -> Iterator[Trait]:
-    if not _own_model(case):
-        return
+def _of_ties(case: Case, model: Generated) -> Iterator[Trait]:
     rows = case.background
     step = 1 if rows.dtype.kind == "i" else _UNTIE * case.domain.scale
     untied = rows + step * (rows == case.x)
@@ -214,16 +262,3 @@ def _of_missing_values(case: Case) -> Iterator[Trait]:
         yield Trait(
             "a missing value in the background", replace(case, background=np.array(background))
         )
-
-
-_KINDS: list[Callable[[Case], Iterator[Trait]]] = [
-    _of_units,
-    _of_classes,
-    _of_features,
-    _of_structure,
-    _of_layers,
-    _of_the_module,
-    _of_ties,
-    _of_the_background,
-    _of_missing_values,
-]

@@ -35,7 +35,9 @@ def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
 
 
 def reordered(case: Case, order: Ints) -> Case:
-    return recast(case, generated(case).permuted(order), case.x[order], case.background[:, order])
+    return recast(
+        case, generated(case).of_features(order), case.x[order], case.background[:, order]
+    )
 
 
 def absent_features(case: Case) -> Flags:
@@ -172,7 +174,7 @@ def symmetrised(trial: Trial) -> Case:
     pools = isinstance(model, Architecture) and any(each.name in MAX_POOLS for each in model.layers)
     if not pools and _model_is_symmetric(twinned):
         return twinned
-    return replace(twinned, model=Mixture.of(model, model.permuted(order)))
+    return replace(twinned, model=Mixture.of(model, model.of_features(order)))
 
 
 def mixed_with_rotation(trial: Trial) -> Case:
@@ -180,7 +182,7 @@ def mixed_with_rotation(trial: Trial) -> Case:
     case, model = trial.case, generated(trial.case)
     if isinstance(model, Mixture) or case.n_features < 2:
         return case
-    rotated = model.permuted(np.roll(np.arange(case.n_features), 1))
+    rotated = model.of_features(np.roll(np.arange(case.n_features), 1))
     return replace(case, model=Mixture.of(model, rotated))
 
 

@@ -122,24 +122,22 @@ class Column(NamedTuple):
         return self._replace(kind=kind, missing=self.missing if allowed else Missing())
 
     def training(self, rows: Sequence[int]) -> Floats:
-        return self._with_missing(self._usual(rows), rows, self.missing.training)
+        return self._cells(rows, self.missing.training, awkward=False)
 
     def background(self, rows: Sequence[int], awkward: bool) -> Floats:
         """Like the training rows, or each as awkward as an input: then each tests a threshold."""
-        picks = _PICKS[self.pattern, rows]
-        awkwardly = [self._placed(*divmod(pick, len(PLACES))) for pick in picks]
-        cells = np.array(awkwardly, dtype=float) if awkward else self._usual(rows)
-        return self._with_missing(cells, rows, self.missing.background)
+        return self._cells(rows, self.missing.background, awkward)
 
     @property
     def input(self) -> float:
         return np.nan if self.missing.input else self._placed(self.pattern, self.place)
 
-    def _usual(self, rows: Sequence[int]) -> Floats:
-        values = np.array(self.kind.values, dtype=float)
-        return np.asarray(values[_PICKS[self.pattern, rows] % len(values)])
-
-    def _with_missing(self, cells: Floats, rows: Sequence[int], any_missing: bool) -> Floats:
+    def _cells(self, rows: Sequence[int], any_missing: bool, awkward: bool) -> Floats:
+        values = self.kind.values
+        cells = [
+            self._placed(*divmod(pick, len(PLACES))) if awkward else values[pick % len(values)]
+            for pick in _PICKS[self.pattern, rows]
+        ]
         missing = any_missing & (_MISSING_PICKS[self.pattern, rows] % _ONE_MISSING_IN == 0)
         return np.where(missing, np.nan, cells)
 

@@ -74,7 +74,7 @@ def test_what_one_call_does_to_its_module_reaches_no_other():
 def test_other_units_and_another_order_give_the_same_function():
     order, scale = np.roll(np.arange(8), 3), np.arange(1.0, 9)
     padded = replace(IMAGE, padded=True)
-    moved = padded.in_units(scale, scale).permuted(order).permuted(order)
+    moved = padded.in_units(scale, scale).of_features(order).of_features(order)
     x = (scale + scale * X)[order][order]
     np.testing.assert_allclose(moved.outputs(x), padded.outputs(X))
     assert moved.ignored.tolist() == (np.arange(8) >= 4)[order][order].tolist()

@@ -70,7 +70,7 @@ def test_permuting_and_mixing(cases):
         order = np.roll(np.arange(case.n_features), 1)
         expected = case.model.predict_proba(case.x)
         np.testing.assert_allclose(
-            case.model.permuted(order).predict_proba(case.x[order]), expected
+            case.model.of_features(order).predict_proba(case.x[order]), expected
         )
         np.testing.assert_allclose(
             Mixture.of(case.model, case.model).predict_proba(case.x), expected

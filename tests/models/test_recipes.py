@@ -11,7 +11,6 @@ from faithprop.models.fitted import (
     Recipe,
     Refused,
 )
-from strategies.fitted.options import MENUS
 
 ROWS = np.array([[row % 5 / 10, row % 3] for row in range(24)])
 AWKWARD_TEXT = ("it's", 'a "nan"\n', "{x}\xa0\\")
@@ -51,11 +50,10 @@ def test_json_gives_the_same_model_and_fitting_leaves_no_trace(
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.stem)
 def test_the_library_accepts_every_option_that_is_drawn(family):
-    menu = MENUS[family.stem]
     for estimator, n_classes, choices in [
-        ("Regressor", 3, [*menu.growing, *menu.predicting_for("regression")]),
-        ("Classifier", 2, menu.binary),
-        ("Classifier", 3, menu.multiclass),
+        ("Regressor", 3, [*family.growing, *family.predicting_for("regression")]),
+        ("Classifier", 2, family.binary),
+        ("Classifier", 3, family.multiclass),
     ]:
         plain = recipe_for(family.stem + estimator, n_classes, rows=ROWS, levels=[(), ()])
         for choice in choices:

@@ -85,7 +85,7 @@ def sampled(q, bias=1.0):
     total = np.zeros(len(q.x))
     for order in (random.permutation(len(q.x)) for _ in range(4)):
         moved = replace(
-            q, model=q.model.permuted(order), x=q.x[order], background=q.background[:, order]
+            q, model=q.model.of_features(order), x=q.x[order], background=q.background[:, order]
         )
         total[order] += first_come(moved) / 4
     return bias * total

@@ -1,20 +1,25 @@
 """A recipe: the plain data from which a library fits the same small model every time."""
 
 import json
+import os
 import re
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
+from threading import RLock
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from faithprop.arrays import Floats, frozen
 from faithprop.errors import ModelError, UsageError, unknown
-from faithprop.models.fitted.catalogue import ESTIMATORS, Family, Option
-from faithprop.models.fitted.quiet_fit import one_thread, quietly
+from faithprop.models.fitted.catalogue import ESTIMATORS
+from faithprop.models.fitted.family import Family, Option
 
 Levels = tuple[int | str, ...]
 """A categorical column's values, in the order of their codes. A column of numbers has none."""
@@ -22,6 +27,8 @@ Levels = tuple[int | str, ...]
 # No space or slash: LightGBM joins its options with spaces, so a value could smuggle in another.
 _WORD = re.compile(r"[\w:=.]+", re.ASCII)
 KEPT_MODELS = 256  # shrinking returns to the same recipe with other inputs
+_STDERR = 2
+_ONE_AT_A_TIME = RLock()  # the warning filters and the descriptor belong to the whole process
 
 
 class Refused(ModelError):
@@ -52,10 +59,9 @@ class Recipe:
         )
         if self.estimator not in ESTIMATORS:
             raise unknown("estimator", self.estimator, ESTIMATORS)
-        allowed = self.family.options.split()
         for name, value in self.options.items():
-            if name not in allowed:
-                raise unknown(f"option of {self.estimator}", name, allowed)
+            if name not in self.family.options:
+                raise unknown(f"option of {self.estimator}", name, self.family.options)
             if not _is_plain(value):
                 raise UsageError(f"{name} must be a number, a word or whole numbers: {value!r}")
         if not (type(self.trees) is type(self.depth) is int and min(self.trees, self.depth) > 0):
@@ -168,7 +174,8 @@ class Recipe:
         try:
             table = self.table(self.rows)
             options = self.fit_options(table, self.y[::-1])
-            with quietly(), one_thread(self.family.module):
+            # scikit-learn's histogram booster has no argument for its threads.
+            with _quietly(), _thread_pools(self.family.module).limit(limits=1):
                 return kind(**self.arguments).fit(table, self.y, **options)
         except Exception as error:
             raise Refused(f"{self.estimator} cannot be fitted: {error}") from error
@@ -193,6 +200,25 @@ def categorised(rows: Any, names: Any, levels: Any) -> Any:
             codes = np.nan_to_num(columns[name].round().clip(0, len(own) - 1), nan=-1)
             columns[name] = pd.Categorical.from_codes(codes.astype(int), own)
     return pd.DataFrame(columns)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """LightGBM writes each refusal to the descriptor itself, whatever its verbosity."""
+    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"), open(os.devnull, "w") as nowhere:
+        kept = os.dup(_STDERR)
+        os.dup2(nowhere.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(kept, _STDERR)
+            os.close(kept)
+
+
+@cache
+def _thread_pools(after_importing: str) -> Any:
+    """Finding them takes longer than a fit, and each import can add one."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _is_plain(value: object) -> bool:

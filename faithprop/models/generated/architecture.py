@@ -157,10 +157,13 @@ class Architecture(Generated):
             self.layers, self.shapes, self.steps, self.activations, softmax=not self.regression
         )
 
-    def permuted(self, order: Ints) -> Self:
+    def of_features(self, features: Ints) -> Self:
+        """Its shape needs them all, so for fewer it stays as it is."""
+        if len(features) < self.n_features:
+            return self
         _, _, positions, _ = self.steps[0].parameters
-        moved = replace(self, order=tuple(np.argsort(order)[positions].tolist()))
-        return moved.in_units(self.offset[order], self.scale[order])
+        moved = replace(self, order=tuple(self._places(features)[positions].tolist()))
+        return moved.in_units(self.offset[features], self.scale[features])
 
     def kink_distance(self, x: Floats) -> float:
         rows = x + np.vstack([np.zeros(len(x)), np.diag(_NUDGE * self.scale)])

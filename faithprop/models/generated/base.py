@@ -27,16 +27,21 @@ class Generated(Model):
     """If so, its outputs are predictions, and `n_classes` counts those."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "offset", frozen(self.offset))
-        object.__setattr__(self, "scale", frozen(self.scale))
+        vars(self).update(offset=frozen(self.offset), scale=frozen(self.scale))
 
     @property
     @abstractmethod
     def n_classes(self) -> int: ...
 
     @abstractmethod
-    def permuted(self, order: Ints) -> Self:
-        """The model whose feature `j` is this model's feature `order[j]`."""
+    def of_features(self, features: Ints) -> Self:
+        """The model whose feature `j` is `features[j]`, with any others fixed at their offsets."""
+
+    def _places(self, features: Ints) -> Ints:
+        """Where each feature is among `features`, or −1. So is −1 itself."""
+        places = np.full(self.n_features + 1, -1)
+        places[features] = range(len(features))
+        return places
 
     @abstractmethod
     def regressor(self) -> Self:

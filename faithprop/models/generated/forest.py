@@ -98,12 +98,13 @@ class Forest(Generated):
         return replace(self, trees=trees, regression=True)
 
     def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
-        return read_estimator(self.estimator)
+        return ScikitTrees(self.estimator).read({})
 
-    def permuted(self, order: Ints) -> Self:
-        new_index = np.argsort(order)
-        trees = tuple(replace(tree, feature=new_index[tree.feature]) for tree in self.trees)
-        return replace(self, trees=trees).in_units(self.offset[order], self.scale[order])
+    def of_features(self, features: Ints) -> Self:
+        """A tree reads the first feature in place of one that is left out."""
+        places = self._places(features).clip(0)
+        trees = tuple(replace(tree, feature=places[tree.feature]) for tree in self.trees)
+        return replace(self, trees=trees).in_units(self.offset[features], self.scale[features])
 
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         def leaves(tree: Tree, node: int, path: tuple[str, ...]) -> Iterator[str]:
@@ -119,7 +120,3 @@ class Forest(Generated):
         output = "prediction" if self.regression else f"P(class {label})"
         title = f"{output} = {'one tree' if count == 1 else f'the mean of {count} trees'}:"
         return [title, *(f"• {'; '.join(leaves(tree, 0, ()))}" for tree in self.trees)]
-
-
-def read_estimator(estimator: Any) -> Ensemble:
-    return ScikitTrees(estimator).read({})

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import Unsupported
 from faithprop.models.generated.base import Generated
-from faithprop.models.generated.forest import Forest, read_estimator
+from faithprop.models.generated.forest import Forest
 from faithprop.models.trees import Ensemble
+from faithprop.models.trees.scikit_trees import ScikitTrees
 
 if TYPE_CHECKING:
     from jax import Array
@@ -28,13 +29,9 @@ class Mixture(Generated):
     @classmethod
     def of(cls, first: Generated, *others: Generated) -> Self:
         """The mixture of the models as functions of `z`, in the units of the first."""
-        mixture = cls(
-            offset=first.offset,
-            scale=first.scale,
-            parts=(first, *others),
-            regression=first.regression,
-        )
-        return mixture.in_units(first.offset, first.scale)
+        offset, scale = first.offset, first.scale
+        parts = tuple(part.in_units(offset, scale) for part in (first, *others))
+        return cls(offset=offset, scale=scale, parts=parts, regression=first.regression)
 
     @property
     def n_classes(self) -> int:
@@ -102,14 +99,13 @@ class Mixture(Generated):
     def ensemble(self, levels: Mapping[int, Sequence[Any]]) -> Ensemble:
         if not all(isinstance(part, Forest) for part in self.parts):
             return super().ensemble(levels)
-        return read_estimator(self.estimator)
+        return ScikitTrees(self.estimator).read({})
 
     def in_units(self, offset: ArrayLike, scale: ArrayLike) -> Self:
-        parts = tuple(part.in_units(offset, scale) for part in self.parts)
-        return replace(super().in_units(offset, scale), parts=parts)
+        return self.of(self.parts[0].in_units(offset, scale), *self.parts[1:])
 
-    def permuted(self, order: Ints) -> Self:
-        return self.of(*(part.permuted(order) for part in self.parts))
+    def of_features(self, features: Ints) -> Self:
+        return self.of(*(part.of_features(features) for part in self.parts))
 
     def kink_distance(self, x: Floats) -> float:
         return min(part.kink_distance(x) for part in self.parts)

@@ -19,6 +19,8 @@ from faithprop.models.probabilities import softmax
 if TYPE_CHECKING:
     from faithprop.models.generated.kernels import Kernel
 
+Dense = tuple[Floats, Floats]
+"""A layer's weights and biases."""
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda values: values,
     "logistic": lambda values: 0.5 + 0.5 * np.tanh(values / 2),
@@ -69,15 +71,12 @@ class Network(Generated):
         """`σ(weights · x + bias)`, or a softmax if `weights` has shape `(k, classes − 1)`."""
         matrix = np.asarray(weights, dtype=np.float64)
         matrix = matrix.reshape(len(matrix), -1)
-        return cls(
-            offset=np.zeros(len(matrix)),
-            scale=np.ones(len(matrix)),
-            weights=(matrix,),
-            biases=(np.broadcast_to(np.asarray(biases, dtype=np.float64), matrix.shape[1]),),
-        )
+        offset, scale = np.zeros(len(matrix)), np.ones(len(matrix))
+        bias = np.broadcast_to(np.asarray(biases, dtype=np.float64), matrix.shape[1])
+        return cls(offset=offset, scale=scale, weights=(matrix,), biases=(bias,))
 
     @property
-    def layers(self) -> list[tuple[Floats, Floats]]:
+    def layers(self) -> list[Dense]:
         return list(zip(self.weights, self.biases, strict=True))
 
     @property
@@ -95,23 +94,24 @@ class Network(Generated):
         logits = self._last_layer(rows)
         return np.column_stack([np.zeros(len(logits)), logits])
 
+    def with_layers(self, layers: Sequence[Dense], **changes: Any) -> Self:
+        weights, biases = zip(*layers, strict=True)
+        return replace(self, weights=weights, biases=biases, **changes)
+
     def regressor(self) -> Self:
-        return self._ending_in(self.weights[-1][:, :1], self.biases[-1][:1])
+        *hidden, (weights, biases) = self.layers
+        return self.with_layers([*hidden, (weights[:, :1], biases[:1])], regression=True)
 
     @cached_property
     def raw(self) -> Self:
-        weights, biases = self.layers[-1]
-        if self.n_classes > 2 and not self.regression:
-            weights, biases = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
-        return self._ending_in(weights, biases)
+        layers = self.with_class_0(self.layers) if self.n_classes > 2 else self.layers
+        return self.with_layers(layers, regression=True)
 
-    def _ending_in(self, weights: Floats, biases: Floats) -> Self:
-        return replace(
-            self,
-            weights=(*self.weights[:-1], weights),
-            biases=(*self.biases[:-1], biases),
-            regression=True,
-        )
+    def with_class_0(self, layers: list[Dense]) -> list[Dense]:
+        """With a classifier's zero logit written out."""
+        *hidden, (weights, biases) = layers
+        last = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
+        return layers if self.regression else [*hidden, last]
 
     def _last_layer(self, rows: ArrayLike) -> Floats:
         hidden = np.atleast_2d(self.standardised(rows))
@@ -132,38 +132,32 @@ class Network(Generated):
     def estimator(self) -> Any:
         from faithprop.models.exports.scikit import estimator_of
 
-        return estimator_of(
-            self.unit_free_layers(all_classes=self.n_classes > 2), self.activation, self.regression
-        )
+        return estimator_of(self.raw.unit_free_layers, self.activation, self.regression)
 
     @property
     def torch_module(self) -> Any:
-        from faithprop.models.exports.torch_module import module_of
-
-        layers = self.unit_free_layers(all_classes=self.head != "sigmoid")
-        head = None if self.regression else self.head
-        return module_of(layers, self.activation, head, self.activations)
+        return self._module(None if self.regression else self.head)
 
     @property
     def torch_logits(self) -> Any:
+        return self._module(None)
+
+    def _module(self, head: str | None) -> Any:
         from faithprop.models.exports.torch_module import module_of
 
-        layers = self.unit_free_layers(all_classes=True)
-        return module_of(layers, self.activation, None, self.activations)
+        layers = self.unit_free_layers
+        layers = layers if head == "sigmoid" else self.with_class_0(layers)
+        return module_of(layers, self.activation, head, self.activations)
 
-    def unit_free_layers(self, *, all_classes: bool) -> list[tuple[Floats, Floats]]:
-        """The layers as a function of `x`, optionally with class 0's zero logit written out."""
-        layers = self.layers
+    @property
+    def unit_free_layers(self) -> list[Dense]:
+        """The layers as a function of `x`."""
         first = self.weights[0] / self.scale[:, None]
-        layers[0] = first, self.biases[0] - self.offset @ first
-        if all_classes and not self.regression:
-            weights, biases = layers[-1]
-            layers[-1] = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
-        return layers
+        return [(first, self.biases[0] - self.offset @ first), *self.layers[1:]]
 
-    def permuted(self, order: Ints) -> Self:
-        moved = replace(self, weights=(self.weights[0][order], *self.weights[1:]))
-        return moved.in_units(self.offset[order], self.scale[order])
+    def of_features(self, features: Ints) -> Self:
+        moved = replace(self, weights=(self.weights[0][features], *self.weights[1:]))
+        return moved.in_units(self.offset[features], self.scale[features])
 
     def kink_distance(self, x: Floats) -> float:
         if self.activation != "relu":

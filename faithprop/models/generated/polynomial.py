@@ -36,8 +36,7 @@ class Polynomial(Generated):
         super().__post_init__()
         factors = np.array(self.factors, dtype=np.int64).reshape(-1, _DEGREE)
         factors.flags.writeable = False
-        object.__setattr__(self, "factors", factors)
-        object.__setattr__(self, "coefficients", frozen(self.coefficients))
+        vars(self).update(factors=factors, coefficients=frozen(self.coefficients))
 
     @classmethod
     def of(cls, n_features: int, terms: Mapping[tuple[int, ...], float], bias: float = 0.0) -> Self:
@@ -88,10 +87,11 @@ class Polynomial(Generated):
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
         return self.fn.pullback(rows, weights)
 
-    def permuted(self, order: Ints) -> Self:
-        new_index = np.append(np.argsort(order), -1)
-        moved = replace(self, factors=new_index[self.factors])
-        return moved.in_units(self.offset[order], self.scale[order])
+    def of_features(self, features: Ints) -> Self:
+        kept = np.isin(self.factors, [*features, -1]).all(axis=1)
+        factors = self._places(features)[self.factors[kept]]
+        moved = replace(self, factors=factors, coefficients=self.coefficients[kept])
+        return moved.in_units(self.offset[features], self.scale[features])
 
     def describe(self, label: int, names: Sequence[str]) -> list[str]:
         z = standardised_names(self, names)
