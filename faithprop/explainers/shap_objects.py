@@ -56,8 +56,10 @@ class ShapObject:
         self.given = given
         self._called: Any = given.func if isinstance(given, partial) else given
         self._options: dict[str, Any] = given.keywords if isinstance(given, partial) else {}
-        self._method = self._called.__name__ if inspect.ismethod(self._called) else None
-        self.explainer: Any = self._called.__self__ if self._method in _METHODS else self._called
+        self._method = None
+        self.explainer: Any = self._called
+        if inspect.ismethod(self._called) and self._called.__name__ in _METHODS:
+            self._method, self.explainer = self._called.__name__, self._called.__self__
         self.__name__ = type(self.explainer).__name__
 
     def _is(self, *kinds: str) -> bool:
