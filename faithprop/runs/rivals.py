@@ -15,19 +15,10 @@ from faithprop.explainers.shap_objects import ShapObject
 from faithprop.judging.claim import GAMES
 from faithprop.judging.compare import Batch
 from faithprop.judging.tolerance import last_digit
-from faithprop.properties.premises import ignore_the_background
 from faithprop.runs.terms import Terms
 
-_PROBED_ROWS = 8
 _LARGEST_IMPLIED_BACKGROUND = 5_000  # Each row's true values cost a pass over its background.
 _SAMPLED_CLASSES, _MOST_CLASSES = 3, 20
-
-
-def ignores_the_background(terms: Terms) -> bool:
-    """Whether the explainer's scores stay the same on another background."""
-    assert terms.dataset
-    rows = spaced_indices(len(terms.dataset.rows), _PROBED_ROWS)
-    return ignore_the_background(map(terms.trial, rows.tolist()))
 
 
 def unstated_parts(terms: Terms) -> set[str]:
@@ -103,7 +94,9 @@ def rivals_of(terms: Terms) -> Iterator[Terms]:
             if "tree-paths" in claim.suite.games and dataset.domain.piecewise_constant:
                 variants = terms.references.trees(rival.trial(0).case).variants(game)
                 variants = variants if terms.bound else variants[:1]
-        yield from (replace(rival, claim=replace(rival.claim, variant=each)) for each in variants)
+        for variant in variants:
+            inferred = claim.inferred or bool(variant)
+            yield replace(rival, claim=replace(rival.claim, variant=variant, inferred=inferred))
 
 
 def in_turn(rivals: Sequence[Terms], unstated: set[str]) -> Iterator[list[Terms]]:
@@ -126,10 +119,12 @@ def sampled(stated: Terms, rival: Terms, size: int) -> Iterator[Batch]:
     assert dataset
     rows = _spread_rows(dataset, size)
     if not rival.reading:
-        answers = [each for row in rows.tolist() if (each := _answered(stated, row))]
-        for row, batch in answers:
-            trial = rival.trial(row, batch.trial.case.label)
-            yield replace(batch, trial=trial)
+        for row in rows.tolist():
+            try:
+                batch = Batch.of(stated.trial(row))
+            except FaithpropError:
+                continue
+            yield replace(batch, trial=rival.trial(row, batch.trial.case.label))
     for layer in (rival.reading[i] for i in spaced_indices(len(rival.reading), _SAMPLED_CLASSES)):
         scored = rows[np.isfinite(layer.scores[rows]).all(axis=1)]
         if not len(scored):
@@ -145,19 +140,12 @@ def sampled(stated: Terms, rival: Terms, size: int) -> Iterator[Batch]:
             yield Batch(trial, dataset.rows[own], given.scores, bases, stored_to, given.ranks)
 
 
-def _answered(terms: Terms, row: int) -> tuple[int, Batch] | None:
-    with suppress(FaithpropError):
-        return row, Batch.of(terms.trial(row))
-    return None
-
-
 def _spread_rows(dataset: Dataset, size: int) -> Ints:
     """With a row of each predicted class, where one class for all would differ from that."""
     rows = spaced_indices(len(dataset.rows), size)
     if dataset.n_outputs <= 2 or dataset.model.large:
         return rows
     pool = spaced_indices(len(dataset.rows), _LARGEST_IMPLIED_BACKGROUND)
-    firsts = np.unique(dataset.model.outputs(dataset.rows[pool]).argmax(axis=1), return_index=True)[
-        1
-    ]
+    predicted = dataset.model.outputs(dataset.rows[pool]).argmax(axis=1)
+    _, firsts = np.unique(predicted, return_index=True)
     return np.union1d(rows, pool[firsts[:_SAMPLED_CLASSES]])

@@ -3,15 +3,15 @@
 What the user stated is never overridden, and no guess either accuses or excuses.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
+from faithprop.data.dataset import spaced_indices
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.diagnosis.causes import diagnose
 from faithprop.diagnosis.evidence import Evidence
@@ -21,14 +21,8 @@ from faithprop.judging.answers import Answer
 from faithprop.judging.claim import GAMES
 from faithprop.judging.outcome import Cause
 from faithprop.judging.runner import Runner
-from faithprop.runs.rivals import (
-    ignores_the_background,
-    in_turn,
-    rivals_of,
-    sampled,
-    unstated_parts,
-    values_of,
-)
+from faithprop.properties.premises import ignore_the_background
+from faithprop.runs.rivals import in_turn, rivals_of, sampled, unstated_parts, values_of
 from faithprop.runs.terms import Terms
 from faithprop.search.inference import Fit, infer
 from faithprop.suites import SUITES
@@ -36,6 +30,7 @@ from faithprop.suites import SUITES
 # Rows in each sample: for given scores of trees, of any other model, and for an explainer.
 _OF_TREES, _OF_OTHERS, _OF_CALLS = (8, 64, 512, 2**16), (8, 64, 256), (8, 24, 256)
 _OF_LARGE_ROWS: tuple[int, ...] = (3,)
+_PROBED_ROWS = 8
 _DIAGNOSED_RIVALS = 3  # beside the nearest: the other game, and the trees' other readings
 _MOVED = {"permuted-features", "rows-misaligned", "missing-values-filled", "absolute-value"}
 """Causes that find a claim's own values, each of them, in the wrong place. That confirms it too."""
@@ -48,6 +43,10 @@ def settled(layouts: Sequence[Terms]) -> Terms:
     return _of_a_model_inside(terms) or terms
 
 
+def _doubting(terms: Terms, parts: Iterable[str], doubt: str) -> Terms:
+    return replace(terms, claim=replace(terms.claim, open=frozenset(parts), doubt=doubt))
+
+
 def _of_a_model_inside(whole: Terms) -> Terms | None:
     """Scores that are right before a calibration or a transformation are not the whole model's."""
     dataset, claim = whole.dataset, whole.claim
@@ -56,9 +55,8 @@ def _of_a_model_inside(whole: Terms) -> Terms | None:
     sample, sizes = partial(sampled, whole), [min(_OF_TREES[0], len(dataset.rows))]
     for model in dataset.model.inner_models:
         with suppress(FaithpropError):
-            inner = Terms.of(
-                None, whole.settings.model_copy(update={"model": model, "output": None})
-            )
+            settings = whole.settings.model_copy(update={"model": model, "output": None})
+            inner = Terms.of(None, settings)
             kept = replace(claim, output=inner.claim.output, variant=(), open=frozenset())
             inner = replace(inner, claim=kept, reading=whole.reading, bound=True)
             fit = infer(list(rivals_of(inner)), sample, sizes)
@@ -71,8 +69,8 @@ def _of_a_model_inside(whole: Terms) -> Terms | None:
                 )
                 # In that game the whole model has no values, and so no miss to show the doubt.
                 told = (f"Not checked: {doubt}.",) if claim.game == "tree-paths" else ()
-                claim = replace(claim, open=claim.open | {"output"}, doubt=doubt)
-                return replace(whole, claim=claim, notes=(*whole.notes, *told))
+                whole = replace(whole, notes=(*whole.notes, *told))
+                return _doubting(whole, claim.open | {"output"}, doubt)
     return None
 
 
@@ -81,22 +79,17 @@ def _of_the_whole(layouts: Sequence[Terms]) -> Terms:
     dataset, suite = stated.dataset, stated.claim.suite
     if dataset is None or suite.seeded or not (suite.games or suite.reference):
         return stated
-    if (
-        suite.games
-        and not (stated.bound or stated.claim.background)
-        and ignores_the_background(stated)
-    ):
-        layouts = [stated := replace(stated, bound=True)]
+    if suite.games and not (stated.bound or stated.claim.background):
+        rows = spaced_indices(len(dataset.rows), _PROBED_ROWS).tolist()
+        if ignore_the_background(map(stated.trial, rows)):
+            stated = replace(stated, bound=True)
+            layouts = [stated]
     if not (stated.bound or suite.reference):
         return stated
-    unstated, rivals = (
-        unstated_parts(stated),
-        [rival for each in layouts for rival in rivals_of(each)],
-    )
+    unstated = unstated_parts(stated)
+    rivals = [rival for each in layouts for rival in rivals_of(each)]
     if len(rivals) == 1 and not unstated:
-        (only,) = rivals
-        inferred = only.claim.inferred or bool(only.claim.variant)
-        return _approximately(replace(only, claim=replace(only.claim, inferred=inferred)))
+        return _approximately(rivals[0])
 
     sizes: tuple[int, ...] = _OF_TREES if dataset.domain.piecewise_constant else _OF_OTHERS
     sizes = _OF_LARGE_ROWS if dataset.model.large else sizes if stated.reading else _OF_CALLS
@@ -108,50 +101,43 @@ def _of_the_whole(layouts: Sequence[Terms]) -> Terms:
             break
     # The later groups count only if confirmed: as the nearest, they would be a guess too many.
     best = max((fit for fit in fits if fit.confirmed), key=lambda fit: fit.equal, default=fits[0])
-    if not (stated.bound or best.confirmed):
-        return stated  # What a function is told in its query counts as stated.
-    return _approximately(_concluded(best, rivals, unstated))
+    if best.confirmed:
+        return _approximately(_confirmed(best.rival, rivals[0].claim.label, unstated))
+    # What a function is told in its query counts as stated.
+    return _approximately(_unconfirmed(best, rivals, unstated)) if stated.bound else stated
 
 
-def _concluded(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) -> Terms:
-    terms, default = best.rival, rivals[0].claim
-    claim, dataset = terms.claim, terms.dataset
-    assert dataset
-    inferred = claim.inferred or bool(unstated or claim.variant)
-    claim = replace(claim, inferred=inferred)
-    words = claim.in_words(dataset, each_class=len(terms.reading) > 1)
-    if not best.confirmed:
-        return _unconfirmed(best, rivals, unstated)
-    if claim.label != default.label:
+def _confirmed(terms: Terms, default_label: int | None, unstated: set[str]) -> Terms:
+    claim = replace(terms.claim, inferred=terms.claim.inferred or bool(unstated))
+    terms = replace(terms, claim=claim)
+    words = claim.in_words(terms.dataset, each_class=len(terms.reading) > 1)
+    if claim.label != default_label:
         doubt = (
             f"the scores fit only another class than the default: they are {words}. If that is "
             f"meant, pass label={claim.label} (--label)"
         )
-        return terms.claiming(
-            replace(claim, label=default.label, open=frozenset({"class"}), doubt=doubt)
-        )
+        return _doubting(terms.claiming(replace(claim, label=default_label)), {"class"}, doubt)
     if terms.settings.output is None and (multiple := _multiple(terms)):
+        factor, output = multiple
         doubt = (
-            f"the scores are of the margin, which is {multiple[0]:.4g} times the {multiple[1]}, as "
-            "where trees are summed and not averaged. If that is meant, pass output='margin'"
+            f"the scores are of the margin, which is {factor:.4g} times the {output}, as where "
+            "trees are summed and not averaged. If that is meant, pass output='margin'"
         )
-        return terms.claiming(
-            replace(claim, output=multiple[1], open=frozenset({"output"}), doubt=doubt)
-        )
+        return _doubting(terms.claiming(replace(claim, output=output)), {"output"}, doubt)
     if claim.names_only and (guessed := unstated - {"class"}):
         # A claim near the right one gives the same names on most rows, so none is confirmed.
         doubt = (
             f"most rows have {words}, but not all. Names alone cannot confirm that: state it with "
             "suite=, output=, and game= or background="
         )
-        return replace(terms, claim=replace(claim, open=frozenset(guessed), doubt=doubt))
+        return _doubting(terms, guessed, doubt)
     if "method" in unstated:
         doubt = (
             f"most rows' scores are {words}, but not all. If that is what they claim to be, pass "
             f"suite={claim.definition.name!r} (--suite)"
         )
-        claim = replace(claim, open=frozenset({"method"}), doubt=doubt)
-    return replace(terms, claim=claim)
+        return _doubting(terms, {"method"}, doubt)
+    return terms
 
 
 def _unconfirmed(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) -> Terms:
@@ -173,8 +159,8 @@ def _unconfirmed(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) 
     doubt = _nothing_fits(replace(best, rival=terms), rivals, opened) if opened else ""
     if opened and (cause := next(filter(None, causes), None)):
         doubt += f". Likely cause, {cause.name}: {cause.advice.rstrip('.')}"
-    changes: dict[str, Any] = {"method": None, "open": frozenset(opened), "doubt": doubt}
-    return replace(terms, claim=replace(terms.claim, inferred=bool(unstated), **changes))
+    claim = replace(terms.claim, method=None, inferred=bool(unstated))
+    return _doubting(replace(terms, claim=claim), opened, doubt)
 
 
 def _cause(terms: Terms) -> Cause | None:
@@ -202,9 +188,8 @@ def _multiple(terms: Terms) -> tuple[float, str] | None:
     with suppress(FaithpropError):
         margins, values = values_of(dataset, "margin"), values_of(dataset, output)
         factor = float(np.nanmedian(margins / values))
-        if factor > 1.5 and np.allclose(
-            margins, factor * values, rtol=1e-3, atol=1e-3 * margins.std()
-        ):
+        steady = np.allclose(margins, factor * values, rtol=1e-3, atol=1e-3 * margins.std())
+        if factor > 1.5 and steady:
             return factor, output
     return None
 
@@ -245,4 +230,4 @@ def _approximately(terms: Terms) -> Terms:
     if not explainer.bias or "tolerance" in terms.settings.model_fields_set or claim.open:
         return terms
     doubt = "the scores are inexact by design, by the errors shown. To bound them, pass tolerance="
-    return replace(terms, claim=replace(claim, open=frozenset({"approximation"}), doubt=doubt))
+    return _doubting(terms, {"approximation"}, doubt)
