@@ -1,19 +1,22 @@
 """Data and scores that are too long to hold, read side by side a batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby, repeat
+from functools import partial
+from itertools import groupby, pairwise, repeat
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from faithprop.arrays import Ints, frozen
-from faithprop.data import columns, features, offsets
+from faithprop.arrays import Flags, Ints, frozen
+from faithprop.data import columns, options, refusals
 from faithprop.data.columns import Table
-from faithprop.data.dataset import Dataset
+from faithprop.data.dataset import BACKGROUND_ROWS, Dataset, spaced_indices
 from faithprop.data.file_types import retyped
 from faithprop.errors import UsageError
-from faithprop.settings import Settings
 
 if TYPE_CHECKING:
     from faithprop.data.tables.sources import Source
@@ -24,10 +27,17 @@ _FEWEST_ROWS, _MOST_ROWS = 2**13, 2**16
 
 
 class Window(NamedTuple):
-    """Where a batch stands in the data, and in the scores."""
+    """Where some rows stand in the data, and in the scores: ranges, unless ids join the two."""
 
-    rows: Ints
-    partners: Ints
+    rows: Ints | range
+    partners: Ints | range
+
+    @classmethod
+    def over(cls, table: Table) -> Self:
+        return cls(range(len(table)), range(len(table)))
+
+    def at(self, places: Ints) -> "Window":
+        return Window(*(it.start + places if isinstance(it, range) else it[places] for it in self))
 
 
 Run = Sequence[Window]
@@ -38,14 +48,14 @@ Mapper = Callable[[Callable[[Run], Iterable[Any]], Sequence[Run]], Iterator[Any]
 @dataclass(frozen=True)
 class Stream:
     data: "Source"
-    scores: "Source | None"
+    scores: "Source | Table | None"
     size: int
     """Rows in a batch."""
 
     @classmethod
     def of(cls, data: Table, given: Any) -> Self | None:
         """None if the data is short, or is in memory already, as all but a table of scores are."""
-        source = columns.source(data)
+        source = _source(data)
         if source is None or len(source) <= 2 * _FEWEST_ROWS:
             return None
         size = int(np.clip(BATCH_CELLS // head(source).shape[1], _FEWEST_ROWS, _MOST_ROWS))
@@ -53,36 +63,136 @@ class Stream:
             return None
         if callable(given):
             return cls(source, None, size)
-        if not (scores := columns.source(given)):
-            from faithprop.data.tables.sources import InMemory
-
-            given = columns.opened(given)
-            is_table = hasattr(given, "iloc") or isinstance(given, np.ndarray)
-            if not is_table or given.ndim != 2 or not len(given):
+        if not (scores := _source(given)):
+            scores = columns.opened(given)
+            is_table = hasattr(scores, "iloc") or isinstance(scores, np.ndarray)
+            if not is_table or scores.ndim != 2 or not len(scores):
                 return None
-            scores = InMemory(given)
         return cls(source, scores, size)
 
     def runs(self, whole: Window) -> list[Run]:
         """Batches of even length. Those that begin in one part of the data are read together."""
         count = -(-len(whole.rows) // self.size)
-        windows = map(Window, *(np.array_split(each, count) for each in whole))
+        least, longer = divmod(len(whole.rows), count)
+        edges = pairwise(at * least + min(at, longer) for at in range(count + 1))
+        windows = (Window(whole.rows[a:b], whole.partners[a:b]) for a, b in edges)
         return [[*run] for _, run in groupby(windows, lambda w: self.data.part_of(w.rows[0]))]
 
-    def read(self, run: Run) -> Iterator[tuple[Window, Table, Table]]:
-        data = columns.batches(self.data, (window.rows for window in run))
-        scores = self.scores and columns.batches(self.scores, (each.partners for each in run))
-        return zip(run, data, scores or repeat(None), strict=False)
+    def read(self, run: Run) -> Iterator[tuple[Table, Table]]:
+        """Each batch of the data, with its scores if there are any."""
+        data = _batches(self.data, [window.rows for window in run])
+        if self.scores is None:
+            return zip(data, repeat(None))
+        return zip(data, _batches(self.scores, [window.partners for window in run]), strict=True)
+
+    def scan(
+        self, function: Callable[[Table], Any], whole: Window, mapper: Mapper
+    ) -> Iterator[Any]:
+        """What the function makes of each batch of the data."""
+        alone = replace(self, scores=None)
+        return mapper(lambda run: (function(t) for t, _ in alone.read(run)), self.runs(whole))
+
+    def survey(
+        self, whole: Window, names: Sequence[str], coded: Set[int], mapper: Mapper
+    ) -> tuple[Ints, Ints]:
+        """The places in `whole` of its background, and of the rare rows that a sample must have.
+
+        A feature's levels, range and missing values are settled once, so all have to be in it.
+        """
+        import pandas as pd
+
+        rare: list[Any] = []
+        starts, counts, bits = [0], [], []
+        for complete, found in self.scan(partial(_surveyed, names, coded), whole, mapper):
+            found = [cells.set_axis(cells.index + starts[-1]) for cells in found]
+            both = map(pd.concat, zip(rare, found, strict=True)) if rare else found
+            rare = [_rare(cells, coded=at in coded) for at, cells in enumerate(both)]
+            starts.append(starts[-1] + len(complete))
+            counts.append(complete.sum())
+            bits.append(np.packbits(complete))
+        needed, ends = np.concatenate([cells.index for cells in rare]), np.cumsum(counts)
+        if ends[-1] < min(BACKGROUND_ROWS, len(whole.rows) / 2):
+            return spaced_indices(len(whole.rows), BACKGROUND_ROWS), needed
+        ranks = spaced_indices(ends[-1], BACKGROUND_ROWS)
+        background = [
+            starts[batch] + np.flatnonzero(np.unpackbits(bits[batch]))[rank - ends[batch]]
+            for rank, batch in zip(ranks, ends.searchsorted(ranks, "right"), strict=True)
+        ]
+        return np.array(background), needed
 
 
-def head(source: "Source") -> Table:
-    return next(columns.batches(source, [np.arange(min(len(source), 1024))]))
+def _source(table: Table) -> "Source | None":
+    """The table as one that can be read in batches, if it is neither in memory nor CSV."""
+    is_file = isinstance(table, str | PathLike)
+    if not (is_file or columns.is_lazy_polars(table) or columns.is_dasks(table)):
+        return None
+    from faithprop.data.tables import sources
+
+    if is_file:
+        return sources.Parquet(Path(table)) if sources.is_parquet(Path(table)) else None
+    return sources.Dask(table) if columns.is_dasks(table) else sources.LazyPolars(table)
 
 
-def recoded(dataset: Dataset, table: Table, settings: Settings) -> Dataset:
-    """The dataset with the rows of `table`, which `settings` loaded a sample of."""
+def in_memory(table: "Source | Table") -> bool:
+    return hasattr(table, "ndim")
+
+
+def _batches(table: "Source | Table", wanted: Sequence[Ints | range]) -> Iterator[Table]:
+    """For each of the positions, those rows as `opened` would give them."""
+    if in_memory(table):
+        yield from (columns.rows_of(table, _array(rows)) for rows in wanted)
+        return
+    parts = table.batches(np.sort(_array(rows)) for rows in wanted)
+    for rows, part in zip(map(_array, wanted), parts, strict=True):
+        frame = columns.opened(part)
+        frame = columns.marked(frame, table.path or columns.origin(frame), np.sort(rows))
+        in_order = (np.diff(rows) > 0).all()
+        yield frame if in_order else columns.rows_of(frame, rows.argsort().argsort())
+
+
+def _array(rows: Ints | range) -> Ints:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
+def head(table: "Source | Table") -> Table:
+    return next(_batches(table, [range(min(len(table), 1024))]))
+
+
+def _surveyed(names: Sequence[str], coded: Set[int], table: Table) -> tuple[Flags, list[Any]]:
+    """The rows with no missing or infinite value, and each feature's rare cells.
+
+    The features in `coded` have levels, even if they are numbers.
+    """
+    from pandas.api.types import infer_dtype
+
+    complete, rare = np.ones(len(table), dtype=bool), []
+    for at, (_, column) in enumerate(columns.selected(table, names, "the data").items()):
+        if column.dtype == object and at not in coded and infer_dtype(column) == "decimal":
+            column = column.astype(float)
+        complete &= column.notna().to_numpy()
+        if column.dtype.kind == "f":
+            complete &= ~np.isinf(column.to_numpy(np.float64, na_value=0))
+        rare.append(_rare(column, coded=at in coded))
+    return complete, rare
+
+
+def _rare(column: Any, *, coded: bool) -> Any:
+    """The first of each level. Of numbers: the extremes, a missing one, and all long integers."""
+    if coded or column.dtype.kind not in "biuf":
+        with suppress(TypeError, NotImplementedError):  # Lists are refused later, by name.
+            return column.drop_duplicates()
+        return column.iloc[:1]
+    numbers = column.to_numpy(np.float64, na_value=np.nan)
+    missing = np.isnan(numbers)
+    extremes = [np.where(missing, np.inf, each).argmin() for each in (numbers, -numbers)]
+    long = np.flatnonzero(np.abs(numbers) >= 2**53) if column.dtype.kind in "iu" else extremes
+    return column.iloc[np.union1d([*extremes, missing.argmax()], long)].drop_duplicates()
+
+
+def recoded(dataset: Dataset, table: Table, offset: Any) -> Dataset:
+    """The dataset with the rows of `table`, of which it was loaded from a sample."""
     model, domain = dataset.model, dataset.domain
-    offset = offsets.resolved(settings.model_copy(update={"data": table})).offset
+    offset = options.offset_of(offset, table)
     table = columns.selected(table, domain.names, "the data")
     table = model.as_fitted(retyped(model, table, []))
     rows = columns.values(domain.coded(table), "the data", len(domain.names))
@@ -92,7 +202,7 @@ def recoded(dataset: Dataset, table: Table, settings: Settings) -> Dataset:
                 f"column {domain.names[column]!r} cannot be handed to the model in batches. Give "
                 "it a type of text or floats, or pass the data as a pandas DataFrame"
             )
-    usable = features.answerable(model, rows)
+    usable = refusals.answerable(model, rows)
     return replace(
         dataset,
         rows=rows if usable.all() else frozen(rows[usable]),

@@ -1,11 +1,11 @@
 """Lining up the columns of the data, the background and the scores with the model's features."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
+from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,9 +13,6 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.errors import UsageError, quoted, unknown
 from faithprop.models.names import loosely
-
-if TYPE_CHECKING:
-    from faithprop.data.tables.sources import Source
 
 Table = Any
 """A frame of pandas, polars or Dask, an array, or the path of a CSV or Parquet file or folder.
@@ -26,11 +23,12 @@ Column = str | int
 """A feature, by name or by position."""
 
 
+@dataclass(frozen=True, eq=False)
 class _Origin:
     """Travels in a frame's `attrs`, which pandas would otherwise copy at every step."""
 
-    def __init__(self, table: Table, rows: Ints | None = None) -> None:
-        self.table, self.rows = table, rows
+    table: Table | None = None
+    rows: Ints | None = None
 
     def __deepcopy__(self, memo: object) -> "_Origin":
         return self
@@ -46,84 +44,68 @@ def opened(table: Table) -> Table:
         return np.asarray(tensor.double() if tensor.is_floating_point() else tensor)
     if hasattr(table, "block_until_ready"):
         return np.asarray(table)
-    if isinstance(table, str | PathLike) and Path(table).suffix.lower() in (".npy", ".npz"):
-        return _arrays_in(Path(table))
     if hasattr(table, "iloc") and table.ndim == 1:
         return table.to_frame().T.infer_objects()
-    if _is_lazy_polars(table):
-        table = table.collect()
-    if _is_dasks(table):
-        from faithprop.data.tables.sources import with_index_as_data
-
-        return with_index_as_data(table.compute())
     is_file = isinstance(table, str | PathLike)
-    if not is_file and not (hasattr(table, "to_pandas") and hasattr(table, "columns")):
+    if is_file and Path(table).suffix.lower() in (".npy", ".npz"):
+        return _arrays_in(Path(table))
+    table = table.collect() if is_lazy_polars(table) else table
+    is_frame = is_dasks(table) or (hasattr(table, "to_pandas") and hasattr(table, "columns"))
+    if not (is_file or is_frame):
         return table
-    from faithprop.data.tables.reading import from_arrow, read_table
-
-    if is_file:
-        frame = read_table(table := Path(table))
-    elif type(table).__module__.startswith("polars") and not any(
-        dtype.is_object() for dtype in table.dtypes
-    ):
-        frame = from_arrow(table.to_arrow())
-    else:
-        return table.to_pandas()
-    return _marked(frame, _Origin(table))
-
-
-def source(table: Table) -> "Source | None":
-    """The table as one that can be read in batches, if it is neither in memory nor CSV."""
-    is_file = isinstance(table, str | PathLike)
-    if not (is_file or _is_lazy_polars(table) or _is_dasks(table)):
-        return None
     from faithprop.data.tables import reading, sources
 
     if is_file:
-        return reading.parquet_source(Path(table)) if reading.is_parquet(Path(table)) else None
-    return sources.Dask(table) if _is_dasks(table) else sources.LazyPolars(table)
+        return marked(reading.read_table(Path(table)), Path(table))
+    if is_dasks(table):
+        return sources.with_index_as_data(table.compute())
+    if type(table).__module__.startswith("polars") and not any(t.is_object() for t in table.dtypes):
+        return marked(sources.from_arrow(table.to_arrow()), table)
+    return table.to_pandas()
 
 
-def batches(source: "Source", wanted: Iterable[Ints]) -> Iterator[Table]:
-    """For each array of positions, those rows as `opened` would give them."""
-    from faithprop.data.tables.reading import from_parquet
-    from faithprop.data.tables.sources import Parquet
-
-    wanted, positions = tee(wanted)
-    for table, rows in zip(source.batches(wanted), positions, strict=True):
-        if isinstance(source, Parquet):
-            yield _marked(from_parquet(table), _Origin(source.path, rows))
-        else:
-            part = opened(table)
-            yield _marked(part, _Origin(origin(part), rows)) if hasattr(part, "iloc") else part
+def marked(frame: Table, origin: Table | None, rows: Ints | None = None) -> Table:
+    """The frame, which from now on knows its `origin` and its `row_numbers`."""
+    frame.attrs[__name__] = _Origin(origin, rows)
+    return frame
 
 
-def rows_of(frame: Table, rows: Ints) -> Table:
-    """Some rows of a frame that was `opened`, numbered anew."""
-    part, whole = frame.iloc[rows].reset_index(drop=True), origin(frame)
-    return _marked(part, _Origin(whole if isinstance(whole, Path | None) else whole[rows], rows))
+def origin(table: Table) -> Table | None:
+    """The path or the polars frame that was `opened` to give this table."""
+    return getattr(table, "attrs", {}).get(__name__, _Origin()).table
 
 
 def row_numbers(table: Table) -> Ints:
     """Where the rows stand in the user's own table, of which these may be a few."""
-    rows = getattr(getattr(table, "attrs", {}).get(__name__), "rows", None)
+    rows: Ints | None = getattr(table, "attrs", {}).get(__name__, _Origin()).rows
     return np.arange(len(table)) if rows is None or len(rows) != len(table) else rows
+
+
+def rows_of(table: Table, rows: Ints) -> Table:
+    """Some rows of a table that was `opened`, numbered anew."""
+    if not hasattr(table, "iloc"):
+        return table[rows]
+    part, whole = table.iloc[rows].reset_index(drop=True), origin(table)
+    numbers = table.attrs.get(__name__, _Origin()).rows
+    whole = whole if isinstance(whole, Path | None) else whole[rows]
+    return marked(part, whole, rows if numbers is None else numbers[rows])
+
+
+def with_column(frame: Table, at: int, cells: Any) -> Table:
+    frame = frame.copy(deep=False)
+    frame.isetitem(at, cells)
+    return frame
 
 
 def as_written(table: Table) -> Table | None:
     """If the table comes from a CSV file: its rows there, with every cell as text."""
     if not isinstance(path := origin(table), Path):
         return None
-    from faithprop.data.tables.reading import is_parquet, read_as_written
+    from faithprop.data.tables import reading, sources
 
-    if is_parquet(path):
+    if sources.is_parquet(path):
         return None
-    return read_as_written(path).iloc[row_numbers(table)].reset_index(drop=True)
-
-
-def _marked(frame: Table, origin: _Origin) -> Table:
-    frame.attrs[__name__] = origin
-    return frame
+    return reading.read_as_written(path).iloc[row_numbers(table)].reset_index(drop=True)
 
 
 def _arrays_in(path: Path) -> Table:
@@ -137,17 +119,12 @@ def _arrays_in(path: Path) -> Table:
         raise UsageError(f"{path} cannot be read as arrays of numbers: {quoted(error)}") from error
 
 
-def _is_lazy_polars(table: Table) -> bool:
+def is_lazy_polars(table: Table) -> bool:
     return hasattr(type(table), "collect_schema") and hasattr(type(table), "collect")
 
 
-def _is_dasks(table: Table) -> bool:
+def is_dasks(table: Table) -> bool:
     return hasattr(type(table), "to_delayed") and hasattr(type(table), "columns")
-
-
-def origin(table: Table) -> Table | None:
-    """The path or the polars frame that was `opened` to give this table."""
-    return getattr(getattr(table, "attrs", {}).get(__name__), "table", None)
 
 
 def header(table: Table) -> list[str] | None:
@@ -160,6 +137,13 @@ def header(table: Table) -> list[str] | None:
         repeated = next(name for name in names if names.count(name) > 1)
         raise UsageError(f"two columns are named {repeated!r}")
     return names
+
+
+def has_own_index(table: Table) -> bool:
+    """Whether its index does more than count the rows."""
+    import pandas as pd
+
+    return not table.index.equals(pd.RangeIndex(len(table)))
 
 
 def listed(columns: Column | Sequence[Column] | None) -> list[Column]:

@@ -11,15 +11,13 @@ from faithprop.arrays import Floats, Ints, frozen
 from faithprop.cases import Case, Origin
 from faithprop.cases.domain import Domain, spread
 from faithprop.cases.quantities import QUANTITIES, Quantity
-from faithprop.data import columns, features, offsets
-from faithprop.data.bounds import resolve
+from faithprop.data import columns, features, options, refusals
+from faithprop.data.columns import Table
 from faithprop.data.file_types import retyped
 from faithprop.data.inputs import Inputs, common_scale
-from faithprop.data.own_rows import faithfully_coded
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models import Model
 from faithprop.models.probabilities import are_probabilities, checked_probabilities
-from faithprop.models.wrappers.constructors import as_model
 from faithprop.settings import Settings
 
 BACKGROUND_ROWS = 100
@@ -45,15 +43,14 @@ class Dataset:
     background_rows: Ints | None
     """Where the background stands in the data, unless it was given."""
     domain: Domain
-    label: int | None
-    """The class to explain, or None for each row's predicted class. For a regressor, the target."""
-    output: str
     seed: int
     notes: tuple[str, ...]
-
     sample: Floats
     """Rows from all over the data and the background."""
     n_outputs: int
+    label: int | None = None
+    """The class to explain, or None for each row's predicted class. For a regressor, the target."""
+    output: str = ""
     offset: Floats | None = None
     """For each of `rows`, what is added to its margin."""
     offset_in_bases: bool = True
@@ -66,31 +63,24 @@ class Dataset:
     """From a position to its tokens' texts, if a tokenizer made the data."""
 
     @classmethod
-    def load(cls, settings: Settings) -> Self:
-        settings = offsets.resolved(settings)
-        table = features.without(columns.opened(settings.data), columns.listed(settings.drop))
-        model = as_model(settings.model).with_columns(columns.header(table) or ())
-        tokens = table.tokens if getattr(table, "encodings", None) else None
+    def load(cls, settings: Settings, scores: Any = None) -> Self:
+        """The columns of `scores` name the features of a model that cannot."""
+        data = columns.opened(settings.data)
+        offset = options.offset_of(settings.offset, data)
+        model, table, notes = features.chosen(data, scores, settings)
         if inputs := Inputs.of(model, table):
             model, table = inputs.model, inputs.rows
-        table, notes = features.feature_columns(model, table)
-        names, tables = features.feature_names(model, table), [table]
-        row = settings.fixed_background
-        if row is not None and not (inputs and inputs.are_tokens(row)):
-            if len(row) not in (1, len(names)):
-                raise UsageError(f"the background has {len(row)} numbers for {len(names)} features")
-            tables.append(np.full((1, len(names)), row))
-        elif settings.background is not None:
-            background = columns.opened(settings.background)
-            background = inputs.like(background) if inputs else background
-            tables.append(columns.selected(background, names, "the background"))
-        notes += inputs.token_notes(row or columns.opened(settings.background)) if inputs else []
+        names, tables = features.feature_names(model, table), {"the data": table}
+        if settings.background is not None:
+            tables["the background"] = _given_background(settings, names, inputs)
+            notes += inputs.token_notes(settings) if inputs else []
         declared = [columns.position(each, names) for each in columns.listed(settings.categorical)]
-        tables = [model.as_fitted(retyped(model, each, declared)) for each in tables]
-        model, domain, (every_row, *given) = faithfully_coded(model, tables, names, declared)
-        sources = zip(tables, (every_row, *given), ("the data", "the background"), strict=False)
-        for source in sources:
-            features.require_known_levels(model, domain, *source)
+        tables = {key: model.as_fitted(retyped(model, t, declared)) for key, t in tables.items()}
+        model, domain, coded = features.faithfully_coded(model, tables, names, declared)
+        for (source, each), rows in zip(tables.items(), coded, strict=True):
+            refusals.require_known_levels(model, domain, each, rows, source)
+
+        every_row, *given = coded
         complete = np.isfinite(every_row).all(axis=1)
         most = _LARGE_ROWS if model.large else SAMPLE_ROWS
         if complete.any():
@@ -101,7 +91,7 @@ class Dataset:
             )
             model.original.require_independence(tried)
             notes += [IN_TRAINING] if model.original.in_training(tried) else []
-        usable = features.answerable(model, every_row)
+        usable = refusals.answerable(model, every_row)
         if not usable.any():
             raise UsageError("every row of the data has a missing value that the model refuses")
         rows = every_row if usable.all() else frozen(every_row[usable])
@@ -118,34 +108,22 @@ class Dataset:
             reference = frozen(every_row[taken])
         else:
             reference = frozen(given[0].copy())
-            if not (answered := features.answerable(model, reference)).all():
+            if not (answered := refusals.answerable(model, reference)).all():
                 raise UsageError(
                     f"row {answered.argmin()} of the background has a missing value that the "
                     "model refuses"
                 )
             sample = np.vstack([sample, _evenly_spaced(reference, most)])
-        lower, upper = resolve(settings.bounds, names, every_row)
+        lower, upper = options.bounds_of(settings.bounds, names, every_row, table)
         finite = np.isfinite(rows).all(axis=0) & np.isfinite(reference).all(axis=0)
         with_missing = np.flatnonzero(~finite).tolist()
         scale = common_scale(sample) if inputs else spread(sample)
         domain = replace(domain, scale=scale, lower=lower, upper=upper, with_missing=with_missing)
-        domain = replace(domain, fixed=domain.fixed | features.encoded(model, sample, domain))
-        outputs = model.outputs(sample)
-        n_outputs = outputs.shape[1]
-        predicts = settings.output == "prediction" and not model.class_names
-        regressor = n_outputs == 1 or model.targets > 0
-        if regressor := regressor or (predicts and not are_probabilities(outputs)):
-            domain = replace(domain, output_scale=1.0)
+        domain = replace(domain, fixed=domain.fixed | refusals.encoded(model, sample, domain))
         if model.class_names:
             numbered = (f"class {i} is {name!r}" for i, name in enumerate(model.class_names))
             notes.append(f"Classes are counted from 0: {', '.join(numbered)}.")
-        inside = sample[~((sample < lower) | (upper < sample) | np.isinf(sample)).any(axis=1)]
-        row_labels = _row_labels(model, settings.label, n_outputs, len(every_row))
-        label = (
-            None
-            if row_labels is not None
-            else _class_index(model, settings.label, n_outputs, regressor)
-        )
+        outputs = model.outputs(sample)
         dataset = cls(
             model=model,
             rows=rows,
@@ -154,28 +132,43 @@ class Dataset:
             background=reference,
             background_rows=taken,
             domain=domain,
-            label=label,
-            output="",
             seed=settings.seed,
             notes=tuple(notes),
             sample=sample,
-            n_outputs=n_outputs,
-            offset=None if settings.offset is None else settings.offset[usable],
-            row_labels=row_labels,
+            n_outputs=outputs.shape[1],
+            offset=None if offset is None else offset[usable],
             models=inputs.for_each_row(model) if inputs else (),
-            tokens=tokens,
+            tokens=data.tokens if getattr(data, "encodings", None) else None,
         )
-        default = "prediction" if regressor else "probability"
-        if not regressor and model.takes_frames and not are_probabilities(outputs):
+        return dataset._as_asked(settings, outputs)._probed()
+
+    def _as_asked(self, settings: Settings, outputs: Floats) -> Self:
+        """With the class and the output to explain. `outputs` are those of the sample."""
+        model, count = self.model, self.n_outputs
+        predicts = settings.output == "prediction" and not model.class_names
+        regressor = count == 1 or model.targets > 0 or (predicts and not are_probabilities(outputs))
+        if (labels := options.row_labels(settings.label)) is None:
+            asked = replace(
+                self, label=options.class_index(model, settings.label, count, regressor)
+            )
+        else:
+            rows = len(self.rows) + len(self.missing)
+            asked = replace(self, row_labels=options.class_indices(model, labels, count, rows))
+        default = "probability"
+        if regressor:
+            asked = replace(asked, domain=replace(self.domain, output_scale=1.0))
+            default = "prediction"
+        elif model.takes_frames and not are_probabilities(outputs):
             default = "margin"  # Some objectives give scores that are no distribution.
-        dataset = dataset.explaining(
-            settings.output or (default if settings.offset is None else "margin")
-        )
-        if model.has_trees:
-            return replace(dataset, domain=replace(dataset.domain, piecewise_constant=True))
-        return replace(
-            dataset, domain=dataset.domain.probed(model, inside if len(inside) else sample)
-        )
+        return asked.explaining(settings.output or (default if self.offset is None else "margin"))
+
+    def _probed(self) -> Self:
+        domain, sample = self.domain, self.sample
+        if self.model.has_trees:
+            return replace(self, domain=replace(domain, piecewise_constant=True))
+        outside = ((sample < domain.lower) | (domain.upper < sample) | np.isinf(sample)).any(axis=1)
+        rows = sample if outside.all() else sample[~outside]
+        return replace(self, domain=domain.probed(self.model, rows))
 
     def explaining(self, output: str) -> Self:
         """The same rows for another of the model's outputs. Refuses one that it does not have."""
@@ -217,17 +210,18 @@ class Dataset:
         """What the offset adds to each row's base value."""
         if self.offset is None:
             return np.zeros(len(self.rows))
-        first_of_two = label == 0 and self.n_outputs == 2 and self.quantity.classes
-        return offsets.base_moves(self.model, self.offset, label, first_of_two)
+        replaced = self.model.replaced_by_an_offset()
+        if replaced is None or len(replaced) == 1:
+            moves = self.offset if replaced is None else self.offset - replaced[0]
+            first_of_two = label == 0 and self.n_outputs == 2 and self.quantity.classes
+            return -moves if first_of_two else moves
+        if label is None:
+            raise UsageError("with an offset, say which class the scores are of: pass label=")
+        return np.asarray(self.offset - replaced[label])
 
     def require_one_target(self) -> None:
         if self.label is None and self.row_labels is None and not self.quantity.classes:
             raise UsageError(f"the model predicts {self.n_outputs} targets; choose one with label=")
-
-    @property
-    def answered(self) -> Self:
-        """As if the data had only `rows`."""
-        return replace(self, missing=self.missing[:0])
 
     def part(self, indices: Any) -> Self:
         """Some of `rows`, which must share their model."""
@@ -299,33 +293,16 @@ def listed_rows(positions: Ints) -> str:
     return f"{len(positions):,} rows ({listed})"
 
 
-def _row_labels(model: Model, label: Any, n_classes: int, rows: int) -> Ints | None:
-    """None unless `label` gives a class for each row."""
-    if not isinstance(label, str) or label.endswith(".npy"):
-        label = columns.opened(np.asarray(label) if hasattr(label, "iloc") else label)
-    if not np.ndim(label):
-        return None
-    if np.shape(label) != (rows,):
-        raise UsageError(f"label has shape {np.shape(label)}, and the data has {rows:,} rows")
-    classes, places = np.unique(label, return_inverse=True)
-    return np.array([_class_index(model, each, n_classes, False) for each in classes])[places]
-
-
-def _class_index(model: Model, label: Any, n_classes: int, regressor: bool) -> int | None:
-    label = label.item() if hasattr(label, "item") else label
-    if label is None and regressor:
-        return None if n_classes > 1 else 0
-    if label is None:
-        return 1 if n_classes == 2 else None
-    if isinstance(label, str) and label in model.class_names:
-        return model.class_names.index(label)
-    if isinstance(label, int) and 0 <= label < n_classes:
-        return int(label)
-    named = f", or one of {list(model.class_names)}" if model.class_names else ""
-    raise UsageError(
-        f"label is the class or target: an index from 0 to {n_classes - 1}{named}, not {label!r}. "
-        "To leave a label column out of the data, use --drop."
-    )
+def _given_background(settings: Settings, names: list[str], inputs: Inputs | None) -> Table:
+    row = settings.fixed_background
+    if row is not None and not (inputs and inputs.are_tokens(row)):
+        if len(row) not in (1, len(names)):
+            raise UsageError(f"the background has {len(row)} numbers for {len(names)} features")
+        return np.full((1, len(names)), row)
+    background = columns.opened(settings.background)
+    if inputs:
+        return inputs.like(background)
+    return columns.selected(background, names, "the background")
 
 
 def _extremes(rows: Floats) -> Floats:

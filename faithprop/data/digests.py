@@ -29,7 +29,8 @@ def of_rows(rows: Floats, schema: Schema) -> str:
 
 
 def of_scores(reading: Reading) -> str:
-    return of_numbers((), [of_numbers(table) for layer in reading for table in layer.tables])
+    tables = (table for layer in reading for table in (layer.scores, layer.ranks))
+    return of_numbers((), [of_numbers(table) for table in tables if table is not None])
 
 
 def of_model(model: Model, rows: Floats) -> str:

@@ -1,55 +1,75 @@
-"""Choosing the columns that are the model's features, and learning what kind each is."""
+"""From the user's table to the model's features, as floats that the model cannot tell from it."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from dataclasses import replace
 from decimal import Decimal
-from itertools import islice
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints, same
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import Domain
-from faithprop.cases.schema import coordinates
+from faithprop.cases.schema import Form, coordinates
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.data.inputs import MOST_FEATURES, MOST_IN_A_NETWORK
-from faithprop.errors import ModelError, UsageError, quoted
+from faithprop.data.refusals import answerable, outputs_at, outputs_on
+from faithprop.errors import UsageError
 from faithprop.models import Model
 from faithprop.models.generated.base import default_names
+from faithprop.models.wrappers.constructors import as_model
+from faithprop.models.wrappers.stand_in import agree
+from faithprop.settings import Settings
 
-_TRIAL_ROWS = 16  # on which to see whether the model takes missing values, or fractions, at all
-_NUDGE = 2.0**-10  # off a whole number, and small enough that no smooth model jumps
+_SAMPLED_ROWS = 256  # besides every row in which a cell has changed
 _NESTED = "column {!r} holds lists or records; give each part a column, or leave it out with --drop"
 
 
-def without(table: Table, drop: list[Any]) -> Table:
-    if not drop:
-        return table
-    present = columns.header(table)
-    if present is None:
-        raise UsageError("the data has no column names, so none can be dropped by name")
-    dropped = {columns.position(name, present) for name in drop}
-    return table.iloc[:, [index for index in range(len(present)) if index not in dropped]]
-
-
-def feature_columns(model: Model, table: Table) -> tuple[Table, list[str]]:
-    present = columns.header(table)
-    if present is None or model.feature_names is None:
-        return table, []
+def chosen(table: Table, scores: Any, settings: Settings) -> tuple[Model, Table, list[str]]:
+    """The model, the table's columns that are its features, and a note on any others."""
+    model, drop = as_model(settings.model), columns.listed(settings.drop)
+    if (present := columns.header(table)) is None:
+        if drop:
+            raise UsageError("the data has no column names, so none can be dropped by name")
+        return model, table, []
+    if isinstance(settings.offset, str) and settings.offset not in (model.feature_names or ()):
+        drop.append(settings.offset)
+    dropped = {present[columns.position(name, present)] for name in drop}
+    unscored = [name for name in _unscored(model, present, scores) if name not in dropped]
+    dropped.update(unscored)
+    kept = [name for name in present if name not in dropped]
+    table = columns.selected(table, kept, "the data")
+    notes = _left_out(unscored, "they have no scores")
+    model = model.with_columns(columns.header(table) or ())
+    if model.feature_names is None or columns.header(table) is None:
+        return model, table, notes
     wanted = [name.strip() for name in model.feature_names]
     table = columns.selected(table, wanted, "the data")
     used = columns.header(table) or []
-    extra = sorted(set(present) - set(used), key=present.index)
-    note = f"Left out, because the model does not know them: {', '.join(extra)}."
+    notes += _left_out(sorted({*kept} - {*used}, key=kept.index), "the model does not know them")
     # The model's spelling counts, unless it only lost the spaces, as in LightGBM.
     names = [
         own if own.replace(" ", "_") == name else name
         for own, name in zip(used, wanted, strict=True)
     ]
-    return table.set_axis(names, axis=1), [note] if extra else []
+    return model, table.set_axis(names, axis=1), notes
+
+
+def _unscored(model: Model, present: list[str], scores: Any) -> list[str]:
+    """Where the model cannot name its features, the scores' columns say which they are."""
+    own = columns.header(scores)
+    if model.feature_names or not own:
+        return []
+    scored = set(columns.matches(own, present).values())
+    if len(scored) < len(own) or model.n_features not in (None, len(scored)):
+        return []
+    return [name for at, name in enumerate(present) if at not in scored]
+
+
+def _left_out(names: list[str], reason: str) -> list[str]:
+    return [f"Left out, because {reason}: {', '.join(names)}."] if names else []
 
 
 def feature_names(model: Model, table: Table) -> list[str]:
@@ -91,7 +111,7 @@ def described(
             blanks.update({index: blank} if blank else {})
         if index in levels or (dtype.kind == "b" and model.takes_frames):
             fixed.add(index)
-    polars = as_polars(data)
+    polars = _as_polars(data)
     for index, column in enumerate(() if polars is None else polars):
         if column.dtype.is_float() and column.is_nan().any():
             blanks[index] = "nan"
@@ -107,7 +127,7 @@ def described(
     )
 
 
-def as_polars(table: Table) -> Table | None:
+def _as_polars(table: Table) -> Table | None:
     """These columns of the polars frame that the table was opened from, if it was."""
     source = columns.origin(table)
     if source is None or isinstance(source, Path):
@@ -158,114 +178,102 @@ def _levels(parts: list[Any]) -> tuple[Any, str | None]:
     return pd.Index([*seen, *others], dtype=object, tupleize_cols=False), usual
 
 
-def outputs_on(model: Model, table: Table) -> Floats | None:
-    """For a table as it is. None if the model refuses it."""
-    try:
-        return model.on_table(table.copy() if hasattr(table, "copy") else table)
-    except ModelError:
-        return None
+def faithfully_coded(
+    model: Model, tables: dict[str, Table], names: list[str], declared: list[int]
+) -> tuple[Model, Domain, list[Floats]]:
+    """The data and any background as floats, with their domain and the model that takes them.
 
-
-def encoded(model: Model, rows: Floats, domain: Domain) -> Flags:
-    """Whole-numbered columns that a pipeline takes for categories.
-
-    It refuses a value in between, or jumps on both sides of it, where a threshold jumps on one.
+    Numbers that a float would change to any effect, as it may a long id, get codes instead.
     """
-    whole = same(rows, np.rint(rows)).all(axis=0) & ~domain.fixed & model.takes_frames
-    found, rows = np.zeros_like(whole), rows[:_TRIAL_ROWS]
-    for column in np.flatnonzero(whole):
-        nudge = _NUDGE * (np.arange(len(whole)) == column)
-        try:
-            at, below, above = np.split(
-                model.outputs(np.vstack([rows, rows - nudge, rows + nudge])), 3
-            )
-            found[column] = ((below == above) & (np.abs(above - at) > _NUDGE * np.abs(at))).any(
-                axis=1
-            ).mean() > 0.5
-        except ModelError:
-            found[column] = True
-    return found
+    exact: set[int] = set()
+    width = model.n_features or len(names)
+    while True:
+        domain = described(model, [*tables.values()], names, declared, exact)
+        fed, coded, found = model.fed_by(domain), [], None
+        for source, table in tables.items():
+            coded.append(columns.values(domain.coded(table), source, width))
+            if found is None and model.takes_text and (hasattr(table, "iloc") or not domain.framed):
+                found = _culprits(fed, domain, table, coded[-1])
+        if found is None and exact and not fed.form:  # With codes it takes no rows at all.
+            found = sorted(exact)
+        if found is None:
+            return fed, domain, coded
+        if not domain.framed or not (more := {*found} - domain.levels.keys()):
+            break
+        exact |= more
+    if not found:
+        raise UsageError(
+            "the model gives other outputs for the same rows in a new frame. It must not depend "
+            "on the frame's index; make that a column"
+        )
+    dtype = (domain.polars or domain.dtypes)[found[0]]
+    raise UsageError(
+        f"column {names[found[0]]!r} ({dtype}) cannot be handed to the model as it is, and the "
+        "model's outputs change with it. Give the column one type, and one kind of missing value"
+    )
 
 
-def require_known_levels(
-    model: Model, domain: Domain, table: Table, rows: Floats, source: str
-) -> None:
-    """Names a cell for which the model refuses its row, such as a level that it never saw."""
-    fixed = np.flatnonzero(domain.fixed)
-    if not len(fixed) or model.is_network or (model.has_trees and not model.is_pipeline):
-        return
-    # Complete rows come first, since the others may be refused for their missing values.
-    order = np.argsort(~np.isfinite(rows).all(axis=1), kind="stable")
-    firsts = [np.unique(rows[order, column], return_index=True)[1] for column in fixed]
-    tried = order[np.unique(np.concatenate(firsts))]
-    for row in islice(_refused(model, rows, tried), _TRIAL_ROWS):
-        others = (rows[at] for at in order[: 4 * _TRIAL_ROWS])
-        if (
-            taken := next((x for x in others if _finite(model, x[None]) is not None), None)
-        ) is None:
-            return
-        present = fixed[np.isfinite(rows[row, fixed])]
-        mended = rows[[row]]
-        for column in present:
-            mended[0, column] = taken[column]
-            if outputs_at(model, mended) is not None:
-                level = getattr(table, "iloc", rows)[row, column]
-                raise UsageError(
-                    f"the model refuses row {columns.row_numbers(table)[row]} of {source} for its "
-                    f"{domain.names[column]}, {quoted(str(level))}. If it never saw that level, "
-                    "leave out such rows, or give them as the model got them"
-                )
-
-
-def _refused(model: Model, rows: Floats, among: Ints) -> Iterator[int]:
-    """The rows on which the model raises, found by halving."""
-    if outputs_at(model, rows[among]) is not None:
-        return
-    if len(among) == 1:
-        yield int(among[0])
-        return
-    for half in np.array_split(among, 2):
-        yield from _refused(model, rows, half)
-
-
-def answerable(model: Model, rows: Floats) -> Flags:
-    """The rows for which the model has an output, though they be missing a value or infinite."""
-    usable = np.asarray(np.isfinite(rows).all(axis=1))
-    complete, infinite = rows[np.flatnonzero(usable)[:1]], np.isinf(rows).any(axis=1)
-    for kind in (~usable & ~infinite, infinite):
-        if len(chosen := np.flatnonzero(kind)):
-            usable[chosen] = _answered(model, rows[chosen], complete)
-    return usable
-
-
-def _answered(model: Model, rows: Floats, complete: Floats) -> Flags:
-    """If the model raises, each column is tried in a `complete` row to see which it refuses."""
-    if model.has_trees and not model.is_pipeline:
-        # Trees that take such a value in a column take it in every row, and end in a leaf.
-        firsts = np.union1d(np.isnan(rows).argmax(axis=0), np.isinf(rows).argmax(axis=0))
-        if (answers := _finite(model, rows[firsts])) is not None and answers.all():
-            return np.ones(len(rows), dtype=bool)
-    if (answers := _finite(model, rows)) is not None:
-        return answers
-    odd, kept = ~np.isfinite(rows), np.ones(len(rows), dtype=bool)
-    for column in np.flatnonzero(odd.any(axis=0)) if len(complete) else ():
-        probe = complete.copy()
-        probe[0, column] = rows[odd[:, column].argmax(), column]
-        if _finite(model, probe) is None:
-            kept &= ~odd[:, column]
-    answers = _finite(model, rows[kept]) if kept.any() else None
-    kept[kept] = False if answers is None else answers
-    return kept
-
-
-def _finite(model: Model, rows: Floats) -> Flags | None:
-    outputs = outputs_at(model, rows)
-    return None if outputs is None else np.asarray(np.isfinite(outputs).all(axis=1))
-
-
-def outputs_at(model: Model, rows: Floats) -> Floats | None:
-    """None if the model refuses the rows."""
-    try:
-        return model.outputs(rows)
-    except ModelError:
+def _culprits(model: Model, domain: Domain, table: Table, rows: Floats) -> list[int] | None:
+    """The columns that make the model answer otherwise than on `table`. None if it does not."""
+    changed = _changed(table, rows, domain)
+    if not domain.framed and not changed.any():
         return None
+    complete = np.isfinite(rows).all(axis=1)
+    outputs_at(model, rows[complete.argmax()][None])  # which shows the form that it takes
+    form: Form = model.form or (domain.frame_forms or ["array"])[0]
+    chosen = np.asarray(changed.any(axis=1))
+    if form != "array":
+        chosen[:: max(1, len(rows) // _SAMPLED_ROWS)] = True
+    given = _as_polars(table) if form == "polars" else table
+    if given is None or not chosen.any():
+        return None
+    given, answered = np.asarray(given) if form == "array" else given, chosen.copy()
+    answered[chosen] = answerable(model, rows[chosen])
+    for kind in (complete, answered & ~complete, ~answered):
+        at = np.flatnonzero(chosen & kind)
+        theirs = outputs_on(model, _taken(given, at)) if len(at) else None
+        if theirs is None or _alike(outputs_at(model, rows[at]), theirs):
+            continue
+        if not _alike(outputs_on(model, _taken(given, at)), theirs):
+            return None  # A random model differs from itself too.
+        if form == "array":
+            return [int(column) for column in np.flatnonzero(changed[at].any(axis=0))]
+        own, rebuilt = _taken(given, at), domain.in_form(form, rows[at])
+        return [
+            column
+            for column in range(rows.shape[1])
+            if not _alike(outputs_on(model, _swapped(own, rebuilt, column)), theirs)
+        ]
+    return None
+
+
+def _changed(table: Table, rows: Floats, domain: Domain) -> Flags:
+    """The cells that may not come back from `rows` as they were."""
+    changed = np.zeros(rows.shape, dtype=bool)
+    for at, dtype in enumerate(domain.dtypes):
+        if dtype.kind in "iu":
+            changed[:, at] = np.abs(rows[:, at]) >= 2**53
+        elif at not in domain.levels:
+            changed[:, at] = dtype.kind not in "bf"
+        elif dtype == np.dtype(object):
+            # As levels, 1, 1.0 and True are one.
+            changed[:, at] = [not isinstance(cell, str) for cell in table.iloc[:, at]]
+        if at in domain.blanks:
+            changed[:, at] |= np.isnan(rows[:, at])
+    return changed
+
+
+def _taken(table: Table, at: Ints) -> Table:
+    """With its own index, on which the model may depend."""
+    return table.iloc[at] if hasattr(table, "iloc") else table[at]
+
+
+def _swapped(table: Any, other: Any, column: int) -> Any:
+    """`table` with one column from `other`."""
+    if not hasattr(table, "iloc"):
+        return table.with_columns(other.to_series(column).alias(table.columns[column]))
+    return columns.with_column(table, column, other.iloc[:, column].set_axis(table.index))
+
+
+def _alike(ours: Floats | None, theirs: Floats) -> bool:
+    return ours is not None and agree(ours, theirs)

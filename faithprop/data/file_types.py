@@ -10,7 +10,7 @@ import numpy as np
 
 from faithprop.data import columns
 from faithprop.data.columns import Table
-from faithprop.data.features import outputs_on
+from faithprop.data.refusals import outputs_on
 from faithprop.errors import UsageError
 from faithprop.models import Model
 from faithprop.models.wrappers.stand_in import agree
@@ -44,8 +44,7 @@ def retyped(model: Model, table: Table, declared: list[int]) -> Table:
         numeric = table.dtypes.iloc[at].kind in "iuf"
         changed = text.str.fullmatch(_CODE, na=False) if numeric else text.notna()
         if at not in known and changed.any():
-            other = table.copy(deep=False)
-            other.isetitem(at, text)
+            other = columns.with_column(table, at, text)
             if _is_text(model, table[changed], other[changed], names[at], at in declared):
                 table, zoned = other, False
         table = _in_local_time(model, table, at, text) if zoned else table
@@ -57,9 +56,8 @@ def _in_local_time(model: Model, table: Table, at: int, text: Any) -> Table:
     import pandas as pd
 
     def in_the_zone(part: Table, written: str) -> Table:
-        part = part.copy(deep=False)
-        part.isetitem(at, part.iloc[:, at].dt.tz_convert(pd.Timestamp(written).tz))
-        return part
+        times = part.iloc[:, at].dt.tz_convert(pd.Timestamp(written).tz)
+        return columns.with_column(part, at, times)
 
     groups = [rows for _, rows in text.groupby(text.str.extract(_UTC_OFFSET, expand=False))]
     if len(groups) == 1:

@@ -4,65 +4,45 @@ Every column, name and base value that comes with them is checked, or is refused
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import prod
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Flags, Floats
 from faithprop.cases.players import Players
-from faithprop.data import columns, explanations
+from faithprop.data import columns
+from faithprop.data import score_layouts as layouts
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
-from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
-from faithprop.data.score_layouts import Layer, Reading, affixes, feature_order, is_base, readings
-from faithprop.errors import UsageError, quoted
-from faithprop.models import Model
+from faithprop.data.score_layouts import Layer, Reading
+from faithprop.errors import ModelError, UsageError, quoted
 
 _SAME_BASE = 1e-5  # what summing in float32 leaves between two rows
-
-
-def without_unscored_columns(
-    data: Table, scores: Table, model: Model, drop: Sequence[str] | None
-) -> tuple[Table, list[str]]:
-    """Where the model cannot name its features, the scores' columns say which they are."""
-    in_data, in_scores = columns.header(data), columns.header(scores)
-    if model.feature_names or not in_data or not in_scores:
-        return data, []
-    scored = set(columns.matches(in_scores, in_data).values())
-    if len(scored) < len(in_scores) or model.n_features not in (None, len(scored)):
-        return data, []
-    kept = scored | {columns.position(column, in_data) for column in columns.listed(drop)}
-    extra = [name for index, name in enumerate(in_data) if index not in kept]
-    note = f"Left out, because they have no scores: {', '.join(extra)}."
-    return data.iloc[:, sorted(kept)], [note] if extra else []
+_SAME_VALUE = 1e-5  # more than float32 changes one by
 
 
 def read_scores(
     scores: Any, data: Table, dataset: Dataset, players: Players, *, contributions: bool
 ) -> list[Reading]:
     """Each way to read the scores, for `dataset.rows`."""
-    names, total, bases = dataset.domain.names, len(dataset.rows) + len(dataset.missing), None
-    if is_shapiqs(scores):
-        scores, bases = from_shapiq(scores)
+    names, total = dataset.domain.names, len(dataset.rows) + len(dataset.missing)
+    count, bases = players.count(len(names)), None
+    if layouts.is_shapiqs(scores):
+        scores, bases = layouts.from_shapiq(scores)
     elif hasattr(scores, "base_values") and (players.groups or dataset.domain.shape):
         scores, bases = scores.values, scores.base_values
     elif hasattr(scores, "base_values"):
-        scores, bases = explanations.unpacked(
-            scores, dataset, players.pairs, own_rows=data is not None
-        )
+        scores, bases = _from_explanation(scores, dataset, players.pairs)
     elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2 and not players.pairs:
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
     if (shape := dataset.domain.shape) and not players.pairs:
-        scores = _flat(
-            np.asarray(scores, dtype=np.float64),
-            shape,
-            players.count(len(names)),
-            dataset.n_outputs,
-        )
+        scores = _flat(np.asarray(scores, dtype=np.float64), shape, count, dataset.n_outputs)
     if players.pairs:
-        scores, corners = flattened(scores, players.side(len(names)))
+        scores, corners = layouts.flattened(scores, players.side(len(names)))
         bases = corners if bases is None else bases
     elif players.groups:
         scores = players.once_each(np.asarray(scores, dtype=np.float64))
@@ -84,7 +64,7 @@ def read_scores(
         values = np.asarray(scores, dtype=np.float64)
     else:
         values = columns.values(scores, "the scores", None if contributions else len(names))
-    found = readings(values, bases, players.count(len(names)), dataset.n_outputs)
+    found = layouts.readings(values, bases, count, dataset.n_outputs)
     kept = dataset.positions if len(dataset.missing) else slice(None)
     found = [[layer.of_rows(kept) for layer in reading] for reading in found]
     if data is None or not dataset.offset_in_bases:  # An explainer is never told the offset.
@@ -110,17 +90,12 @@ def _flat(scores: Floats, shape: tuple[int, ...], count: int, classes: int) -> F
     raise UsageError(f"the scores have shape {scores.shape}, and each input has shape {shape}")
 
 
-def other_rows_note(scores: Any, dataset: Dataset) -> list[str]:
-    """What an `Explanation` holds in place of the data's missing values, if it has filled them."""
-    return explanations.filled_note(scores, dataset) if hasattr(scores, "base_values") else []
-
-
 def _from_frame(scores: Table, data: Table, dataset: Dataset) -> tuple[Table, Floats | None]:
     """The features' columns in order, and the base values if a column holds them."""
     names, own = dataset.domain.names, columns.header(scores)
     if hasattr(data, "iloc"):
         scores = _in_the_order_of(data, scores, names)
-    if own is None or (order := feature_order(own, names)) is None:
+    if own is None or (order := layouts.feature_order(own, names)) is None:
         return scores, None
     bases = None
     for at in sorted(set(range(len(own))) - set(order)):
@@ -129,7 +104,8 @@ def _from_frame(scores: Table, data: Table, dataset: Dataset) -> tuple[Table, Fl
             continue
         last = at == len(own) - 1 and column.dtype.kind == "f"
         if bases is not None or not (
-            is_base(own[at], affixes(own, names)) or (last and _is_level(column, dataset.n_outputs))
+            layouts.is_base(own[at], layouts.affixes(own, names))
+            or (last and _is_level(column, dataset.n_outputs))
         ):
             raise UsageError(
                 f"the scores have a column {own[at]!r}, which is no feature of the model and "
@@ -167,11 +143,10 @@ def _is_level(column: Any, classes: int) -> bool:
 
 def _in_the_order_of(data: Table, scores: Table, features: Sequence[str]) -> Table:
     """Rows match by position, unless the tables' own index or id column says otherwise."""
-    labelled = [not each.index.equals(each.reset_index(drop=True).index) for each in (scores, data)]
-    if labelled[0] and not scores.index.equals(data.index):
+    if columns.has_own_index(scores) and not scores.index.equals(data.index):
         if scores.index.is_unique and data.index.is_unique and scores.index.isin(data.index).all():
             return scores.loc[data.index]
-        if labelled[1]:
+        if columns.has_own_index(data):
             raise UsageError(
                 "the index of the scores names other rows than that of the data. To match rows "
                 "by position, use scores.reset_index(drop=True)"
@@ -188,3 +163,90 @@ def _in_the_order_of(data: Table, scores: Table, features: Sequence[str]) -> Tab
                 raise UsageError(f"the scores have a row with {name} = {stray}, and the data none")
             return scores.set_index(own.to_numpy()).loc[theirs.to_numpy()]
     return scores
+
+
+def _from_explanation(explanation: Any, dataset: Dataset, pairs: bool) -> tuple[Any, Any]:
+    """A `shap.Explanation`'s values, in the model's order, and its base values."""
+    values, bases = _values(explanation), explanation.base_values
+    if values.ndim > 1:
+        order = _order(explanation, dataset, values.shape[1])
+        values = values[:, order][:, :, order] if pairs and values.ndim > 2 else values[:, order]
+    named = [str(name) for name in np.ravel(getattr(explanation, "output_names", ()))]
+    classes = dataset.model.class_names
+    if values.ndim == 3 + pairs and classes and sorted(named) == sorted(classes):
+        order = [named.index(name) for name in classes]
+        values, bases = values[..., order], None if bases is None else np.array(bases)[..., order]
+    return values, bases
+
+
+def require_same_rows(explanation: Any, dataset: Dataset, players: Players) -> list[str]:
+    """If an `Explanation` keeps its rows. Returns a note if it has filled in missing values."""
+    kept: Any = getattr(explanation, "data", None)
+    own, shape, names = np.shape(kept), _values(explanation).shape, dataset.domain.names
+    if len(own) == 2 and own != shape[:2] and not (players.groups or dataset.domain.shape):
+        raise UsageError(f"the Explanation's data has shape {own}, its values {shape}")
+    kept = np.atleast_2d(kept.toarray() if hasattr(kept, "toarray") else np.asarray(kept))
+    if kept.shape != (len(dataset.rows) + len(dataset.missing), len(names)):
+        return []
+    kept = kept[dataset.positions][:, _order(explanation, dataset, len(names))]
+    numbers = _numbers(kept)
+    if (other := _differences(kept, numbers, dataset)).any():
+        row, column = np.argwhere(other)[0]
+        raise UsageError(
+            f"the Explanation was made from other rows than the data: in row "
+            f"{dataset.positions[row]} it has another {names[column]}. Pass the "
+            "rows that it explains, or set its data to None if that is only for display"
+        )
+    return [
+        f"In row {dataset.positions[row]} the Explanation has a value for {names[column]}, "
+        "which is missing in the data."
+        for row, column in np.argwhere(np.isnan(dataset.rows) & ~np.isnan(numbers))[:1]
+    ]
+
+
+def _values(explanation: Any) -> Any:
+    """With an axis of rows, which `explanation[0]` lacks."""
+    values = np.asarray(explanation.values)
+    one_row = values.ndim == 2 and np.ndim(getattr(explanation, "data", 0)) == 1
+    return values[None] if one_row or values.ndim == 1 else values
+
+
+def _order(explanation: Any, dataset: Dataset, width: int) -> Any:
+    own = getattr(explanation, "feature_names", None)
+    own = [] if own is None else [str(name).strip() for name in own]
+    if own in ([], [f"Feature {at}" for at in range(width)], [str(at) for at in range(width)]):
+        return slice(None)
+    if len(own) != width:
+        raise UsageError(f"the Explanation has {len(own)} feature names for {width} columns")
+    order = layouts.feature_order(own, dataset.domain.names)
+    if order is not None and len(order) < width:
+        extra = own[min(set(range(width)) - set(order))]
+        raise UsageError(f"the Explanation scores {extra!r}, which is no feature of the model")
+    return slice(None) if order in (None, list(range(width))) else order
+
+
+def _numbers(cells: Any) -> Floats:
+    if cells.dtype.kind in "biuf":
+        return np.asarray(cells, dtype=np.float64)
+    number = np.vectorize(lambda cell: cell if isinstance(cell, Real) else np.nan, otypes=[float])
+    return np.asarray(number(cells))
+
+
+def _differences(kept: Any, theirs: Floats, dataset: Dataset) -> Flags:
+    """Where it holds another value than the data, and than the pipeline makes of the data."""
+    rows = dataset.rows
+    # Libraries fill missing values and number categories in their own ways.
+    other = ~np.isclose(theirs, rows, _SAME_VALUE, 0) & ~np.isnan(rows) & ~np.isnan(theirs)
+    for column, levels in dataset.domain.levels.items():
+        words = np.array([*levels, None], dtype=object)
+        ours = words[np.nan_to_num(rows[:, column], nan=-1).astype(int)]
+        other[:, column] = [
+            isinstance(cell, str) and isinstance(word, str) and cell != word
+            for cell, word in zip(kept[:, column], ours, strict=True)
+        ]
+    if other.any() and dataset.model.is_pipeline:
+        with suppress(ModelError):
+            made = _numbers(np.asarray(dataset.model.transformed(rows)))
+            if made.shape == rows.shape and np.allclose(theirs, made, _SAME_VALUE, 1e-6, True):
+                other[:] = False
+    return np.asarray(other)

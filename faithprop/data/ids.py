@@ -9,7 +9,6 @@ from faithprop.arrays import Ints
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.errors import UsageError, quoted, unknown
-from faithprop.settings import Settings
 
 _LISTED = 20
 
@@ -19,9 +18,8 @@ def with_id_as_a_column(table: Table, name: str) -> Table:
     return table.reset_index(name, drop=name in table.columns) if in_the_index else table
 
 
-def without_id(scores: Table, settings: Settings) -> Table:
-    names = columns.header(scores) or ()
-    found = columns.matches([settings.id], names).values() if settings.id else ()
+def without_id(scores: Table, name: str | None) -> Table:
+    found = columns.matches([name], columns.header(scores) or ()).values() if name else ()
     return scores.drop(columns=scores.columns[[*found]]) if found else scores
 
 
@@ -43,9 +41,10 @@ class Ids:
     column: Any
 
     @classmethod
-    def of(cls, column: Any, name: str, header: list[str] | None) -> Self:
+    def of(cls, column: Any, name: str, data: Table) -> Self:
         if column is None:
-            raise UsageError(f"the data has no such id: {unknown('column', name, header or ())}")
+            header = columns.header(data) or ()
+            raise UsageError(f"the data has no such id: {unknown('column', name, header)}")
         keys = _keys(column, "the data", as_text=column.dtype.kind not in "iu")
         _require_unique(_found(keys, keys), column, "the data")
         return cls(column)

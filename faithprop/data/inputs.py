@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 
 from faithprop.arrays import Floats
+from faithprop.cases.players import Players
 from faithprop.data.columns import opened
 from faithprop.errors import ModelError, UsageError
 from faithprop.models import Model
 from faithprop.models.wrappers.stand_in import agree
+from faithprop.settings import Settings
 
 MOST_FEATURES = 10_000  # A row's slopes cost the square of its width.
 MOST_IN_A_NETWORK = 2**20  # Autodiff proposes them, and a row's truth takes 30 such arrays.
@@ -99,16 +101,14 @@ class Inputs:
         features = self.shape in (given.shape, given.shape[1:])
         return {name: given} if at_a_layer and not features else given
 
-    def token_notes(self, background: Any) -> list[str]:
-        """Where replacing a token is not replacing its embedding. A flat background is a tuple."""
-        if (ids := self.model.token_ids) is None or background is None:
+    def token_notes(self, settings: Settings) -> list[str]:
+        """Where replacing a token by the background's is not replacing its embedding."""
+        ids, row = self.model.token_ids, settings.fixed_background
+        if ids is None:
             return []
-        if (
-            isinstance(background, tuple)
-            and np.ndim(background) == 1
-            and not self.are_tokens(background)
-        ):
-            return [_NOT_TOKEN_0] if background == (0,) and self.like(0).any() else []
+        if row and not self.are_tokens(row):
+            return [_NOT_TOKEN_0] if row == (0,) and self.like(0).any() else []
+        background = row or opened(settings.background)
         model, name = self.model, next(iter(self.model.arguments))
         if not isinstance(given := self._batch_like(background), dict) or name not in given:
             return []
@@ -158,7 +158,25 @@ def common_scale(rows: Floats) -> Floats:
     return np.full(rows.shape[1], 2 ** np.round(np.log2(spread)))
 
 
-def summed_axis(scores: tuple[int, ...], shape: tuple[int, ...]) -> int | None:
+def summed_players(model: Model, scores: tuple[int, ...], *, slopes: bool) -> Players:
+    """Scores that lack the channels or the embedding are taken to be summed over those."""
+    shape = model.input_shape or ()
+    if (axis := _summed_axis(scores, shape)) is None:
+        return Players()
+    if slopes:
+        raise UsageError(
+            f"the scores lack axis {axis} of the inputs' shape {shape}, and slopes cannot be "
+            "summed. For sums, pass suite='input-x-gradient' or 'integrated-gradients' (--suite)"
+        )
+    players = Players.of(_groups_along(axis, shape), pairs=False)
+    if axis == 1 and model.token_ids is not None:
+        return replace(players, titles=tuple(f"token {at}" for at in range(shape[0])))
+    others = np.ndindex(shape[:axis] + shape[axis + 1 :])
+    places = ([*map(str, at[:axis]), ":", *map(str, at[axis:])] for at in others)
+    return replace(players, titles=tuple(f"x[{','.join(place)}]" for place in places))
+
+
+def _summed_axis(scores: tuple[int, ...], shape: tuple[int, ...]) -> int | None:
     """The axis that scores of one input lack: an image's channels, or a token's embedding."""
     last = len(shape) - 1
     for axis in (last, 0) if last == 1 or shape[last] < shape[0] else (0, last):
@@ -168,7 +186,7 @@ def summed_axis(scores: tuple[int, ...], shape: tuple[int, ...]) -> int | None:
     return None
 
 
-def groups_along(axis: int, shape: tuple[int, ...]) -> Any:
+def _groups_along(axis: int, shape: tuple[int, ...]) -> Any:
     others = (*shape[:axis], 1, *shape[axis + 1 :])
     return np.broadcast_to(np.arange(prod(others)).reshape(others), shape)
 
@@ -179,8 +197,8 @@ def groups_in(shape: tuple[int, ...], groups: Any) -> Any:
     if groups.size == prod(shape):
         return groups
     own = groups.shape[1:] if groups.ndim > len(shape) and len(groups) == 1 else groups.shape
-    if (axis := summed_axis(own, shape)) is not None:
-        return groups.ravel()[groups_along(axis, shape)]
+    if (axis := _summed_axis(own, shape)) is not None:
+        return groups.ravel()[_groups_along(axis, shape)]
     if _broadcasts(own, shape):
         return np.broadcast_to(groups.reshape(own), shape)
     raise UsageError(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -31,17 +30,6 @@ class Inside:
     """The pipeline's rows on which its columns are followed."""
     names: tuple[str, ...]
     """Of the pipeline's own features."""
-
-    @classmethod
-    def of(cls, pipeline: Model, rows: Floats, outer: Domain) -> Self:
-        """`rows` have to show every level that a text column will hold."""
-        table, last = pipeline.transformed(rows), pipeline.last_step
-        names = features.feature_names(last, table)
-        domain = features.described(last, [table], names, [])
-        domain = replace(
-            domain, output_scale=outer.output_scale, piecewise_constant=outer.piecewise_constant
-        )
-        return cls(pipeline, last.fed_by(domain), domain, rows, outer.names)
 
     def rows(self, outer: Floats) -> Floats:
         table = self.domain.coded(self.pipeline.transformed(outer))
@@ -84,7 +72,12 @@ def steps_apart(case: Case, sample: Floats) -> Iterator[Inside | None]:
     few = np.vstack([case.x, sample[:: max(1, len(sample) // _TRACED_ROWS)], ends])
     try:
         rows = _with_every_kind_of_value(case.model, few, case.domain)
-        yield Inside.of(case.model, rows, case.domain)
+        table, last, outer = case.model.transformed(rows), case.model.last_step, case.domain
+        domain = features.described(last, [table], features.feature_names(last, table), [])
+        domain = replace(
+            domain, output_scale=outer.output_scale, piecewise_constant=outer.piecewise_constant
+        )
+        yield Inside(case.model, last.fed_by(domain), domain, rows, outer.names)
     except (ModelError, UsageError) as error:
         raise Unsupported(f"the pipeline's steps cannot be run apart: {error}") from error
 

@@ -13,7 +13,7 @@ from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.cases.query import Explainer, Query
 from faithprop.data.columns import opened
-from faithprop.data.interaction_layouts import flattened, from_shapiq, is_shapiqs
+from faithprop.data.score_layouts import flattened, from_shapiq, is_shapiqs
 from faithprop.errors import (
     ExplainerError,
     FaithpropError,

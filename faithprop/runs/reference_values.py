@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from faithprop.cases.players import Players
 from faithprop.data.columns import Table
+from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError, Unsupported, UsageError
 from faithprop.judging.claim import Suite
 from faithprop.runs.terms import Terms
@@ -31,7 +33,8 @@ def reference_values(
     `background` in the path-dependent game.
     Without a `label`, more than two classes or several targets are the last axis.
     Values that are not exact have their error bars in `lower_bounds` and `upper_bounds`. A row
-    that the model refuses, and a value that is not defined, is NaN.
+    that the model refuses, and a value that is not defined, is NaN. With `groups`, a group's
+    `data` is the sum of its features, or if one is a category, their values as text.
     """
     import shap
 
@@ -63,7 +66,7 @@ def reference_values(
     return shap.Explanation(
         for_every_row(values, *shape),
         base_values=for_every_row(bases) if claim.suite.games else None,
-        data=None if claim.players.groups else _shown(terms),
+        data=_shown(dataset, claim.players),
         feature_names=names,
         **{name: for_every_row(part, *shape) for name, part in bounds.items()},
     )
@@ -86,10 +89,17 @@ def _with_shaps_defaults(terms: Terms) -> Terms:
     return terms
 
 
-def _shown(terms: Terms) -> Any:
-    """The rows as the user knows them, for the plots' labels."""
-    dataset = terms.dataset
-    assert dataset
-    rows = np.full((len(dataset.rows) + len(dataset.missing), dataset.rows.shape[1]), np.nan)
+def _shown(dataset: Dataset, players: Players) -> Any:
+    """The rows as the user knows them, for the plots' labels and axes."""
+    domain, width = dataset.domain, dataset.rows.shape[1]
+    rows = np.full((len(dataset.rows) + len(dataset.missing), width), np.nan)
     rows[dataset.positions] = dataset.rows
-    return dataset.domain.frame(rows).to_numpy() if dataset.domain.levels else rows
+    if not domain.levels:
+        return players.summed(rows)
+    if players.groups is None:
+        return domain.frame(rows).to_numpy()
+    shown = players.summed(rows).astype(object)
+    for group in {players.groups[feature] for feature in domain.levels}:
+        members = np.flatnonzero(players.seats(width) == group).tolist()
+        shown[:, group] = [", ".join(domain.shown(at, x[at], "g") for at in members) for x in rows]
+    return shown

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.data import columns, given_scores, offsets
+from faithprop.cases.players import Players
+from faithprop.data import columns, given_scores, inputs
 from faithprop.data.dataset import IN_TRAINING, Dataset, spaced_indices
-from faithprop.data.interaction_layouts import is_shapiqs, shapiqs_suite
 from faithprop.data.reason_codes import spread_out
-from faithprop.data.score_layouts import Reading
+from faithprop.data.score_layouts import Reading, is_shapiqs, shapiqs_suite
 from faithprop.errors import FaithpropError, ModelError, UsageError
 from faithprop.explainers.shap_objects import (
     ShapObject,
@@ -30,7 +30,6 @@ from faithprop.models.wrappers.constructors import as_model
 from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION, REASON_ORDER
 from faithprop.properties.basic import BATCH_INVARIANCE
 from faithprop.randomness import global_generators_seeded
-from faithprop.runs.shaped_scores import players_of
 from faithprop.settings import Settings
 from faithprop.storage.targets import named_object
 from faithprop.suites import select, stated_claim
@@ -52,23 +51,26 @@ class Terms:
     """The scores, if they were given."""
     bound: bool = False
     """Whether the scores take no notice of a query's background, so no premise can be built."""
+    outer: Dataset | None = None
+    """The pipeline, without its rows, if the scores are of the columns that it makes."""
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, given: Any, settings: Settings, *, all_targets: bool = False) -> "Terms":
         """As stated, with nothing inferred. Without a model and its rows, there is no dataset."""
-        given, settings, notes = unwrapped(given, settings)
+        given, settings, outer = unwrapped(given, settings)
         settings = settings.model_copy(update={"groups": columns.opened(settings.groups)})
         claim = stated_claim(settings)
         runner = Runner(given if callable(given) else None, settings, claim)
         data = settings.background if settings.data is None else settings.data
         if settings.model is None or data is None:
             return cls(runner, settings, claim)
-        dataset = Dataset.load(settings.model_copy(update={"data": data}))
+        scores = None if callable(given) else given
+        dataset = Dataset.load(settings.model_copy(update={"data": data}), scores)
         if callable(given) and not all_targets:
             dataset.require_one_target()
         if dataset.domain.shape:
-            claim = replace(claim, players=players_of(given, dataset, claim, settings))
+            claim = replace(claim, players=_shaped_players(given, dataset, claim, settings))
             runner.players = claim.players
         if claim.width not in (None, width := len(dataset.domain.names)):
             raise UsageError(f"the groups are of {claim.width} features, and the model has {width}")
@@ -77,7 +79,7 @@ class Terms:
         claim = replace(claim, output=dataset.output, label=dataset.label, background=fixed)
         references = References(dataset.sample, len(dataset.rows))
         bound = not callable(given) or isinstance(given, ShapObject)
-        return cls(runner, settings, claim, dataset, references, [], bound, notes)
+        return cls(runner, settings, claim, dataset, references, [], bound, outer)
 
     def claiming(self, claim: Claim) -> "Terms":
         return replace(self, claim=claim, dataset=self.dataset and claim.on(self.dataset))
@@ -120,7 +122,14 @@ class Terms:
     def all_notes(self) -> list[str]:
         if (dataset := self.dataset) is None:
             return []
-        notes = [*dataset.notes, *self.notes]
+        notes, names = [*dataset.notes], dataset.domain.names
+        if self.outer:
+            listed = ", ".join(names[:_LISTED_COLUMNS])
+            listed += ", …" if len(names) > _LISTED_COLUMNS else ""
+            notes.append(
+                f"The scores are of the {len(names)} columns that the pipeline makes: {listed}."
+            )
+        notes += self.notes
         if self.claim.inferred and not self.claim.open - {"method", "approximation"}:
             words = self.claim.in_words(dataset, each_class=len(self.reading) > 1)
             notes.append(f"Inferred: the scores are {words}.")
@@ -139,7 +148,7 @@ class Terms:
         return False
 
 
-def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, tuple[str, ...]]:
+def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, Dataset | None]:
     """shap's own objects say what they are, and its explainers become functions of a query."""
     named = ("cases", "suite", "reference")
     settings = settings.model_copy(
@@ -148,9 +157,9 @@ def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, tuple[str,
     if is_explanation(given) or is_shapiqs(given):
         own = shapiqs_suite(given) if is_shapiqs(given) else None
         suite = settings.suite or own or suite_of_explanation(given)
-        return given, settings.model_copy(update={"suite": suite}), ()
+        return given, settings.model_copy(update={"suite": suite}), None
     if not (is_shap_explainer(given) or isinstance(given, ShapObject)):
-        return given, settings, ()
+        return given, settings, None
     given = given if isinstance(given, ShapObject) else ShapObject(given)
     said = given.settings()
     if settings.background is not None or settings.game is not None:
@@ -164,27 +173,36 @@ def unwrapped(given: Any, settings: Settings) -> tuple[Any, Settings, tuple[str,
         settings = settings.model_copy(update={"model": model})
         if model.is_pipeline:
             return given, *_inside(settings, made_already="background" in unstated)
-    return given, settings, ()
+    return given, settings, None
 
 
-def _inside(settings: Settings, *, made_already: bool = False) -> tuple[Settings, tuple[str, ...]]:
+def _shaped_players(given: Any, dataset: Dataset, claim: Claim, settings: Settings) -> Players:
+    """The elements of an input, its pixels or tokens, or groups."""
+    shape, pairs, slopes = dataset.domain.shape or (), claim.players.pairs, claim.suite.per_unit
+    if settings.groups is not None:
+        return Players.of(inputs.groups_in(shape, settings.groups), pairs=pairs)
+    if pairs:
+        return claim.players
+    if callable(given) and not slopes:
+        own = getattr(Runner(given, settings, claim).answer(dataset.case_at(0)), "shape", ())
+    else:
+        own = np.shape(getattr(given, "values", given))[1:]
+    return inputs.summed_players(dataset.model, own, slopes=slopes)
+
+
+def _inside(settings: Settings, *, made_already: bool = False) -> tuple[Settings, Dataset]:
     """For a pipeline's last step, on the columns that the other steps make."""
-    outer, background = (
-        Dataset.load(settings.model_copy(update={"background": None})),
-        settings.background,
-    )
+    outer = Dataset.load(settings.model_copy(update={"background": None}))
+    background = settings.background
     if background is not None and not made_already:
         # A background that the pipeline does not take is one that it has already transformed.
         with suppress(FaithpropError):
             outer = Dataset.load(settings)
             background = outer.model.transformed(outer.background)
     table = outer.model.transformed(outer.rows)
-    names = [*map(str, table.columns)]
-    listed = ", ".join(names[:_LISTED_COLUMNS] + ["…"][: len(names) > _LISTED_COLUMNS])
-    note = f"The scores are of the {len(names)} columns that the pipeline makes: {listed}."
     changes = {"model": outer.model.last_step, "data": table, "background": background}
     changes |= {"offset": outer.offset, "drop": None, "categorical": None, "bounds": None}
-    return settings.model_copy(update=changes), (note,)
+    return settings.model_copy(update=changes), replace(outer, rows=outer.rows[:0].copy())
 
 
 def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
@@ -197,14 +215,13 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
         given = [given]
     if callable(given):
         return explained_at_once(Terms.of(given, settings, all_targets=True))
-    settings = offsets.resolved(settings)
     own = columns.header(given) or getattr(given, "feature_names", None) or ()
     named = columns.matches([str(name) for name in own], columns.header(settings.data) or ())
     # Scores under the data's own names claim to be of those columns, whatever else they fit.
     if not settings.model.is_pipeline or 0 < len(own) == len(named):
-        return _readings(given, settings, ())
+        return _readings(given, settings)
     try:
-        outside = _readings(given, settings, ())
+        outside = _readings(given, settings)
     except UsageError as error:
         try:
             return _readings(given, *_inside(settings))
@@ -222,17 +239,14 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
     return outside
 
 
-def _readings(scores: Any, settings: Settings, notes: tuple[str, ...]) -> list[Terms]:
-    table = settings.data
-    data, left_out = given_scores.without_unscored_columns(
-        table, scores, settings.model, settings.drop
-    )
-    terms = Terms.of(scores, settings.model_copy(update={"data": data}))
+def _readings(scores: Any, settings: Settings, outer: Dataset | None = None) -> list[Terms]:
+    terms, notes = Terms.of(scores, settings), []
     assert terms.dataset
     if IN_TRAINING in terms.dataset.notes:  # An explainer gets a copy that is not.
         raise ModelError(IN_TRAINING)
-    notes = *notes, *left_out, *given_scores.other_rows_note(scores, terms.dataset)
-    return with_scores(replace(terms, notes=notes), scores, table)
+    if hasattr(scores, "base_values"):
+        notes = given_scores.require_same_rows(scores, terms.dataset, terms.claim.players)
+    return with_scores(replace(terms, outer=outer, notes=tuple(notes)), scores, settings.data)
 
 
 def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
@@ -270,8 +284,9 @@ def explained_at_once(terms: Terms) -> list[Terms]:
     except Exception:
         dataset.require_one_target()
         return [terms]
+    answered = replace(dataset, missing=dataset.missing[:0])
     readings = given_scores.read_scores(
-        explanation, None, dataset.answered, terms.claim.players, contributions=True
+        explanation, None, answered, terms.claim.players, contributions=True
     )
     return [_with(reading, terms) for reading in readings]
 

@@ -32,6 +32,7 @@ from faithprop.strategies import Example
 
 _KINDS: dict[str, Any] = {**FAMILIES, "tree": Tree, "layer": Layer}
 _FINGERPRINT_ROWS = 8  # Retraining moves nearly every output, so a few show it.
+_MODEL_CHANGED = "the model has changed since it was stored"
 _READERS: dict[str, Callable[[str], Any]] = {
     "Decimal": Decimal,
     "date": date.fromisoformat,
@@ -56,19 +57,46 @@ class StoredDomain(Stored):
     shape: tuple[PositiveInt, ...] | None = None
     """With a shape, no names stand for coordinates, and one value for that of every feature."""
 
-    @property
-    def abridged(self) -> Self:
-        lists = {name: each for name, each in vars(self).items() if isinstance(each, list)}
-        alike = {name: each[:1] for name, each in lists.items() if len(set(each)) == 1}
-        return self.model_copy(update=alike | {"names": []})
+    @classmethod
+    def of(cls, domain: Domain, *, abridged: bool) -> Self:
+        lists = {
+            "scale": domain.scale.tolist(),
+            "lower": plain(domain.lower),
+            "upper": plain(domain.upper),
+            "fixed": domain.fixed.tolist(),
+        }
+        if abridged:
+            lists |= {name: each[:1] for name, each in lists.items() if len(set(each)) == 1}
+        return cls(
+            names=[] if abridged else list(domain.names),
+            **lists,
+            epsilon=domain.epsilon,
+            stepwise=domain.piecewise_constant,
+            output_scale=domain.output_scale,
+            shape=domain.shape,
+        )
 
-    @property
-    def in_full(self) -> Self:
-        if self.names or not self.shape or prod(self.shape) > MOST_IN_A_NETWORK:
-            return self
-        lists = {name: each for name, each in vars(self).items() if isinstance(each, list)}
-        alike = {name: each * prod(self.shape) for name, each in lists.items() if len(each) == 1}
-        return self.model_copy(update=alike | {"names": coordinates(self.shape)})
+    def restored(self) -> dict[str, Any]:
+        """As the fields of a `Domain`."""
+        names = tuple(self.names)
+        lists: list[list[Any]] = [self.scale, self.lower, self.upper, self.fixed]
+        count = prod(self.shape) if self.shape else len(names)
+        if self.shape and not names and count <= MOST_IN_A_NETWORK:
+            names = coordinates(self.shape)
+            lists = [each * count if len(each) == 1 else each for each in lists]
+        if {len(names), *map(len, lists)} != {count} or min(self.scale) <= 0:
+            raise ValueError("its domain does not describe its features")
+        scale, lower, upper, fixed = np.array(lists, dtype=float)
+        return {
+            "names": names,
+            "scale": scale,
+            "lower": np.fmax(lower, -np.inf),
+            "upper": np.fmin(upper, np.inf),
+            "fixed": fixed.astype(bool),
+            "epsilon": self.epsilon,
+            "piecewise_constant": self.stepwise,
+            "output_scale": self.output_scale,
+        }
 
 
 class UsersModel(Stored):
@@ -83,18 +111,38 @@ class UsersModel(Stored):
     arguments: dict[str, Any] = {}  # noqa: RUF012
     """The row's tokens and mask, where its values are stored."""
 
-    @property
-    def arrays(self) -> dict[str, Any]:
-        return {
-            name: each if each is None else np.array(each) for name, each in self.arguments.items()
-        }
+    @classmethod
+    def of(cls, case: Case, *, private: bool) -> Self:
+        levels = {} if private else case.domain.levels
+        arguments = {} if private else case.model.arguments
+        return cls(
+            description=case.description[0],
+            outputs=_fingerprint(case).tolist(),
+            categories={at: [*map(_as_python, each)] for at, each in levels.items()},
+            dtypes=case.domain.dtype_names,
+            level_types={
+                at: kind
+                for kind in _READERS
+                for at, each in levels.items()
+                if {type(level).__name__ for level in each} == {kind}
+            },
+            blanks=dict(case.domain.blanks),
+            framed=case.domain.framed,
+            arguments={name: np.array(each).tolist() for name, each in arguments.items()},
+        )
 
-    @property
-    def levels(self) -> dict[int, list[Any]]:
-        return self.categories | {
+    def restored(self, model: Model, domain: Domain) -> tuple[Model, Domain]:
+        """The two as they were when the user's data described them."""
+        levels = self.categories | {
             at: [_READERS[kind](str(level)) for level in self.categories[at]]
             for at, kind in self.level_types.items()
         }
+        table = self.model_dump(include={"dtypes", "blanks", "framed"})
+        domain = replace(domain, levels=levels, **table)
+        if domain.shape:
+            given = {name: np.array(v) for name, v in self.arguments.items() if v is not None}
+            model = model.taking(domain.shape, self.arguments | given)
+        return model.fed_by(domain), domain
 
 
 class FittedModel(Stored):
@@ -120,58 +168,25 @@ class StoredCase(Stored):
     @classmethod
     def of(cls, case: Case, private: Dataset | None = None) -> Self:
         """With `private`, the data that the case comes from, none of its values are stored."""
-        model, domain = case.model, case.domain
-        stored: dict[str, Any] = {"x": _cells(case.x), "background": _cells(case.background)}
-        levels, arguments = domain.levels, model.arguments
-        if private and case.origin:
-            stored, levels, arguments = (
-                {"rows": RowReference.of(case, case.origin, private)},
-                {},
-                {},
-            )
-        if case.recipe and not case.origin:
+        rows = RowReference.of(case, case.origin, private) if private and case.origin else None
+        model: dict[str, Any]
+        if case.origin or not case.synthetic:
+            model = {"users_model": UsersModel.of(case, private=rows is not None)}
+        elif case.recipe:
             outputs = _fingerprint(case).tolist()
-            stored["fitted_model"] = FittedModel(recipe=case.recipe.as_data(), outputs=outputs)
-        elif isinstance(model, Generated) and not case.origin:
-            stored["generated_model"] = _encoded(model)
+            model = {"fitted_model": FittedModel(recipe=case.recipe.as_data(), outputs=outputs)}
         else:
-            users = UsersModel(
-                description=case.description[0],
-                dtypes=domain.dtype_names,
-                level_types={
-                    at: kind
-                    for kind in _READERS
-                    for at, names in levels.items()
-                    if {type(name).__name__ for name in names} == {kind}
-                },
-                blanks=dict(domain.blanks),
-                framed=domain.framed,
-                outputs=_fingerprint(case).tolist(),
-                arguments={name: np.array(each).tolist() for name, each in arguments.items()},
-                categories={
-                    at: [getattr(name, "item", lambda name=name: name)() for name in names]
-                    for at, names in levels.items()
-                },
-            )
-            stored["users_model"] = users
-        features = StoredDomain(
-            names=list(domain.names),
-            scale=domain.scale.tolist(),
-            lower=plain(domain.lower),
-            upper=plain(domain.upper),
-            fixed=domain.fixed.tolist(),
-            epsilon=domain.epsilon,
-            stepwise=domain.piecewise_constant,
-            output_scale=domain.output_scale,
-            shape=domain.shape,
-        )
+            model = {"generated_model": _encoded(case.model)}
         return cls(
-            **stored,
+            **model,
+            rows=rows,
+            x=[] if rows else _cells(case.x),
             label=case.label,
             seed=case.seed,
             output=case.output,
-            domain=features.abridged if model.is_network else features,
+            domain=StoredDomain.of(case.domain, abridged=case.model.is_network),
             integer_background=case.background.dtype.kind == "i",
+            background=[] if rows else _cells(case.background),
         )
 
     def dataset(self, model: Model, data: Table | None, background: Table | None) -> Dataset | None:
@@ -184,37 +199,32 @@ class StoredCase(Stored):
             raise UsageError("the case refers to rows of your data: pass it with --data")
         table = columns.opened(background if data is None else data)
         features = columns.selected(table, self.domain.names, "the data")
-        fixed = np.flatnonzero(self.domain.fixed).tolist()
-        return Dataset.load(
-            Settings(
-                model=model,
-                data=features,
-                background=background,
-                categorical=fixed,
-                output=self.output,
-                label=self.label,
-            )
+        settings = Settings(
+            model=model,
+            data=features,
+            background=background,
+            categorical=np.flatnonzero(self.domain.fixed).tolist(),
+            output=self.output,
+            label=self.label,
         )
+        return Dataset.load(settings)
 
-    def restored(self, users_model: Model | None = None, dataset: Dataset | None = None) -> Case:
+    def restored(self, model: Model | None = None, dataset: Dataset | None = None) -> Case:
         """The case again. One on a user's model needs that model, and its data, unchanged."""
         if self.fitted_model:
             return self._refitted(self.fitted_model)
         if self.users_model is None:
             return self._on(None, None)
-        if users_model is None:
+        if model is None:
             raise UsageError(f"the case needs its model: {self.users_model.description}")
-        if self.rows and dataset:
-            users_model = dataset.model
-        stored, now = np.array(self.users_model.outputs), None
-        if users_model.n_features in (None, len(self.domain.in_full.names)):
-            case = self._on(users_model, dataset)
-            try:
-                now = _fingerprint(case)
-            except ModelError as error:
-                raise Changed(f"the model has changed since it was stored: {error}") from error
-        self._require_same(stored, now)
-        return case
+        model = dataset.model if self.rows and dataset else model
+        if model.n_features not in (None, prod(self.domain.shape or [len(self.domain.names)])):
+            raise Changed(f"{_MODEL_CHANGED}: its shape is another")
+        case = self._on(model, dataset)
+        try:
+            return self._unchanged(case, self.users_model.outputs)
+        except ModelError as error:
+            raise Changed(f"{_MODEL_CHANGED}: {error}") from error
 
     def _refitted(self, stored: FittedModel) -> Case:
         recipe = Recipe.from_data(stored.recipe)
@@ -223,79 +233,50 @@ class StoredCase(Stored):
             case = Example(recipe, x, background, self.label, self.seed, self.output).case
             case.values(x[None])
         except Refused as error:
-            raise Changed(f"the model has changed since it was stored: {error}") from error
+            raise Changed(f"{_MODEL_CHANGED}: {error}") from error
         except (FaithpropError, LookupError, ValueError) as error:
             cause = "the stored case is damaged: " if recipe.family.installed else ""
             raise UsageError(f"{cause}{error}") from error
-        self._require_same(np.array(stored.outputs), _fingerprint(case))
+        return self._unchanged(case, stored.outputs)
+
+    def _unchanged(self, case: Case, outputs: list[list[float]]) -> Case:
+        now, then = _fingerprint(case), np.array(outputs)
+        if now.shape != then.shape:
+            raise Changed(f"{_MODEL_CHANGED}: its shape is another")
+        if not same_outputs(now, then, self.domain.epsilon, self.domain.output_scale):
+            raise Changed(f"{_MODEL_CHANGED}: its outputs differ by {np.abs(now - then).max():.2g}")
         return case
 
-    def _require_same(self, stored: Floats, now: Floats | None) -> None:
-        if now is None or now.shape != stored.shape:
-            raise Changed("the model has changed since it was stored: its shape is another")
-        if not same_outputs(now, stored, self.domain.epsilon, self.domain.output_scale):
-            gap = np.abs(now - stored).max()
-            raise Changed(
-                f"the model has changed since it was stored: its outputs differ by {gap:.2g}"
-            )
-
-    def _on(self, users_model: Model | None, dataset: Dataset | None) -> Case:
-        stored = self.domain.in_full
+    def _on(self, model: Model | None, dataset: Dataset | None) -> Case:
         try:
-            lengths = {len(part) for part in vars(stored).values() if isinstance(part, list)}
-            if stored.shape:
-                lengths.add(prod(stored.shape))
-            if len(lengths) > 1 or min(stored.scale) <= 0:
-                raise ValueError("its domain does not describe its features")
-            domain = Domain(
-                tuple(stored.names),
-                np.array(stored.scale),
-                np.array([-np.inf if edge is None else edge for edge in stored.lower]),
-                np.array([np.inf if edge is None else edge for edge in stored.upper]),
-                np.array(stored.fixed),
-                stored.epsilon,
-                stored.stepwise,
-                stored.output_scale,
-                dtypes=self.users_model.dtypes if self.users_model else (),
-                blanks=self.users_model.blanks if self.users_model else {},
-                framed=bool(self.users_model and self.users_model.framed),
-                levels=self.users_model.levels if self.users_model else {},
-                shape=stored.shape,
-            )
+            features = self.domain.restored()
             if self.rows and dataset:
-                own = {
-                    field.name: getattr(domain, field.name)
-                    for field in fields(domain)
-                    if not field.kw_only
-                }
-                case = self.rows.read_from(replace(dataset, domain=replace(dataset.domain, **own)))
+                dataset = replace(dataset, domain=replace(dataset.domain, **features))
+                case = self.rows.read_from(dataset)
                 return replace(case, label=self.label, seed=self.seed, output=self.output)
-            if lengths != {len(self.x)}:
+            domain = Domain(**features, shape=self.domain.shape)
+            if len(self.x) != len(domain.names):
                 raise ValueError("its domain does not describe its input")
+            x = np.array(self.x, dtype=float)
+            if model and self.users_model:
+                model, domain = self.users_model.restored(model, domain)
+            else:
+                model = _decoded(self.generated_model)
+                outputs = (
+                    model.outputs if domain.output_scale else partial(checked_probabilities, model)
+                )
+                outputs(x[None])[0, self.label]  # Damaged parameters show only in use.
             background = np.array(self.background, dtype=int if self.integer_background else float)
-            model = users_model or _decoded(self.generated_model)
-            if self.users_model and stored.shape:
-                model = model.taking(stored.shape, self.users_model.arrays)
-            model = model.fed_by(domain) if users_model else model
-            case = Case(
-                model,
-                np.array(self.x, dtype=float),
-                self.label,
-                background,
-                self.seed,
-                self.output,
-                domain,
-            )
-            if users_model is None:
-                (model.outputs if domain.output_scale else partial(checked_probabilities, model))(
-                    case.x[None]
-                )[0, case.label]
+            return Case(model, x, self.label, background, self.seed, self.output, domain)
         except Changed:
             raise
         except (FaithpropError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             cause = error if isinstance(error, FaithpropError) else quoted(error)
             raise UsageError(f"the stored case is damaged: {cause}") from error
-        return case
+
+
+def _as_python(level: Any) -> Any:
+    return level.item() if hasattr(level, "item") else level
 
 
 def _cells(values: Floats) -> Any:

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from faithprop.cases.players import Players
-from faithprop.data.given_scores import read_scores
 from faithprop.data.reason_codes import spread_out
 from faithprop.errors import UsageError
-from tests.helpers import ROWS, loaded
+from faithprop.models.wrappers.constructors import as_model
+from faithprop.runs.terms import for_an_audit
+from faithprop.settings import Settings
+from tests.helpers import ROWS
 
 DATA = pd.DataFrame(ROWS, columns=list("abc"))
 MODEL = LinearRegression().fit(DATA, ROWS @ [1, 2, 3])
@@ -19,10 +20,9 @@ SCORES = DATA * [1, 2, 3]
 VARYING = np.arange(40.0)
 
 
-def read(scores, data=DATA, contributions=True):
-    return read_scores(scores, data, loaded(MODEL, data), Players(), contributions=contributions)[
-        0
-    ][0]
+def read(scores, data=DATA, suite="shapley"):
+    settings = Settings(model=as_model(MODEL), data=data, suite=suite)
+    return for_an_audit(scores, settings)[0].reading[0]
 
 
 def explanation(**changes):
@@ -72,7 +72,7 @@ def test_what_cannot_be_checked_is_refused_by_name(scores, cause):
 
 def test_slopes_have_no_base_values():
     with pytest.raises(UsageError, match="come with base values"):
-        read(SCORES.assign(base=0.0), contributions=False)
+        read(SCORES.assign(base=0.0), suite="slope")
 
 
 def test_reason_codes_keep_their_base_values_and_need_a_name_for_each_score():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from faithprop.data.tables import reading
+from faithprop.data.tables import reading, sources
 from faithprop.data.tables.cells import numeric_values
 from faithprop.data.tables.reading import read_table
 from faithprop.data.tables.writing import table_bytes
@@ -178,7 +178,7 @@ def test_size_limit_applies_to_the_unpacked_data(read, monkeypatch):
 def test_column_limit(read, monkeypatch):
     with pytest.raises(UsageError, match="limit of 10,000 columns"):
         read(",".join(f"a long feature name {i}" for i in range(10_001)) + "\nragged\n")
-    monkeypatch.setattr(reading, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(sources, "MAX_COLUMNS", 2)
     with pytest.raises(UsageError, match="limit of 2 columns"):
         read(FRAME.to_parquet(), "data.parquet")
 

@@ -1,36 +1,37 @@
-"""Reading a CSV or Parquet file. Arrow parses it, and what is ambiguous is refused."""
+"""Reading a CSV or Parquet file whole. Arrow parses it, and what is ambiguous is refused."""
 
+import csv
 import re
-from collections import Counter
-from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from faithprop.data.tables.cells import is_number
-from faithprop.data.tables.failures import reading
-from faithprop.data.tables.header import BLANK, Header, find_header
-from faithprop.data.tables.numbers import MISSING, OTHER_MARK, TextColumns
-from faithprop.data.tables.sources import Parquet, with_index_as_data
+from faithprop.data.tables.cells import MISSING, OTHER_MARK, TextColumns, is_number
+from faithprop.data.tables.sources import Parquet, checked_names, from_arrow, is_parquet, reading
 from faithprop.errors import UsageError, quoted
 
 MAX_FILE_BYTES = 4 * 2**30
-MAX_COLUMNS = 10_000
 
 _TOTALS = re.compile(r"\s*((grand )?totals?|sum|average):?\s*", re.IGNORECASE)
 _TEXT_FILES = (".csv", ".tsv", ".txt")
+_SEPARATORS = ",;\t|"
+_BLANK = _SEPARATORS + ' \r\n"'
+_SAMPLE_ROWS = 50  # enough for the table to outweigh the notes above it
 
 
 def read_table(path: Path) -> pd.DataFrame:
     """The file or folder as a frame with unique text names and the index 0..n-1."""
     if is_parquet(path):
-        source = parquet_source(path)
+        source = Parquet(path)
         with reading(path):
             # Repeated values take almost no room in the file, but eight bytes each in memory.
             _check_size(8 * len(source) * len(source.schema))
-        frame = from_parquet(source.whole())
+        frame = source.whole()
     elif path.suffix.lower() in _TEXT_FILES:
         with reading(path):
             _check_size(path.stat().st_size)
@@ -45,17 +46,7 @@ def read_table(path: Path) -> pd.DataFrame:
 
 def read_as_written(path: Path) -> pd.DataFrame:
     """The rows that `read_table` has found in a CSV file, with every cell as text."""
-    return _parsed(path, find_header(path), ".", pa.string())
-
-
-def from_arrow(table: pa.Table) -> pd.DataFrame:
-    """Beside a missing value, pandas makes floats of integers, even if that rounds them."""
-    frame = table.to_pandas(split_blocks=True)
-    for at, name in enumerate(frame.columns):
-        rounded = frame.dtypes.iloc[at].kind == "f" and frame.iloc[:, at].abs().max() >= 2**53
-        if rounded and pa.types.is_integer((column := table[str(name)]).type):
-            frame.isetitem(at, pd.arrays.ArrowExtensionArray(column))
-    return frame
+    return _parsed(path, _header(path), ".", pa.string())
 
 
 def _check_size(size: int) -> None:
@@ -63,35 +54,52 @@ def _check_size(size: int) -> None:
         raise UsageError(f"it exceeds the limit of {MAX_FILE_BYTES:,} bytes; take a sample")
 
 
-def _checked_names(padded: Sequence[object]) -> list[str]:
-    names = [str(name).strip() for name in padded]
-    if len(names) > MAX_COLUMNS:
-        raise UsageError(f"it exceeds the limit of {MAX_COLUMNS:,} columns; keep only the features")
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise UsageError(f"{count} columns are named {name!r}; give each its own name")
-    return names
+class _Header(NamedTuple):
+    names: list[str]
+    separator: str
+    last_line: int
+    """Counted from 1. A quoted name may span several lines."""
+    titled: bool
+    rows_alike: int
+    """How many of the sampled rows from here on are as long as it."""
 
 
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet" or path.is_dir()
+def _header(path: Path) -> _Header:
+    """The separator is the one declared by `sep=`, or else the one that gives even rows."""
+    with path.open(encoding="utf-8-sig") as file:
+        declared = re.fullmatch(r'"?sep=(.)"?\1*\n', file.readline(), re.IGNORECASE)
+    candidates = []
+    for separator in declared[1] if declared else _SEPARATORS:
+        # Under a wrong separator a wide row is one field, and longer than `csv` allows.
+        with suppress(csv.Error):
+            candidates.append(_header_under(path, separator, below=int(bool(declared))))
+    if not candidates:
+        raise UsageError("a cell near the top has no end; look for a quote that is not closed")
+    return max(candidates, key=lambda it: (len(it.names) > 1, it.rows_alike, len(it.names)))
 
 
-def parquet_source(path: Path) -> Parquet:
-    with reading(path):
-        path.stat()  # Arrow would not say what is wrong with a path that leads nowhere.
-        source = Parquet(path)
-        _checked_names(source.schema.names)
-    return source
+def _header_under(path: Path, separator: str, below: int) -> _Header:
+    """The first row that reaches as far to the right as the bulk of the table does."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        filled = ((reader.line_num, row) for row in islice(reader, below, None) if _reach(row))
+        sample = list(islice(filled, _SAMPLE_ROWS))
+    if not sample:
+        raise UsageError("it is empty")
+    reaches = [_reach(row) for _, row in sample]
+    usual = max(reaches, key=lambda reach: reach * reaches.count(reach))
+    first = next(index for index, reach in enumerate(reaches) if reach >= usual)
+    line, names = sample[first]
+    alike = takewhile(lambda numbered: len(numbered[1]) == len(names), sample[first:])
+    return _Header(names, separator, line, first > 0, len(list(alike)))
 
 
-def from_parquet(table: pa.Table) -> pd.DataFrame:
-    frame = with_index_as_data(from_arrow(table))
-    return frame.set_axis(_checked_names(frame.columns), axis=1)
+def _reach(row: list[str]) -> int:
+    return max((at for at, cell in enumerate(row, start=1) if cell.strip(_BLANK)), default=0)
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    header = find_header(path)
+    header = _header(path)
     numeric = [is_number(name.strip()) or name in MISSING for name in header.names]
     # Below a title, one number is enough to suspect a row of data below a header that is too short.
     if all(numeric[:-1] or numeric) or (header.titled and any(numeric)):
@@ -108,16 +116,16 @@ def _read_csv(path: Path) -> pd.DataFrame:
 
 
 def _parsed(
-    path: Path, header: Header, decimal_mark: str, dtype: pa.DataType | None = None
+    path: Path, header: _Header, decimal_mark: str, dtype: pa.DataType | None = None
 ) -> pd.DataFrame:
-    names = _checked_names(header.names)
+    names = checked_names(header.names)
     table = arrow_csv.read_csv(
         path,
         arrow_csv.ReadOptions(skip_rows=header.last_line, column_names=names, block_size=2**23),
         arrow_csv.ParseOptions(
             delimiter=header.separator,
             newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(BLANK) else "skip",
+            invalid_row_handler=lambda row: "error" if row.text.strip(_BLANK) else "skip",
         ),
         arrow_csv.ConvertOptions(
             null_values=[""],

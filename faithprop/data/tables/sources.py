@@ -3,11 +3,13 @@
 import json
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from itertools import chain, starmap
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -16,9 +18,11 @@ import pyarrow as pa
 from pyarrow import dataset, parquet
 
 from faithprop.arrays import Ints
-from faithprop.data.tables.failures import reading
-from faithprop.errors import UsageError
+from faithprop.errors import UsageError, quoted
 
+MAX_COLUMNS = 10_000
+
+_ONE_TABLE = "It must be one table: a header, then rows of equal length, with no notes below."
 _CHUNK_ROWS = 2**14  # read at once, so that a large row group is never all in memory
 _WATCHED = 997  # One row in so many is compared between passes over a lazy frame.
 _BUFFER_BYTES = 2**16  # for each column; without a buffer, all of its row group is read
@@ -26,6 +30,8 @@ _BUFFER_BYTES = 2**16  # for each column; without a buffer, all of its row group
 
 class Source(ABC):
     """It has parts that can be read apart from each other, and it can be sent to a worker."""
+
+    path: Path | None = None
 
     def __init__(self, lengths: Sequence[int]) -> None:
         self.starts = np.cumsum([0, *lengths])
@@ -39,7 +45,8 @@ class Source(ABC):
         """The part's rows in order, in tables of the library's own."""
 
     @abstractmethod
-    def joined(self, chunks: list[Any]) -> Any: ...
+    def joined(self, chunks: list[Any]) -> Any:
+        """As one frame."""
 
     def picked(self, chunk: Any, rows: Ints) -> Any:
         return chunk.take(rows)
@@ -60,10 +67,10 @@ class Source(ABC):
         return int(self.starts.searchsorted(position, "right")) - 1
 
     def batches(self, wanted: Iterable[Ints]) -> Iterator[Any]:
-        """A table for each array of positions. While those rise, nothing is read twice."""
+        """A table for each sorted array of positions. While those rise, nothing is read twice."""
         chunks, chunk, start, stop = iter(list[Any]()), None, 0, 0
-        for positions in wanted:
-            left, pieces = np.sort(positions), []
+        for left in wanted:
+            pieces = []
             while len(left):
                 part = self.part_of(left[0])
                 if left[0] < start or self.starts[part] >= stop:
@@ -74,78 +81,87 @@ class Source(ABC):
                     start, stop = stop, stop + len(chunk)
                 here, left = np.split(left, [left.searchsorted(stop)])
                 pieces.append(self.picked(chunk, here - start))
-            table, in_order = self.joined(pieces), (np.diff(positions) > 0).all()
-            yield table if in_order else self.picked(table, positions.argsort().argsort())
+            yield self.joined(pieces)
 
 
 class Parquet(Source):
     """A file, or a folder's files in the order of their paths. Each row group is a part."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        found = dataset.dataset(path.resolve(), format="parquet", partitioning="hive")
-        files = [(file, file.metadata) for file in found.get_fragments()]
-        if not files:
-            raise UsageError("it holds no Parquet file")
-        schemas, counted = map(list, zip(*starmap(_with_its_counted_index, files), strict=True))
-        for (file, _), schema in zip(files, schemas, strict=True):
-            if odd := {*schema.names} ^ {*schemas[0].names}:
-                raise UsageError(f"only one of {files[0][0].path} and {file.path} has {min(odd)!r}")
-        self._counted = {file.path: each for (file, _), each in zip(files, counted, strict=True)}
-        self.schema = schemas[0]
-        if path.is_dir():
-            keys = [key for key in found.schema if key.name not in self.schema.names]
-            schemas.append(pa.schema([_as_written(key, found.files) for key in keys]))
-            self.schema = pa.unify_schemas(schemas, promote_options="permissive")
-            hive = dataset.partitioning(schemas[-1], flavor="hive")
-            found = dataset.dataset(path.resolve(), format="parquet", partitioning=hive)
-        keys_of = {
-            file.path: dataset.get_partition_keys(file.partition_expression)
-            for file in found.get_fragments()
-        }
-        self._parts = [
-            (file.path, layout, group, keys_of[file.path])
-            for file, layout in files
-            for group in range(layout.num_row_groups)
-        ]
-        super().__init__([layout.row_group(group).num_rows for _, layout, group, _ in self._parts])
+        self.path: Path = path
+        with reading(path):
+            path.stat()  # Arrow would not say what is wrong with a path that leads nowhere.
+            found = dataset.dataset(path.resolve(), format="parquet", partitioning="hive")
+            files = [_File.of(fragment) for fragment in found.get_fragments()]
+            if not files:
+                raise UsageError("it holds no Parquet file")
+            self.schema = files[0].schema
+            for file in files:
+                if odd := {*file.schema.names} ^ {*self.schema.names}:
+                    raise UsageError(
+                        f"only one of {files[0].path} and {file.path} has {min(odd)!r}"
+                    )
+            if path.is_dir():
+                keys = [key for key in found.schema if key.name not in self.schema.names]
+                written = pa.schema([_as_written(key, found.files) for key in keys])
+                schemas = [*(file.schema for file in files), written]
+                self.schema = pa.unify_schemas(schemas, promote_options="permissive")
+                hive = dataset.partitioning(written, flavor="hive")
+                for file in files:
+                    folders = hive.parse(file.path.removeprefix(path.resolve().as_posix()))
+                    file.keys.update(dataset.get_partition_keys(folders))
+            checked_names(self.schema.names)
+        self._parts = [(each, at) for each in files for at in range(each.layout.num_row_groups)]
+        super().__init__([file.layout.row_group(group).num_rows for file, group in self._parts])
 
     def chunks(self, part: int) -> Iterator[pa.Table]:
-        path, layout, group, keys = self._parts[part]
-        options = {"metadata": layout, "buffer_size": _BUFFER_BYTES, "pre_buffer": False}
-        start = sum(layout.row_group(before).num_rows for before in range(group))
-        with reading(self.path), parquet.ParquetFile(path, **options) as file:
-            for batch in file.iter_batches(_CHUNK_ROWS, [group], use_threads=False):
+        file, group = self._parts[part]
+        options = {"metadata": file.layout, "buffer_size": _BUFFER_BYTES, "pre_buffer": False}
+        start = self.starts[part] - self.starts[part - group]
+        with reading(self.path), parquet.ParquetFile(file.path, **options) as opened:
+            for batch in opened.iter_batches(_CHUNK_ROWS, [group], use_threads=False):
                 own = dict(zip(batch.schema.names, batch.columns, strict=True))
-                for name, ids in self._counted[path].items():
-                    part_ids = ids[start : start + len(batch)]
-                    own[name] = pa.array(np.arange(part_ids.start, part_ids.stop, part_ids.step))
+                for name, ids in file.counted.items():
+                    own[name] = pa.array(ids.start + ids.step * (start + np.arange(len(batch))))
                 start += len(batch)
                 cells = [
                     own[field.name]
                     if field.name in own
-                    else pa.repeat(pa.scalar(keys.get(field.name), field.type), len(batch))
+                    else pa.repeat(pa.scalar(file.keys.get(field.name), field.type), len(batch))
                     for field in self.schema
                 ]
                 yield pa.table(cells, schema=self.schema)
 
-    def joined(self, chunks: list[pa.Table]) -> pa.Table:
-        return pa.concat_tables(chunks or [self.schema.empty_table()])
+    def joined(self, chunks: list[pa.Table]) -> pd.DataFrame:
+        table = pa.concat_tables(chunks or [self.schema.empty_table()])
+        frame = with_index_as_data(from_arrow(table))
+        return frame.set_axis(checked_names(frame.columns), axis=1)
 
-    def whole(self) -> pa.Table:
+    def whole(self) -> pd.DataFrame:
         return self.joined([*chain.from_iterable(map(self.chunks, range(len(self._parts))))])
 
 
-def _with_its_counted_index(file: Any, layout: Any) -> tuple[pa.Schema, dict[str, range]]:
+class _File(NamedTuple):
+    path: str
+    layout: parquet.FileMetaData
+    schema: pa.Schema
+    counted: dict[str, range]
     """pandas saves an index of evenly spaced ids only as a note, which fits no part of the file."""
-    schema, note = file.physical_schema, file.physical_schema.pandas_metadata or {}
-    for index in note.get("index_columns", ()):
-        if isinstance(index, dict) and (name := index["name"]) is not None:
-            ids = range(index["start"], index["stop"], index["step"])
-            schema = schema.with_metadata({"pandas": json.dumps(note | {"index_columns": []})})
-            if len(ids) == layout.num_rows and str(name) not in schema.names:
-                return schema.insert(0, pa.field(str(name), pa.int64())), {str(name): ids}
-    return schema, {}
+    keys: dict[str, Any]
+    """The columns that the names of its folders give."""
+
+    @classmethod
+    def of(cls, fragment: Any) -> "_File":
+        layout, schema, counted = fragment.metadata, fragment.physical_schema, {}
+        note = schema.pandas_metadata or {}
+        for index in note.get("index_columns", ()):
+            if isinstance(index, dict) and (name := index["name"]) is not None:
+                ids = range(index["start"], index["stop"], index["step"])
+                schema = schema.with_metadata({"pandas": json.dumps(note | {"index_columns": []})})
+                if len(ids) == layout.num_rows and str(name) not in schema.names:
+                    schema = schema.insert(0, pa.field(str(name), pa.int64()))
+                    counted[str(name)] = ids
+        return cls(fragment.path, layout, schema, counted, {})
 
 
 def _as_written(key: pa.Field, files: list[str]) -> pa.Field:
@@ -197,21 +213,43 @@ class Dask(Source):
         return frame
 
 
-class InMemory(Source):
-    """A pandas frame or an array of scores, beside data that is read in batches."""
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet" or path.is_dir()
 
-    def __init__(self, table: Any) -> None:
-        self._table = table
-        super().__init__([len(table)])
 
-    def chunks(self, part: int) -> Iterator[Any]:
-        yield self._table
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """What goes wrong in reading a file becomes an error that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
+    except UsageError as error:
+        raise UsageError(f"{path} cannot be read: {error}") from error
+    except pa.ArrowException as error:
+        raise UsageError(f"{path} cannot be read: {quoted(error)}\n{_ONE_TABLE}") from error
 
-    def joined(self, chunks: list[Any]) -> Any:
-        return chunks[0]
 
-    def picked(self, chunk: Any, rows: Ints) -> Any:
-        return chunk.iloc[rows].reset_index(drop=True) if hasattr(chunk, "iloc") else chunk[rows]
+def checked_names(padded: Sequence[object]) -> list[str]:
+    names = [str(name).strip() for name in padded]
+    if len(names) > MAX_COLUMNS:
+        raise UsageError(f"it exceeds the limit of {MAX_COLUMNS:,} columns; keep only the features")
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise UsageError(f"{count} columns are named {name!r}; give each its own name")
+    return names
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Beside a missing value, pandas makes floats of integers, even if that rounds them."""
+    frame = table.to_pandas(split_blocks=True)
+    for at, name in enumerate(frame.columns):
+        rounded = frame.dtypes.iloc[at].kind == "f" and frame.iloc[:, at].abs().max() >= 2**53
+        if rounded and pa.types.is_integer((column := table[str(name)]).type):
+            frame.isetitem(at, pd.arrays.ArrowExtensionArray(column))
+    return frame
 
 
 def with_index_as_data(frame: pd.DataFrame) -> pd.DataFrame:

@@ -92,14 +92,10 @@ def audit(
 
 def _placed(terms: Terms, audited: Audited) -> Terms:
     """With its rows numbered as in the user's data, if they are only some of that."""
-    if audited.positions is None or terms.dataset is None:
-        return terms
-    outer = audited.pipeline_around(terms.settings)
-    positions = audited.positions[outer.positions] if outer else audited.positions
-    dataset = audited.placed(terms.dataset, positions)
-    references = References(
-        dataset.sample, len(audited.judged.rows if audited.judged else positions)
-    )
+    assert terms.dataset
+    dataset, references = audited.placed(terms.dataset, terms.outer), terms.references
+    if audited.judged:
+        references = References(dataset.sample, len(audited.judged.rows))
     return replace(terms, dataset=dataset, references=references)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from faithprop.arrays import Floats, Ints
 from faithprop.data import digests
 from faithprop.data.audited import Audited
-from faithprop.data.batches import Run, Stream, Window, recoded
-from faithprop.data.columns import Table
+from faithprop.data.batches import Run, Stream, recoded
+from faithprop.data.columns import Table, row_numbers
 from faithprop.data.dataset import Dataset
 from faithprop.data.ids import without_id
 from faithprop.errors import ModelError
@@ -54,9 +54,9 @@ def judge_all(task: Task, terms: Terms, audited: Audited, name: str) -> Judged:
     total = len(stream.data) if stream else len(audited.ids.column) if audited.ids else total
     width = task.claim.players.count(dataset.rows.shape[1])
     ledger = Ledger(total, [prop.faithfulness for prop in task.props], width)
-    if audited.positions is not None:
+    if audited.judged and len(audited.judged.rows) < total:
         ledger.verdict[:] = UNSCORED
-        ledger.verdict[audited.judged.rows if audited.judged else audited.positions] = UNCHECKED
+        ledger.verdict[audited.judged.rows] = UNCHECKED
     if stream is None:
         task, verdicts = judge_all_layers(task, dataset, terms.reading, settings, name)
         ledger.enter(verdicts, dataset.positions)
@@ -69,10 +69,9 @@ def judge_all(task: Task, terms: Terms, audited: Audited, name: str) -> Judged:
     jobs = settings.jobs if len(runs) > 1 else 1
     own: dict[str, int | None] = dict.fromkeys(["data", "background", "progress"])
     own["jobs"] = settings.jobs if jobs == 1 else 1
-    outer = audited.pipeline_around(terms.settings)
     inner, given = (each.model_copy(update=own) for each in (settings, audited.settings))
     terms = replace(terms, dataset=emptied(dataset), reading=[], settings=inner)
-    reader = _Reader(task, terms, stream, given, outer and emptied(outer))
+    reader = _Reader(task, terms, stream, given)
     blank = Verdicts.blank(np.empty((0, width)), none, len(task.props))
     judged, done, cause = Judged(task, ledger, emptied(dataset), blank), 0, ""
     try:
@@ -111,12 +110,10 @@ class _Reader:
     stream: Stream
     settings: Settings
     """As the user gave them."""
-    outer: Dataset | None
-    """The pipeline, if the scores are of the columns that it makes."""
 
     def judged(self, run: Run) -> Iterator[_Batch]:
-        for window, table, scores in self.stream.read(run):
-            terms = self._lined_up(window, table, scores)
+        for table, scores in self.stream.read(run):
+            terms = self._lined_up(table, scores)
             dataset, reading = terms.dataset, terms.reading
             assert dataset
             self.task, verdicts = judge_all_layers(self.task, dataset, reading, terms.settings, "")
@@ -133,20 +130,19 @@ class _Reader:
                 seen,
             )
 
-    def _lined_up(self, window: Window, table: Table, scores: Table) -> Terms:
-        positions, refused, settings = window.rows.astype(np.int64), np.empty(0, int), self.settings
-        if self.outer:
-            outer = recoded(self.outer, table, settings)
+    def _lined_up(self, table: Table, scores: Table) -> Terms:
+        positions, refused, offset = row_numbers(table), np.empty(0, int), self.settings.offset
+        if self.terms.outer:
+            outer = recoded(self.terms.outer, table, offset)
             positions, refused = positions[outer.positions], positions[outer.missing]
-            table = outer.model.transformed(outer.rows)
-            settings = self.terms.settings.model_copy(update={"offset": outer.offset})
+            table, offset = outer.model.transformed(outer.rows), outer.offset
         assert self.terms.dataset
-        dataset = recoded(self.terms.dataset, table, settings)
+        dataset = recoded(self.terms.dataset, table, offset)
         terms = replace(self.terms, dataset=dataset)
         if scores is None:
             terms = explained_at_once(terms)[0]
         else:
-            terms = with_scores(terms, without_id(scores, settings), table)[0]
+            terms = with_scores(terms, without_id(scores, self.settings.id), table)[0]
         missing = np.union1d(positions[dataset.missing], refused)
         dataset = replace(dataset, positions=positions[dataset.positions], missing=missing)
         return replace(terms, dataset=dataset)

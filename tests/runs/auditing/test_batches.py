@@ -95,6 +95,13 @@ def test_shuffled_scores_for_some_ids_of_which_most_are_wrong(scores, tmp_path):
     assert_alike(report, fp.audit(some, MODEL, data, **options))
 
 
+@pytest.mark.parametrize("form", [lazy, partitioned])
+def test_ids_join_scores_of_each_kind_from_another_order(form, scores, tmp_path):
+    backwards = form(scores.assign(loan=LOANS)[::-1].reset_index(drop=True), None)
+    data = folder(DATA.assign(loan=LOANS), tmp_path / "x")
+    assert fp.audit(backwards, MODEL, data, id="loan", **CLAIM)["shapley"].rows.tolist() == WRONG
+
+
 def test_slopes_and_a_row_that_the_model_refuses(tmp_path):
     model = fitted(LinearRegression(), DATA.dropna())
     slopes = np.tile([*model[-1].coef_[-2:], 0], (ROWS, 1))
@@ -155,6 +162,9 @@ def test_an_error_in_a_late_batch_names_the_tables_own_row(scores, tmp_path):
     data = folder(DATA.assign(e=np.where(DATA.index == 16_001, np.nan, 0)), tmp_path / "x")
     with pytest.raises(UsageError, match=r"^the offset of row 16001 is missing"):
         fp.audit(scores, MODEL, data, offset="e", **CLAIM)
+    data = folder(DATA.assign(a=DATA.a.mask(DATA.index == 16_001, 99)), tmp_path / "y")
+    with pytest.raises(UsageError, match=r"^row 16001 has a = .* outside its declared bounds"):
+        fp.audit(scores, MODEL, data, bounds={"a": (-9, 9)}, **CLAIM)
 
 
 def test_an_offset_that_is_the_same_throughout_a_batch(tmp_path):

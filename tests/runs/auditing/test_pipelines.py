@@ -122,3 +122,27 @@ def test_the_right_rows_show_the_reading_though_most_are_wrong(pipeline):
     scores = np.c_[explanation.values @ SOURCES, explanation.base_values]
     scores[15:, 0] += 1
     assert accused(fp.audit(scores, pipeline, DATA[:60], suite="shapley")) == [*range(15, 60)]
+
+
+def test_rows_keep_their_numbers_behind_one_that_the_pipeline_refuses():
+    data = DATA[["age", "pay"]].dropna()[:20].reset_index(drop=True)
+    model = make_pipeline(PCA(), booster()).fit(data, data["age"])
+    data.loc[3, "pay"] = np.nan
+    report = fp.audit(shap.TreeExplainer(model[-1]), model, data)
+    assert (report.missing_rows, len(report.to_frame())) == ([3], 20)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")  # shap's, for a missing value
+@pytest.mark.parametrize("groups", [[0, 1, 0], [0, 0, 1]])
+def test_reference_values_of_groups_can_be_plotted(pipeline, groups):
+    from matplotlib import pyplot
+
+    data, options = DATA[:12], {"groups": groups, "background": DATA[:4]}
+    values = fp.reference_values(pipeline, data, **options)
+    age, town, pay = data.iloc[0]
+    first = [age + pay, town] if groups[1] else [f"{age:g}, {town}", pay]
+    assert values.data[0].tolist() == first
+    for name in values.feature_names:
+        shap.plots.scatter(values[:, name], show=False)
+    pyplot.close("all")
+    assert fp.audit(values, pipeline, data, **options).ok
