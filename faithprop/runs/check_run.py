@@ -17,11 +17,10 @@ from faithprop.results.report import Coverage, Overview
 from faithprop.results.result import Result
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Report
-from faithprop.search import chance
 from faithprop.search.coverage import never_drawn
 from faithprop.search.engine import Drawn, stream
 from faithprop.search.faults import FAULTS, Faults
-from faithprop.search.findings import Finding, confirm
+from faithprop.search.findings import UNSEEDED, Finding, confirm, is_luck, unseeded
 from faithprop.search.scan import LEAST_SHARE, scan
 from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker, complexity
 from faithprop.search.source import Source
@@ -50,7 +49,7 @@ class CheckRun:
     faults: Faults = field(default_factory=Faults)
     raised: dict[object, Result] = field(default_factory=dict)
     repeated: set[object] = field(default_factory=set)
-    unseeded: Tally | None = None
+    unseeded: Finding | None = None
     fresh: Iterator[Trial] | None = None
 
     @property
@@ -80,7 +79,8 @@ class CheckRun:
                     results[tally.prop.name] = told
         examples = self.settings.examples
         if self.unseeded and not any(r.violated for r in results.values() if r.prop == REPEATABLE):
-            results[REPEATABLE.name] = self.told(self.unseeded)
+            once = Tally(REPEATABLE, Counter(["violated"]), best=self.unseeded)
+            results[REPEATABLE.name] = self.told(once)
         if errors := self.errors(replayed.values()):
             results[errors.property] = errors
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
@@ -171,7 +171,7 @@ class CheckRun:
         prop, found = tally.prop, tally.best
         if found is None or self.is_luck(prop, found):
             if found:
-                tally.excuse(chance.UNSEEDED)
+                tally.excuse(UNSEEDED)
             return self.evaluator.result(tally, ())
         self.tell(f"shrinking {prop.name}")
         tally.violating.insert(0, found.trial)
@@ -199,8 +199,8 @@ class CheckRun:
         trial = finding.trial
         if not self.unseeded and trial.case.key not in self.repeated:
             self.repeated.add(trial.case.key)
-            self.unseeded = chance.unseeded(trial)
-        return self.unseeded is not None and chance.is_luck(prop, trial)
+            self.unseeded = unseeded(trial)
+        return self.unseeded is not None and is_luck(prop, trial)
 
     def further(self, tally: Tally, shrinker: Shrinker) -> tuple[Counterexample, ...]:
         """Counterexamples for the violations that no fault shown so far accounts for."""

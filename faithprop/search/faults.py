@@ -50,7 +50,7 @@ def fault_on(prop: Property, trial: Trial) -> Fault | None:
 class Sighting:
     fault: Fault
     prop: Property
-    drawn: Drawn | None
+    drawn: Drawn
     """Judging `prop` on this met the fault, and so shrinking starts from it."""
 
 
@@ -59,9 +59,8 @@ class Faults:
     by_kind: dict[object, Sighting] = field(default_factory=dict)
     cases: set[object] = field(default_factory=set)
 
-    def add(self, fault: Fault, prop: Property, drawn: Drawn | None = None) -> None:
+    def add(self, fault: Fault, prop: Property, drawn: Drawn) -> None:
+        self.cases.add(drawn.case.key)
         known = self.by_kind.get(fault.kind)
-        if drawn:
-            self.cases.add(drawn.case.key)
-        if not known or (drawn and fault.case.n_features < known.fault.case.n_features):
+        if not known or fault.case.n_features < known.fault.case.n_features:
             self.by_kind[fault.kind] = Sighting(fault, prop, drawn)

@@ -26,13 +26,11 @@ def explaining(claim: Claim, case: Case) -> Case | None:
 
 def _with_output(case: Case, output: str) -> Case:
     suits = QUANTITIES[output].of_classifiers in (None, case.quantity.classes)
-    if case.recipe and not suits:
-        raise Unsupported(f"{case.recipe.estimator} has no {output}")
-    if not (suits or case.quantity.classes):
-        raise Unsupported(f"a regressor has no {output}")
+    if not suits and (case.recipe or not case.quantity.classes):
+        raise Unsupported(f"the model has no {output}")
     if case.recipe:
         return replace(Example.of(case), output=output).case
-    if case.generated and case.quantity.classes and not suits:
+    if case.generated and not suits:
         return Case(case.generated.regressor(), case.x, 0, case.background, case.seed, output)
     return replace(case, output=output)
 

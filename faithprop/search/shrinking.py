@@ -119,8 +119,6 @@ class Shrinker:
     def fault(self, sighting: Sighting, base: Trial) -> Fault:
         """The same exception, on the simplest case found."""
         fault, prop, drawn = sighting.fault, sighting.prop, sighting.drawn
-        if drawn is None:
-            return fault
         faults = {drawn.case.key: fault}
 
         def fails(case: Case) -> bool:

@@ -53,8 +53,8 @@ class Source:
     """Those of "output" and "game" that the user left open."""
     tree_cases: SearchStrategy[Case] | None = None
     """Fitted cases, in place of the properties' own, for an explainer that takes only trees."""
-    learnt: tuple[str, ...] = ()
-    """What was found out about the explainer, as notes."""
+    notes: tuple[str, ...] = ()
+    """What was found out about the explainer."""
 
     @classmethod
     def of(cls, claim: Claim, settings: Settings, dataset: Dataset | None) -> Self:
@@ -91,7 +91,7 @@ class Source:
 
     def suited_to(self, runner: Runner) -> Self:
         """This source, with cases that the explainer can take, and the claim that it makes."""
-        if self.dataset or self.learnt:
+        if self.dataset or self.notes:
             return self
         own = self._built(self.claim.suite.cases) if self.given is None else self.given
         first = islice(self._drawn(own), 1 if self.given is None else _MIXED_DRAWS)
@@ -104,7 +104,7 @@ class Source:
         if not estimators:
             return self._resolvable_by(runner)
         cases = strategies.fitted_cases(estimators=estimators)
-        return replace(self, tree_cases=cases, learnt=(note,))._with_its_claim(runner, cases)
+        return replace(self, tree_cases=cases, notes=(note,))._with_its_claim(runner, cases)
 
     def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
         return (drawn.case for drawn in stream(cases, self.seed))
@@ -123,14 +123,14 @@ class Source:
             runner, self.for_any_task, self.unstated, self._drawn(cases)
         )
         note = f"Inferred: the scores are {claim.in_words()}."
-        return replace(self, claim=claim, learnt=(*self.learnt, note))
+        return replace(self, claim=claim, notes=(*self.notes, note))
 
     def _resolvable_by(self, explainer: Runner) -> Self:
         """For scores that arrive as float32, the cases lose what that cannot resolve."""
         finer_than_half = answers = 0
-        for drawn in islice(stream(self.default, self.seed), _MOST_PRECISION_DRAWS):
+        for case in islice(self._drawn(self.default), _MOST_PRECISION_DRAWS):
             try:
-                scores = explainer.explain(drawn.case)
+                scores = explainer.explain(case)
             except Unsupported:
                 continue
             except FaithpropError:
@@ -141,14 +141,10 @@ class Source:
                     break
                 finer_than_half += (scores.astype(np.float16) != scores).any()
             if finer_than_half == _FLOAT32_ANSWERS:
-                return replace(self, for_float32=True)
+                return replace(self, for_float32=True, notes=(_FLOAT32_NOTE,))
             if (answers := answers + 1) == 4 * _FLOAT32_ANSWERS:
                 break
         return self
-
-    @property
-    def notes(self) -> list[str]:
-        return [*self.learnt, _FLOAT32_NOTE] if self.for_float32 else [*self.learnt]
 
     def groups(
         self, props: Sequence[Property]

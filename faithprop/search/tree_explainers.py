@@ -46,19 +46,18 @@ def estimators_needed(
                 return [], ""
             refusals.setdefault(Trace.of(answer).kind, str(answer))
 
-    def answers(estimator: str) -> Iterator[Answer | FaithpropError]:
+    def refuses(answer: Answer | FaithpropError) -> bool:
+        if isinstance(answer, Answer):
+            return False
+        return isinstance(answer, Unsupported) or Trace.of(answer).kind in refusals
+
+    def takes(estimator: str) -> bool:
         drawn = islice(stream(fitted_cases(estimators=[estimator], max_features=2), seed), _TRIES)
-        for case in map(
-            claim.pinned, filter(None, (explaining(claim, each.case) for each in drawn))
-        ):
-            answer = runner.answer(case)
-            if isinstance(answer, Answer) or not (
-                isinstance(answer, Unsupported) or Trace.of(answer).kind in refusals
-            ):
-                yield answer
+        answers = map(runner.answer, _asking(claim, (each.case for each in drawn)))
+        return not all(map(refuses, answers))
 
     installed = [name for name, family in ESTIMATORS.items() if refusals and family.installed]
-    taken = [name for name in installed if next(answers(name), None) is not None]
+    taken = list(filter(takes, installed))
     note = "The explainer takes only tree models, so the cases are fitted ones."
     if left_out := [name for name in installed if name not in taken]:
         note += f" It refused {', '.join(left_out)}, which are left out."
@@ -79,10 +78,9 @@ def inferred(runner: Runner, claim: Claim, unstated: Sequence[str], cases: Itera
     def batches(rival: Claim, symmetric: bool) -> Iterator[Batch]:
         nonlocal drawn
         drawn, again = tee(drawn)
-        for case in map(rival.pinned, filter(None, (explaining(rival, each) for each in again))):
-            if (not symmetric or has_symmetric_trees(case)) and isinstance(
-                runner.answer(case), Answer
-            ):
+        for case in _asking(rival, again):
+            wanted = not symmetric or has_symmetric_trees(case)
+            if wanted and isinstance(runner.answer(case), Answer):
                 yield Batch.of(Trial(case, runner, rival, references=references))
 
     def has_symmetric_trees(case: Case) -> bool:
@@ -99,3 +97,7 @@ def inferred(runner: Runner, claim: Claim, unstated: Sequence[str], cases: Itera
         rivals = [best, replace(best, variant=(UPSIDE_DOWN,))]
         best = infer(rivals, lambda rival, size: islice(batches(rival, True), size), _SAMPLES).rival
     return replace(best, inferred=True)
+
+
+def _asking(claim: Claim, cases: Iterable[Case]) -> Iterator[Case]:
+    return map(claim.pinned, filter(None, (explaining(claim, case) for case in cases)))

@@ -10,21 +10,21 @@ from numpy.typing import ArrayLike
 from faithprop.arrays import Floats
 from faithprop.errors import FaithpropError
 from faithprop.models.base import Model
-from faithprop.models.fitted.recipe import KEPT_MODELS, Recipe
+from faithprop.models.fitted.recipe import Recipe
 from faithprop.models.trees import Ensemble, agreement, tree_model
 from faithprop.models.trees.thresholds import goes_right
 from faithprop.models.wrappers.scikit import ScikitModel
 
 _SHOWN_LEAVES, _SHOWN_CELLS = 12, 16  # about four lines of each
+_KEPT_MODELS = 256  # shrinking returns to the same recipe with other inputs
 
 
 class Fitted(ScikitModel):
     recipe: Recipe
 
     def __init__(self, recipe: Recipe) -> None:
-        super().__init__(
-            recipe.fitted, _Tables(recipe), recipe.names if recipe.categorical else None
-        )
+        names = recipe.names if recipe.categorical else None
+        super().__init__(recipe.fit(), _Tables(recipe), names)
         self.recipe = recipe
         self._rows = recipe.rows
 
@@ -67,9 +67,9 @@ class Fitted(ScikitModel):
         return None
 
 
-@lru_cache(KEPT_MODELS)
+@lru_cache(_KEPT_MODELS)
 def model_of(recipe: Recipe) -> Model:
-    """One object for equal recipes, so that their trees are read once."""
+    """One object for equal recipes, so that they are fitted and their trees read once."""
     return Fitted(recipe)
 
 

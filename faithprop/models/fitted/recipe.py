@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from importlib import import_module
 from threading import RLock
 from typing import Any, Self
@@ -26,7 +26,6 @@ Levels = tuple[int | str, ...]
 
 # No space or slash: LightGBM joins its options with spaces, so a value could smuggle in another.
 _WORD = re.compile(r"[\w:=.]+", re.ASCII)
-KEPT_MODELS = 256  # shrinking returns to the same recipe with other inputs
 _STDERR = 2
 _ONE_AT_A_TIME = RLock()  # the warning filters and the descriptor belong to the whole process
 
@@ -179,14 +178,6 @@ class Recipe:
                 return kind(**self.arguments).fit(table, self.y, **options)
         except Exception as error:
             raise Refused(f"{self.estimator} cannot be fitted: {error}") from error
-
-    @property
-    def fitted(self) -> Any:
-        """As `fit()`, but shared between equal recipes."""
-        return _fitted(self)
-
-
-_fitted = lru_cache(KEPT_MODELS)(Recipe.fit)
 
 
 # `replay --script` prints this function, so it stands alone.

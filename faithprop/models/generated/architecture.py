@@ -136,12 +136,12 @@ class Architecture(Generated):
 
     @property
     def fn(self) -> Callable[[Array], Array]:
-        from faithprop.models.generated.compiled_steps import forward
+        from faithprop.models.generated.kernels import forward
 
         return lambda x: reduce(forward, self._all_steps, x[None])[0]
 
     def pullback(self, rows: Floats, weights: Floats) -> Floats:
-        from faithprop.models.generated.compiled_steps import backward
+        from faithprop.models.generated.kernels import backward
 
         steps = self._all_steps
         inputs = accumulate(steps[:-1], _applied, initial=_batch(rows))
@@ -151,11 +151,18 @@ class Architecture(Generated):
 
     @property
     def torch_module(self) -> Any:
-        from faithprop.models.generated.torch_layers import module_of
+        from faithprop.models.exports.torch_module import Block, module_of
 
-        return module_of(
-            self.layers, self.shapes, self.steps, self.activations, softmax=not self.regression
-        )
+        (offset, scale, order, mask), *middle, head = (step.parameters for step in self.steps)
+        # A linear layer, for which every method has a rule, prepares the input if need be.
+        weight, blocks = np.diag(1 / scale)[order] * mask.reshape(-1, 1), []
+        if offset.any() or (weight != np.eye(len(weight))).any():
+            blocks.append(Block("prepared", (weight, -weight @ offset), self.shape))
+        for at, (layer, shape) in enumerate(zip(self.layers, self.shapes, strict=False)):
+            overwrites = may_overwrite(self.layers, at)
+            blocks.append(Block(layer.name, middle[at], shape, layer.branch, overwrites))
+        blocks.append(Block("flattened" if self.input_shape else "linear", head))
+        return module_of(blocks, self.activations, None if self.regression else "softmax")
 
     def of_features(self, features: Ints) -> Self:
         """Its shape needs them all, so for fewer it stays as it is."""

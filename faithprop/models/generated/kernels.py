@@ -1,7 +1,8 @@
 """The JAX form of generated models.
 
 Compiling costs as much as checking dozens of cases. So each family is one jitted function that
-takes the parameters as arguments, zero-padded to one shape that most generated models fit.
+takes the parameters as arguments, zero-padded to one shape that most generated models fit. Few
+architectures come twice, but their layers do, so there each operation is compiled once for a shape.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,8 +16,10 @@ from numpy.typing import NDArray
 
 from faithprop.arrays import Floats, Ints
 from faithprop.models.batching import in_fixed_batches
+from faithprop.models.generated.layers import ACTIVATIONS, Step
 
 _FEATURES, _WIDTH, _TERMS = 16, 4, 32  # Only the widest cases have more features.
+_ELEMENTWISE = {kind.operation for kind in ACTIVATIONS.values()}
 
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "identity": lambda value: value,
@@ -116,3 +119,33 @@ def _pad(array: NDArray[Any], *least: int, fill: int = 0) -> NDArray[Any]:
     padded = np.full(tuple(map(max, array.shape, least)), fill, dtype=array.dtype)
     padded[tuple(map(slice, array.shape))] = array
     return padded
+
+
+def forward(x: jax.Array, step: Step) -> jax.Array:
+    output: jax.Array = _step_forward(*step, x)
+    return output
+
+
+def backward(step: Step, x: Floats, weights: Floats) -> Floats:
+    """The gradient of `weights · step(x)`."""
+    jitted = partial(_step_backward, *step)
+    if step.operation in _ELEMENTWISE and not step.branch:
+        # Each element is a row of its own, so one compilation serves all shapes.
+        columns = x.reshape(-1, 1), weights.reshape(-1, 1)
+        return in_fixed_batches(jitted, *columns, sizes=(256, 16384)).reshape(x.shape)
+    return in_fixed_batches(jitted, x, weights, sizes=(1, 256))
+
+
+@partial(jax.jit, static_argnums=(0, 2))
+def _step_forward(
+    operation: Callable[..., Any], parameters: Any, branch: str | None, x: Any
+) -> Any:
+    return Step(operation, parameters, branch).apply(jnp, x)
+
+
+# Optimising such small programs takes a third of their compilation, and saves less than that.
+@partial(jax.jit, static_argnums=(0, 2), compiler_options={"xla_backend_optimization_level": 0})
+def _step_backward(
+    operation: Callable[..., Any], parameters: Any, branch: str | None, x: Any, weights: Any
+) -> Any:
+    return jax.vjp(partial(Step(operation, parameters, branch).apply, jnp), x)[1](weights)[0]

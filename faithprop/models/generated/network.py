@@ -104,10 +104,10 @@ class Network(Generated):
 
     @cached_property
     def raw(self) -> Self:
-        layers = self.with_class_0(self.layers) if self.n_classes > 2 else self.layers
+        layers = self._with_class_0(self.layers) if self.n_classes > 2 else self.layers
         return self.with_layers(layers, regression=True)
 
-    def with_class_0(self, layers: list[Dense]) -> list[Dense]:
+    def _with_class_0(self, layers: list[Dense]) -> list[Dense]:
         """With a classifier's zero logit written out."""
         *hidden, (weights, biases) = layers
         last = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
@@ -143,11 +143,13 @@ class Network(Generated):
         return self._module(None)
 
     def _module(self, head: str | None) -> Any:
-        from faithprop.models.exports.torch_module import module_of
+        from faithprop.models.exports.torch_module import Block, module_of
 
-        layers = self.unit_free_layers
-        layers = layers if head == "sigmoid" else self.with_class_0(layers)
-        return module_of(layers, self.activation, head, self.activations)
+        layers, blocks = self.unit_free_layers, []
+        for weights, biases in layers if head == "sigmoid" else self._with_class_0(layers):
+            blocks.append(Block("linear", (weights.T, biases)))
+            blocks.append(Block(self.activation, may_overwrite=True))
+        return module_of(blocks[:-1], self.activations, head)
 
     @property
     def unit_free_layers(self) -> list[Dense]:

@@ -156,7 +156,7 @@ def _margins(recipe: Recipe) -> str:
         return _MARGINS[recipe.family.library]
     if recipe.n_classes:
         return "model.decision_function({})"
-    return "np.log(model.predict({}))" if has_log_link(recipe.fitted) else "model.predict({})"
+    return "np.log(model.predict({}))" if has_log_link(recipe.fit()) else "model.predict({})"
 
 
 def rebuilt(script: Script, value: Any) -> Any:

@@ -99,7 +99,7 @@ class Snapshot:
         outcomes = [prop(trial.reseeded(seed)) for seed in range(1 if prop.across_seeds else seeds)]
         self.malformed = self.malformed or outcomes[0].malformed
         if all(outcome.status == "violated" and outcome.severity >= FAINT for outcome in outcomes):
-            outcome, finding = confirm(prop, trial)
+            outcome, finding = confirm(prop, trial, outcomes[0])
             if finding:
                 return "violated"
             outcomes = [outcome]
