@@ -29,8 +29,8 @@ def check(
     from faithprop.cli.outputs import Outputs
     from faithprop.runs import checking
     from faithprop.runs.reports import Report
-    from faithprop.storage.case_folder import CaseFolder
     from faithprop.storage.files import require_writable
+    from faithprop.storage.saved_cases import CaseFolder
 
     config, flags = given.config, given.flags
     if not (words := list(dict.fromkeys(targets or config.explainers))):

@@ -27,7 +27,7 @@ from faithprop.search.source import Source
 from faithprop.search.tally import Tally
 from faithprop.search.triggers import set_apart
 from faithprop.settings import Settings
-from faithprop.storage.case_folder import CaseFolder
+from faithprop.storage.saved_cases import CaseFolder
 
 _MOST_FAULTS = 8  # of one kind; each costs a shrink, and a reader mends the first ones first
 _KEEPS_STATE = (

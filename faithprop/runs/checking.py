@@ -19,7 +19,7 @@ from faithprop.runs.settling import settled
 from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.settings import CheckOptions, ClaimOptions, Settings, takes_settings
-from faithprop.storage.case_folder import CaseFolder
+from faithprop.storage.saved_cases import CaseFolder
 from faithprop.storage.targets import Target
 from faithprop.suites import Choice, select, stated_claim
 

@@ -23,9 +23,9 @@ from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.settings import CASE_DIR
 from faithprop.storage.baseline import Arrays, Summary
-from faithprop.storage.case_folder import CaseFolder
 from faithprop.storage.contents import Digests
 from faithprop.storage.row_references import Changed
+from faithprop.storage.saved_cases import CaseFolder
 from faithprop.suites import PROPERTIES, select
 
 
