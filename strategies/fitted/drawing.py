@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from itertools import product
 from operator import attrgetter
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from hypothesis import strategies as st
@@ -42,6 +42,7 @@ _WEIGHTS = (*[()] * 6, (1, 2, 5), (0.1, 0.5, 1), (1, 1, 2, 0))
 _SHARES = {"HistGradientBoosting": 2, "XGB": 4, "LGBM": 4, "CatBoost": 3}
 
 _row = st.integers(0, ROWS - 1)
+_rows = sized(_row, [(fewest, _MOST_ROWS) for fewest in _FEWEST_ROWS])
 _choice = st.integers(0, 98)
 _column = st.tuples(
     st.sampled_from(KINDS),
@@ -65,7 +66,9 @@ def fitted_cases(
     """
     if max_features < 1:
         raise InvalidArgument(f"{max_features=} must be at least 1")
-    examples = _examples(_kinds(libraries, estimators, tasks), max_features)
+    widths = [(fewest, min(most or max_features, max_features)) for fewest, most in _WIDTHS]
+    kinds = st.sampled_from(_kinds(libraries, estimators, tasks))
+    examples = _examples(kinds, sized(_column, widths))
     return examples.filter(attrgetter("worth_checking")).map(attrgetter("case"))
 
 
@@ -96,9 +99,13 @@ def _estimator(family: Family, task: Task) -> str:
 
 
 @st.composite
-def _examples(draw: st.DrawFn, kinds: list[tuple[Family, Task]], max_features: int) -> Example:
+def _examples(
+    draw: st.DrawFn,
+    kinds: st.SearchStrategy[tuple[Family, Task]],
+    tables: st.SearchStrategy[list[Any]],
+) -> Example:
     # The picks of fixed number come first, so they keep their place when a list shrinks.
-    family, task = draw(st.sampled_from(kinds))
+    family, task = draw(kinds)
     trees = draw(st.sampled_from([1, 2, 3, 3, 4]))
     depth = draw(st.sampled_from([1, 2, 3, 3, 3, 4, 6]))
     label = draw(st.sampled_from([1, 0, 2]))
@@ -110,9 +117,8 @@ def _examples(draw: st.DrawFn, kinds: list[tuple[Family, Task]], max_features: i
     predicting = _picked(family.predicting_for(task), draw(st.lists(_choice, max_size=2)))
     growing = _picked(family.growing, draw(st.lists(_choice, max_size=2)))
     background_rows = draw(st.lists(_row, min_size=1, max_size=8))
-    widths = [(fewest, min(most or max_features, max_features)) for fewest, most in _WIDTHS]
-    columns = [Column(*picks).suited_to(family, theme) for picks in draw(sized(_column, widths))]
-    rows = draw(sized(_row, [(fewest, _MOST_ROWS) for fewest in _FEWEST_ROWS]))
+    columns = [Column(*picks).suited_to(family, theme) for picks in draw(tables)]
+    rows = draw(_rows)
     recipe = Recipe(
         estimator=_estimator(family, task),
         rows=np.column_stack([column.training(rows) for column in columns]),
