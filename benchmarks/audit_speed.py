@@ -1,7 +1,8 @@
 """Rows per CPU-second of an audit with given scores, beside Captum's infidelity.
 
 All get the same 30 → 16 → 2 tanh network and rows, and run once on a few rows first so that none
-pays for imports. The wrong scores are the gradients with their features in reverse order.
+pays for imports. Each kind of model computes it in float64 and in float32, and has
+scores of that precision. The wrong scores are the gradients with their features in reverse order.
 `--scaling` shows time and memory up to a million rows, and `--wide` time up to 10,000 features.
 """
 
@@ -20,7 +21,6 @@ import faithprop as fp
 RANDOM = np.random.default_rng(0)
 FIRST = (RANDOM.standard_normal((30, 16)) / np.sqrt(30)).astype(np.float32)
 SECOND = (RANDOM.standard_normal((16, 2)) / 2).astype(np.float32)
-ROUNDS = 7
 
 
 def network(x):
@@ -50,21 +50,22 @@ def audit(rows, scores, model=MODEL, count=None, *, right=True):
     assert right or report["quantitative"].violated > 0.99 * len(rows[:count]), report
 
 
-def torch_module():
+def torch_module(dtype):
     import torch
 
     layers = [torch.nn.Linear(*weights.shape, bias=False) for weights in (FIRST, SECOND)]
     for layer, weights in zip(layers, (FIRST, SECOND), strict=True):
         layer.load_state_dict({"weight": torch.tensor(weights.T)})
-    return torch.nn.Sequential(layers[0], torch.nn.Tanh(), layers[1], torch.nn.Softmax(dim=1))
+    module = torch.nn.Sequential(layers[0], torch.nn.Tanh(), layers[1], torch.nn.Softmax(dim=1))
+    return module.to(getattr(torch, dtype))
 
 
-def scikit_network():
+def scikit_network(dtype):
     from sklearn.neural_network import MLPClassifier
 
     mlp = MLPClassifier((16,), activation="tanh").partial_fit(np.eye(2, 30), [0, 1], classes=[0, 1])
-    mlp.coefs_ = [FIRST.astype(float), np.diff(SECOND.astype(float))]
-    mlp.intercepts_ = [np.zeros(16), np.zeros(1)]
+    mlp.coefs_ = [FIRST.astype(dtype), np.diff(SECOND.astype(dtype))]
+    mlp.intercepts_ = [np.zeros(16, dtype), np.zeros(1, dtype)]
     return mlp
 
 
@@ -76,12 +77,22 @@ def binary(logit):
     return fp.Model.from_predict(predict)
 
 
-def side_by_side(count):
+def models_in(dtype):
+    first, last = FIRST.astype(dtype), np.diff(SECOND.astype(dtype))[:, 0]
+    return {
+        "from_jax": fp.Model.from_jax(lambda x: network(x.astype(dtype))),
+        "from_torch": fp.Model.from_torch(torch_module(dtype)),
+        "scikit-learn": scikit_network(dtype),
+        "black box": binary(lambda rows: np.tanh(rows.astype(dtype, copy=False) @ first) @ last),
+    }
+
+
+def side_by_side(count, rounds):
     import torch
     from captum.metrics import infidelity
 
     rows, scores = rows_and_scores(count)
-    module, single, wrong = torch_module(), scores.astype(np.float32), scores[:, ::-1].copy()
+    module = torch_module("float32")
     inputs, attributions = (torch.tensor(each, dtype=torch.float32) for each in (rows, scores))
 
     def perturb(batch):
@@ -91,35 +102,23 @@ def side_by_side(count):
     def captum(n):
         infidelity(module, perturb, inputs[:n], attributions[:n], target=1)
 
-    last = np.diff(SECOND.astype(float))[:, 0]
-    narrow = fp.Model.from_jax(lambda x: network(x.astype(jnp.float32)))
-    models = {
-        "from_jax": MODEL,
-        "from_torch": fp.Model.from_torch(module),
-        "scikit-learn": scikit_network(),
-        "black box": binary(lambda rows: np.tanh(rows @ FIRST) @ last),
-    }
-    contenders = {"Captum infidelity": (captum, count)}
-    for name, model in models.items():
-        contenders[f"right, {name}"] = partial(audit, rows, scores, model), count
-    contenders["right, from_jax, float32 scores"] = partial(audit, rows, single, MODEL), count
-    contenders["right, computing in float32"] = partial(audit, rows, single, narrow), count
-    for name, model in models.items():
-        contenders[f"wrong, {name}"] = partial(audit, rows, wrong, model, right=False), count
-    contenders["wrong, computing in float32"] = (
-        partial(audit, rows, wrong, narrow, right=False),
-        count,
-    )
+    contenders = {"Captum": captum}
+    for dtype in ("float64", "float32"):
+        right, wrong = scores.astype(dtype), scores[:, ::-1].astype(dtype)
+        for kind, model in models_in(dtype).items():
+            name = f"{kind}, {dtype}"
+            contenders[name, "right"] = partial(audit, rows, right, model)
+            contenders[name, "wrong"] = partial(audit, rows, wrong, model, right=False)
 
-    for work, _ in contenders.values():
+    for work in contenders.values():
         work(5000)
     # Taking turns keeps the ratios steady on a machine whose speed drifts.
-    rounds = [
-        [n / cpu_seconds(partial(w, n)) for w, n in contenders.values()] for _ in range(ROUNDS)
-    ]
-    rates = np.median(rounds, axis=0)
-    for name, rate in zip(contenders, rates, strict=True):
-        print(f"{name:34}{rate:12,.0f} rows per CPU-second{rate / rates[0]:8.2f}×")
+    times = [[cpu_seconds(partial(w, count)) for w in contenders.values()] for _ in range(rounds)]
+    rates = dict(zip(contenders, count / np.median(times, axis=0), strict=True))
+    unit = rates.pop("Captum")
+    print(f"As multiples of Captum's {unit:,.0f} rows per CPU-second:\n{'':24}   right   wrong")
+    for name in dict.fromkeys(name for name, _ in rates):
+        print(f"{name:24}{rates[name, 'right'] / unit:8.2f}{rates[name, 'wrong'] / unit:8.2f}")
 
 
 def scaling():
@@ -156,4 +155,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scaling", action="store_const", dest="run", const=scaling)
     parser.add_argument("--wide", action="store_const", dest="run", const=wide)
-    (parser.parse_args().run or partial(side_by_side, 100_000))()
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    (options.run or partial(side_by_side, options.rows, options.rounds))()
