@@ -20,3 +20,9 @@ def frozen(values: ArrayLike) -> Floats:
 def same(first: ArrayLike, second: ArrayLike) -> Flags:
     """Equality in which a missing value equals a missing value."""
     return np.asarray(np.equal(first, second) | (np.isnan(first) & np.isnan(second)))
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """`count` rows, `size` at a time but at least one."""
+    size = max(size, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]

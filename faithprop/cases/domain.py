@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from faithprop.arrays import Floats, Ints
-from faithprop.cases.noise import POSITIONS, REACH, Lines, roughness, step_heights
+from faithprop.cases.noise import REACH, SHORT_LINE, Lines, roughness
 from faithprop.cases.quantities import QUANTITIES, Probability, Quantity
 from faithprop.cases.schema import Schema
 from faithprop.errors import Unsupported
@@ -24,7 +24,6 @@ _AS_SINGLE = 2.0**-28  # larger ones spoil short quotients, as a small part in f
 _COARSE = 16 * SINGLE  # more than float32's roundings add up to
 _STRUCTURAL = 2.0**-9  # more than float16 rounds by
 _NO_SLOPES = 0.01  # noise, as a share of the change over one scale, that no quotient can see past
-_SHORT_LINE = 2.0**-20  # scales; float64 resolves it, and no model bends within it
 _TREADS = 2**13  # a line this many epsilons long crosses many roundings between its points
 
 
@@ -41,6 +40,13 @@ class Domain(Schema):
 
     def quantity(self, output: str) -> Quantity:
         return QUANTITIES[output](self.output_scale or 1.0, classes=self.output_scale is None)
+
+    @property
+    def bounded(self) -> bool:
+        return bool(np.isfinite([self.lower, self.upper]).any())
+
+    def clipped(self, rows: Floats) -> Floats:
+        return rows.clip(self.lower, self.upper) if self.bounded else rows
 
     def at(self, x: Floats) -> Self:
         """For one input, or for each of many. A missing or infinite value has no slope."""
@@ -74,33 +80,29 @@ class Domain(Schema):
             outputs = model.outputs(rows)
             with suppress(Unsupported):
                 outputs = model.raw.outputs(rows)
-            return replace(
-                self, epsilon=SINGLE if (np.float32(outputs) == outputs).all() else DOUBLE
-            )
+            narrow = (np.float32(outputs) == outputs).all()
+            return replace(self, epsilon=SINGLE if narrow else DOUBLE)
         rows = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
         probabilities = model.outputs(rows)
         # The runner-up class of the least certain rows is the farthest from saturation.
         labels = np.argsort(probabilities, axis=1)[:, max(probabilities.shape[1] - 2, 0)]
-        quantity = (
-            Probability()
-            if self.output_scale is None
-            else Quantity(float(spread(probabilities)[0]))
-        )
+        classifier = self.output_scale is None
+        quantity = Probability() if classifier else Quantity(float(spread(probabilities)[0]))
         values = quantity.among(probabilities, labels)
-        ends = [self._lines(model, rows, labels, quantity, side) for side in (1, -1)]
-        far = np.hstack([along(np.full((len(rows), 1), REACH)) for along in ends])
-        change = np.fmax.reduce(np.abs(far - values[:, None]), axis=1) / REACH
+        lines, both = Lines(model, quantity, self, rows, labels), np.arange(2 * len(rows))
+        far = lines.at(both, np.full((len(both), 1), REACH)).reshape(2, -1)
+        change = np.fmax.reduce(np.abs(far - values)) / REACH
         # Where a ReLU network's units are all off, it is as flat as a tree.
         moving = np.flatnonzero(change > 0)
         if not len(moving):
             return replace(self, piecewise_constant=True)
         chosen = moving[np.argsort(-values[moving], kind="stable")[:_PROBED_ROWS]]
-        rows, labels, change = rows[chosen], labels[chosen], change[chosen]
-        level = quantity.least_rounding(np.fmax(values, np.fmax.reduce(far, axis=1))[chosen])
+        lines = Lines(model, quantity, self, rows[chosen], labels[chosen])
+        level = quantity.least_rounding(np.fmax(values, np.fmax.reduce(far))[chosen])
 
         # An offset that is added last makes the output large, and the steps before it no larger.
         own = np.fmin(_STEPPED * level, _OWN * level + _STEPPED * quantity.size(level))
-        steps = np.nan_to_num(self._steps(model, rows, labels, quantity, own))
+        steps = np.nan_to_num(lines.steps(own))
         if not np.median(steps / own) > 1:
             return replace(self, epsilon=DOUBLE)
         epsilon = float(np.median(steps / level))
@@ -109,10 +111,9 @@ class Domain(Schema):
             # Near certainty such steps are as large as all change, and they are still rounding.
             return replace(self, epsilon=float(np.clip(epsilon, SINGLE, _HALF)))
         rounded = replace(self, epsilon=max(epsilon, SINGLE) if epsilon > _AS_SINGLE else epsilon)
-        along = self._lines(model, rows, labels, quantity)
-        level_nearby = np.diff(along(np.tile(_SHORT_LINE * POSITIONS, (len(rows), 1)))) == 0
-        noise = np.fmax(steps, roughness(along(rounded._table(len(rows)))))
-        if level_nearby.mean() > 0.5 and np.median(noise / change) > _NO_SLOPES:
+        level_nearby = np.diff(lines.table(SHORT_LINE)) == 0
+        noise = np.fmax(steps, roughness(lines.table(rounded.table_length)))
+        if level_nearby.mean() > 0.5 and np.median(noise / change[chosen]) > _NO_SLOPES:
             return replace(self, piecewise_constant=True)
         return rounded
 
@@ -120,15 +121,14 @@ class Domain(Schema):
         self, model: Model, rows: Floats, labels: Ints, quantity: Quantity
     ) -> tuple[Floats, Floats]:
         """The output at each row, and a bound on its rounding error there."""
-        table = self._lines(model, rows, labels, quantity)(self._table(len(rows)))
+        lines = Lines(model, quantity, self, rows, labels)
+        table = lines.table(self.table_length)
         values, noise = table[:, 0], roughness(table)
         if self.epsilon > DOUBLE:
-            steps = self._steps(model, rows, labels, quantity, np.zeros(len(rows)))
+            steps = lines.steps(np.zeros(len(rows)))
+            noise = np.fmax(noise, 2 * steps)
             # Between steps that lie far apart, float64's own are all that is found.
-            noise, unseen = (
-                np.fmax(noise, 2 * steps),
-                ~(steps > _OWN * quantity.least_rounding(values)),
-            )
+            unseen = ~(steps > _OWN * quantity.least_rounding(values))
         else:
             unseen = (table[:, 1:] == table[:, :-1]).any(axis=1)
         # An output that stands still shows none of its rounding, so assume the worst.
@@ -136,35 +136,15 @@ class Domain(Schema):
         least = self.input_epsilon * quantity.least_rounding(values)
         return values, noise + 2 * np.where(unseen, worst, least)
 
-    def _table(self, count: int) -> Floats:
-        """The distances at which a table of differences sees this domain's noise."""
-        return np.tile(np.clip(_TREADS * self.epsilon, _SHORT_LINE, REACH) * POSITIONS, (count, 1))
+    @property
+    def free_scale(self) -> Floats:
+        """Zero for a fixed feature, which is never moved and whose score claims no slope."""
+        return self.scale * ~self.fixed
 
-    def _steps(
-        self, model: Model, rows: Floats, labels: Ints, quantity: Quantity, negligible: Floats
-    ) -> Floats:
-        """Rounding leaves steps on both sides of a row, and a threshold on only one."""
-        lines = (self._lines(model, rows, labels, quantity, side) for side in (1, -1))
-        return np.asarray(np.fmin(*(step_heights(along, negligible) for along in lines)))
-
-    def _lines(
-        self, model: Model, rows: Floats, labels: Ints, quantity: Quantity, side: int = 1
-    ) -> Lines:
-        """A line from each row that moves every free feature to `side`, or away from a bound."""
-        # The two sides point differently, so that slopes cannot cancel along both.
-        weights = np.random.default_rng(1 + side).uniform(0.5, 1, len(self.scale)) * ~self.fixed
-        finite = np.where(np.isinf(rows), 0, rows)
-        above, below = self.upper - finite, finite - self.lower
-        cramped = np.minimum(above, below) < REACH * self.scale
-        direction = np.where(cramped, np.where(above >= below, 1, -1), side) * weights * self.scale
-
-        def along(distances: Floats) -> Floats:
-            points = rows[:, None] + distances[..., None] * direction[:, None]
-            points = points.clip(self.lower, self.upper).reshape(-1, rows.shape[1])
-            values = quantity.values(model, points, labels.repeat(distances.shape[1]))
-            return values.reshape(distances.shape)
-
-        return along
+    @property
+    def table_length(self) -> float:
+        """The scales over which a table of differences sees this domain's noise."""
+        return min(max(_TREADS * self.epsilon, SHORT_LINE), REACH)
 
     @property
     def single_precision(self) -> bool:

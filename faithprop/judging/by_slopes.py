@@ -7,15 +7,8 @@ import numpy as np
 
 from faithprop.arrays import Flags
 from faithprop.errors import Unprovable
-from faithprop.judging.comparison import (
-    BLURRED,
-    SKIPPED,
-    UNDECIDED,
-    VIOLATED,
-    Comparison,
-    FeatureVerdicts,
-)
-from faithprop.judging.outcome import Outcome
+from faithprop.judging.comparison import BLURRED, Comparison, FeatureVerdicts
+from faithprop.judging.outcome import STATUSES, Outcome
 from faithprop.judging.trial import Trial
 from faithprop.truth.slopes.proofs import ProvedSlope
 
@@ -62,15 +55,14 @@ def _under(rule: Rule, unmet: Flags, reason: str) -> Rule:
 
 def _outcome(c: Comparison, found: FeatureVerdicts, trial: Trial) -> tuple[Outcome, list[int]]:
     """The outcome as things stand, and the features on which a proof could change it."""
-    status = c.statuses(found)
-    if status == SKIPPED:
+    status = STATUSES[int(c.statuses(found))]
+    if status == "skipped":
         # Measuring cannot tell a kink at the input from one very near it.
         suspect = [int(c.truth.jump.argmax())] if c.kinked else []
         return Outcome.skipped(str(c.skip_reasons(found))), suspect
-    if status == UNDECIDED:
-        unsure = np.flatnonzero(found.unsure & c.free).tolist()
-        return Outcome.undecided(BLURRED), unsure
-    if status != VIOLATED:
+    if status == "undecided":
+        return Outcome.undecided(BLURRED), np.flatnonzero(found.unsure & c.free).tolist()
+    if status == "held":
         return Outcome.held(), []
     # A generated model is shrunk, and a flat one is as plain a counterexample as any.
     severity = c.severity(found, 0 if trial.case.generated else trial.case.output_spread)

@@ -60,15 +60,15 @@ class FeatureVerdicts:
 
     def unless(self, unmet: Flags, reason: str) -> Self:
         """The claim, which says nothing where a premise is `unmet`."""
-        reason = reason if unmet.any() else self.unmet_reason
-        return replace(
-            self, wrong=self.wrong & ~unmet, unmet=self.unmet | unmet, unmet_reason=reason
-        )
+        if not unmet.any():
+            return self
+        wrong = self.wrong & ~unmet
+        return replace(self, wrong=wrong, unmet=self.unmet | unmet, unmet_reason=reason)
 
     def __and__(self, other: Self) -> Self:
-        size = (
-            self.size if other.size is self.size else np.where(other.wrong, other.size, self.size)
-        )
+        size = self.size
+        if other.size is not size:
+            size = np.where(other.wrong, other.size, size)
         unmet = self.unmet | other.unmet, self.unmet_reason or other.unmet_reason
         return type(self)(self.wrong | other.wrong, self.unsure | other.unsure, size, *unmet)
 
@@ -96,11 +96,7 @@ class Comparison:
         sizes: FeatureSizes | None = None,
     ) -> Self:
         atol = slope_tolerance(scores, truth, quantity, domain)
-        # A categorical feature has no slope, so its score claims nothing here.
-        claimed, visible = (
-            scores * domain.scale * ~domain.fixed,
-            quantity.visible_change(truth.value[..., :1]),
-        )
+        claimed, visible = scores * domain.free_scale, quantity.visible_change(truth.value)
         return cls(claimed, truth, ~domain.fixed, atol, tolerance, visible, sizes)
 
     @cached_property
@@ -119,7 +115,7 @@ class Comparison:
     @cached_property
     def resolution(self) -> Floats:
         """The finest slope that this model's precision can show."""
-        return self.atol + np.fmin(self.truth.noise[..., :1] / _FINEST_STEP, self.visible)
+        return self.atol + np.fmin(self.truth.noise / _FINEST_STEP, self.visible)
 
     @cached_property
     def against_the_trend(self) -> FeatureVerdicts:
@@ -166,23 +162,15 @@ class Comparison:
 
     def statuses(self, found: FeatureVerdicts) -> Ints:
         """Each row's status, as an index into `STATUSES`."""
-        wrong, unsure, unmet = (
-            (flags & self.free).any(axis=-1) for flags in (found.wrong, found.unsure, found.unmet)
-        )
-        return np.select(
-            [wrong, self.kinked | self.saturated | unmet, unsure],
-            [VIOLATED, SKIPPED, UNDECIDED],
-            HELD,
-        )
+        found = found.wherever(self.free)
+        skipped = self.kinked | self.saturated | found.unmet.any(axis=-1)
+        conditions = [found.wrong.any(axis=-1), skipped, found.unsure.any(axis=-1)]
+        return np.select(conditions, [VIOLATED, SKIPPED, UNDECIDED], HELD)
 
     def skip_reasons(self, found: FeatureVerdicts) -> NDArray[np.str_]:
         """Why each row would be skipped."""
-        infinite = ~np.isfinite(self.truth.value[..., 0])
-        return np.select(
-            [infinite, self.kinked, self.saturated],
-            [NOT_FINITE, KINKED, SATURATED],
-            found.unmet_reason,
-        )
+        conditions = [~np.isfinite(self.truth.value[..., 0]), self.kinked, self.saturated]
+        return np.select(conditions, [NOT_FINITE, KINKED, SATURATED], found.unmet_reason)
 
     def with_proofs(self, proved: Mapping[int, ProvedSlope], *, alone: bool = False) -> Self:
         """A single row with what the prover found, and with `alone`, nothing that it did not."""

@@ -17,9 +17,9 @@ from faithprop.judging.answers import Answer
 from faithprop.judging.claim import Claim, Suite
 from faithprop.judging.runner import Runner
 from faithprop.truth.references import Reference, References
-from faithprop.truth.slopes.directional import DirectionalDerivatives
 from faithprop.truth.slopes.ladder import Slopes, require_reach
 from faithprop.truth.slopes.networks import confirmed
+from faithprop.truth.slopes.probe import Probe
 from faithprop.truth.slopes.proofs import Proofs
 
 SEED_STRIDE = 1_000_003  # a prime, so that no two cases' seeds meet when reseeded
@@ -87,9 +87,7 @@ class Trial:
 
         def holds() -> bool:
             rows = self.dataset.sample[:_CONFIRMING_ROWS] if self.dataset else self.case.x[None]
-            return bool(
-                np.isfinite(confirmed(DirectionalDerivatives.through(rows, self.case))[1]).all()
-            )
+            return bool(np.isfinite(confirmed(Probe.through(rows, self.case))[1]).all())
 
         return self.references.remembered(("autodiff", self.case.output), holds)
 

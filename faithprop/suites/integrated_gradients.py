@@ -15,7 +15,7 @@ from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import COMPLETENESS
 from faithprop.truth.references import Reference, RowByRow
-from faithprop.truth.slopes.at_points import gradients_at
+from faithprop.truth.slopes.proposals import gradients_at
 from faithprop.truth.slopes.tolerance import FLOOR
 
 _MIDPOINTS = (64, 512, 4096)  # each is tried if the one before leaves too wide an error bar

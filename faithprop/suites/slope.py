@@ -1,5 +1,7 @@
 """The slope suite: a score is the feature's effect near the input."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from faithprop import strategies
@@ -12,6 +14,7 @@ from faithprop.judging.property import About, Need, Property
 from faithprop.judging.trial import Trial
 from faithprop.properties import slope, sweeps
 from faithprop.truth.references import Expected, Reference
+from faithprop.truth.slopes.probe import Probe
 from faithprop.truth.slopes.proposals import slopes_at
 
 _ROUGHLY = 0.01  # of the largest; a deep ReLU network's float32 gradient is surer than that
@@ -97,7 +100,7 @@ class MeasuredSlopes(Reference):
 
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:
         case, domain = self.case, self.domain
-        truth = slopes_at(case.model, rows, np.full(len(rows), case.label), case.quantity, domain)
+        truth = slopes_at(replace(Probe.through(rows, case), domain=domain))
         slopes = truth.slope / domain.scale
         scores = np.where(np.isnan(scores), slopes, scores)
         c = Comparison.of(scores, truth, case.quantity, domain.at(rows), 0)

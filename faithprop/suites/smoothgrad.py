@@ -10,7 +10,7 @@ from faithprop.errors import Unsupported, UsageError
 from faithprop.judging.claim import Suite
 from faithprop.judging.trial import Trial
 from faithprop.truth.references import Expected, RowByRow
-from faithprop.truth.slopes.at_points import gradients_at
+from faithprop.truth.slopes.proposals import gradients_at
 
 _REPLICATES, _POINTS = 16, 256  # Independent scramblings give a quasi-random mean its error bar.
 _STANDARD_ERRORS = 7  # Student's t with 15 degrees of freedom exceeds this once in 200,000 times.

@@ -9,13 +9,14 @@ import faithprop as fp
 from faithprop.models import Network
 from faithprop.strategies import cases
 from faithprop.truth.slopes.ladder import measure
+from faithprop.truth.slopes.probe import Probe
 from faithprop.truth.slopes.proofs import Proofs
 from tests.theory.near_kinks import DISTANCES, near_kinks
 from tests.theory.quantifiers import always, often_fails, premise
 
 
 def ladder(case):
-    found = measure(case.model, case.x[None], np.array([case.label]), case.quantity, case.domain)
+    found = measure(Probe.through(case.x[None], case))
     return found.slope[0], found.error[0]
 
 

@@ -1,12 +1,13 @@
 """Judging many rows by their slopes at once: a cheap screen, then all slopes of the rest."""
 
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints
+from faithprop.arrays import Floats, Ints, blocks
 from faithprop.data.dataset import Dataset
 from faithprop.judging.by_slopes import Rule
+from faithprop.judging.claim import Claim
 from faithprop.judging.comparison import (
     BLURRED,
     HELD,
@@ -15,17 +16,18 @@ from faithprop.judging.comparison import (
     UNDECIDED,
     VIOLATED,
     Comparison,
+    FeatureVerdicts,
 )
 from faithprop.judging.pairs import centred_ranks
 from faithprop.judging.trial import Trial
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.truth.slopes.directional import DirectionalDerivatives
-from faithprop.truth.slopes.networks import screened
-from faithprop.truth.slopes.proposals import slopes_at
-from faithprop.truth.slopes.screen import screen
+from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.probe import Probe
+from faithprop.truth.slopes.proposals import rough_slopes, slopes_at
+from faithprop.truth.slopes.screen import screen, screen_by_autodiff
+from faithprop.truth.slopes.tolerance import CLEARANCE
 
-# Rows × features. A model wants large batches, and the rules' many arrays should stay in the cache.
-_MEASURED_AT_ONCE, _JUDGED_AT_ONCE = 2**17, 2**16
+_SLOPES_AT_ONCE = 2**17
 
 
 def judge_slopes(
@@ -37,80 +39,92 @@ def judge_slopes(
     trial: Trial,
 ) -> None:
     """`trial` is that of any of the rows."""
-    model, domain, quantity, claim = dataset.model, dataset.domain, dataset.quantity, trial.claim
-    wanted = rows if len(rows) < len(dataset.rows) else slice(None)
-    known = dataset.rows[wanted], verdicts.labels[wanted], values[wanted]
-    cleared, saturated = (partial(_by_autodiff, trial) if model.large else screen)(
-        DirectionalDerivatives(model, quantity, domain, *known), verdicts.scores[wanted]
-    )
-    held = rows[cleared & ~saturated]
-    verdicts.spearman[held] = 1
-    for index in rules:
-        verdicts.status[index, held] = HELD
-        verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
-
-    rest = rows[~cleared]
-    for measured in _blocks(rest, _MEASURED_AT_ONCE // len(domain.scale)):
-        block = rest[measured]
-        inputs, labels = dataset.rows[block], verdicts.labels[block]
-        truth, spreads = (
-            slopes_at(model, inputs, labels, quantity, domain),
-            _spreads(dataset, labels),
-        )
-        for part in _blocks(block, _JUDGED_AT_ONCE // len(domain.scale)):
-            scores = np.asfortranarray(verdicts.scores[block[part]])
-            c = Comparison.of(
-                scores,
-                truth.row(part),
-                quantity,
-                domain.at(inputs[part]),
-                claim.tolerance,
-                claim.sizes,
-            )
-            verdicts.spearman[block[part]] = _spearman(c, domain.scale)
-            _record(rules, c, spreads[part], verdicts, block[part])
+    model, domain = dataset.model, dataset.domain
+    at = Probe(model, dataset.quantity, domain, dataset.rows, verdicts.labels, values)
+    judge = _Judge(rules, dataset, verdicts, trial.claim, at)
+    if not model.large or trial.autodiff_holds:
+        rows = judge.by_the_screen(rows)
+    for block in blocks(len(rows), _SLOPES_AT_ONCE // len(domain.scale)):
+        rest = rows[block]
+        if domain.single_precision and not (domain.coarse or model.large):
+            rest = judge.by_rough_slopes(rest)
+        if len(rest):
+            judge.by_measured_slopes(rest)
 
 
-def _by_autodiff(trial: Trial, at: DirectionalDerivatives, scores: Floats) -> tuple[Flags, Flags]:
-    found, rows = np.zeros((2, len(scores)), dtype=bool), np.arange(len(scores))
-    for part in _blocks(rows, _MEASURED_AT_ONCE // scores.shape[1]) if trial.autodiff_holds else ():
-        found[:, part] = screened(at.of(np.isin(rows, rows[part])), scores[part])
-    return found[0], found[1]
+@dataclass(frozen=True)
+class _Judge:
+    """Its cheaper ways return the rows that they leave open."""
 
+    rules: dict[int, Rule]
+    dataset: Dataset
+    verdicts: Verdicts
+    claim: Claim
+    at: Probe
 
-def _blocks(rows: Ints, size: int) -> list[slice]:
-    size = max(size, 1)
-    return [slice(start, start + size) for start in range(0, len(rows), size)]
+    def by_the_screen(self, rows: Ints) -> Ints:
+        verdicts, clears = self.verdicts, screen_by_autodiff if self.at.model.large else screen
+        scored = rows if len(rows) < len(self.at.rows) else slice(None)
+        cleared, saturated = clears(self.at.of(scored), verdicts.scores[scored])
+        held = rows[cleared & ~saturated]
+        verdicts.spearman[held] = 1
+        for index in self.rules:
+            verdicts.status[index, held] = HELD
+            verdicts.reasons[index]["skipped", SATURATED] += int(saturated.sum())
+        return rows[~cleared]
 
+    def by_rough_slopes(self, rows: Ints) -> Ints:
+        """They convict a row only if it is far off, and clear it only if no bars at all would."""
+        truth, settled = rough_slopes(self.at.of(rows))
+        c = self._compared(truth, rows)
+        self._record(c, rows)
+        statuses = self.verdicts.status[:, rows][[*self.rules]]
+        far_off = (c.excess > CLEARANCE * truth.error).any(axis=1)
+        settled &= ((statuses == HELD) | ((statuses == VIOLATED) & far_off)).all(axis=0)
+        if len(passed := np.flatnonzero(settled & (statuses == HELD).any(axis=0))):
+            rough = truth.row(passed)
+            error = np.where(np.isinf(rough.error), np.inf, 0)
+            exact = Slopes.smooth(self.at.of(rows[passed]), rough.slope, error, rough.trend == 0)
+            c = self._compared(exact, rows[passed])
+            again = [c.statuses(rule(c)) for rule in self.rules.values()]
+            settled[passed] = np.equal(again, statuses[:, passed]).all(axis=0)
+        return rows[~settled]
 
-def _record(
-    rules: dict[int, Rule], c: Comparison, spreads: Floats, verdicts: Verdicts, rows: Ints
-) -> None:
-    verdicts.kinked[rows] = c.kinked
-    if c.truth.rounding.any():
-        hidden = np.where(c.free, c.truth.rounding + c.truth.error, 0).max(axis=1)
-        verdicts.resolution[rows] = hidden / np.fmax(c.steepest, c.atol)[:, 0]
-    for index, rule in rules.items():
-        found = rule(c)
-        status = c.statuses(found)
-        severity = c.severity(found, spreads) * (status == VIOLATED)[:, None]
-        worst = severity.max(axis=1)
-        verdicts.status[index, rows] = status
-        verdicts.severity[index, rows] = worst
-        verdicts.wrong[index, rows] = np.packbits(np.ascontiguousarray(severity > 0), axis=1)
-        verdicts.worst_feature[index, rows] = np.where(
-            status == VIOLATED, (severity == worst[:, None]).argmax(axis=1), -1
-        )
-        if (skipped := status == SKIPPED).any():
-            skips = c.skip_reasons(found)[skipped].tolist()
-            verdicts.reasons[index].update(("skipped", reason) for reason in skips)
-        verdicts.reasons[index]["undecided", BLURRED] += int((status == UNDECIDED).sum())
+    def by_measured_slopes(self, rows: Ints) -> None:
+        at = self.at.of(rows)
+        if at.model.large:  # The screen's values are not those of its float64 copy.
+            at = replace(at, values=at.at(at.rows))
+        c = self._compared(slopes_at(at), rows)
+        for index, found in self._record(c, rows).items():
+            status, reasons = self.verdicts.status[index, rows], self.verdicts.reasons[index]
+            skips = c.skip_reasons(found)[status == SKIPPED] if SKIPPED in status else ()
+            reasons.update(("skipped", str(reason)) for reason in skips)
+            reasons["undecided", BLURRED] += int((status == UNDECIDED).sum())
 
+    def _compared(self, truth: Slopes, rows: Ints) -> Comparison:
+        at, claim = self.at, self.claim
+        scores, domain = np.asfortranarray(self.verdicts.scores[rows]), at.domain.at(at.rows[rows])
+        return Comparison.of(scores, truth, at.quantity, domain, claim.tolerance, claim.sizes)
 
-def _spreads(dataset: Dataset, labels: Ints) -> Floats:
-    """Of the output that each row explains, over the background. Of shape `(n, 1)`."""
-    classes, index = np.unique(labels, return_inverse=True)
-    return np.array([[dataset.case_at(0, label=each).output_spread] for each in classes])[index]
+    def _record(self, c: Comparison, rows: Ints) -> dict[int, FeatureVerdicts]:
+        verdicts = self.verdicts
+        verdicts.kinked[rows] = c.kinked
+        verdicts.spearman[rows] = _spearman(c, self.at.domain.scale)
+        if c.truth.rounding.any():
+            hidden = np.where(c.free, c.truth.rounding + c.truth.error, 0).max(axis=1)
+            verdicts.resolution[rows] = hidden / np.fmax(c.steepest, c.atol)[:, 0]
+        classes, places = np.unique(verdicts.labels[rows], return_inverse=True)
+        spreads = np.array([self.dataset.case_at(0, label=each).output_spread for each in classes])
+        findings = {index: rule(c) for index, rule in self.rules.items()}
+        for index, found in findings.items():
+            status, severity = c.statuses(found), c.severity(found, spreads[places, None])
+            worst = severity.max(axis=1)
+            verdicts.status[index, rows] = status
+            verdicts.severity[index, rows] = worst
+            verdicts.wrong[index, rows] = np.packbits(np.ascontiguousarray(severity > 0), axis=1)
+            clearest = (severity == worst[:, None]).argmax(axis=1)
+            verdicts.worst_feature[index, rows] = np.where(status == VIOLATED, clearest, -1)
+        return findings
 
 
 @np.errstate(all="ignore")

@@ -6,22 +6,22 @@ estimates agree, and keeps the narrowest. The error bar then spans both sides, w
 it honest when a kink lies close by on one of them.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from math import prod
 from typing import Self
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints
-from faithprop.cases.domain import SINGLE, Domain
+from faithprop.arrays import Flags, Floats, Ints, blocks
+from faithprop.cases.domain import SINGLE
 from faithprop.cases.quantities import Quantity
 from faithprop.errors import Unsupported
 from faithprop.models import Model
+from faithprop.truth.slopes.probe import NEAR, Probe
 
 # In feature scales, shortest first, each four times the last.
 _DOUBLE_STEPS = 2.0 ** np.arange(-27, -2, 2)
 _SINGLE_STEPS = 2.0 ** np.arange(-17, 0, 2)
-_NEAR = 2.0**-7  # scales within which a feature must not matter, to count as ignored nearby
 _SIDES = np.array([-1.0, 1.0])
 _ROUNDINGS = 3  # An extrapolated quotient takes its noise from three values.
 _SLOPES_AT_ONCE = 2**14  # The ladder holds a few hundred numbers for each.
@@ -31,7 +31,7 @@ _MOST_VALUES = 2**27  # in all the inputs for one row's truth: 891 images of 3 Ã
 
 @dataclass(frozen=True)
 class Slopes:
-    """The truth about each feature, in output per feature scale. Arrays end in an axis of `k`."""
+    """The truth about each feature, in output per feature scale."""
 
     slope: Floats
     error: Floats
@@ -42,17 +42,27 @@ class Slopes:
     """Whether the output visibly depends on the feature nearby."""
     jump: Floats
     """The least amount by which the left and right slopes differ; positive at a kink."""
-    value: Floats
-    """The output at the row itself, repeated for each feature."""
-    noise: Floats
-    """The rounding error of one output, repeated for each feature."""
     offset: Floats
     """How many scales the feature lies from zero, which is what rounding it costs."""
+    value: Floats
+    """The output at the row itself. This and the next two have one column for all features."""
+    noise: Floats
+    """The rounding error of one output."""
     rounding: Floats
-    """How far a network's own gradient was seen to stray, repeated for each feature."""
+    """How far a network's own gradient was seen to stray."""
 
-    def row(self, index: int | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+    @classmethod
+    def smooth(cls, at: Probe, slope: Floats, error: Floats, level: Flags | bool = False) -> Self:
+        """With no kink. The features that are `level` were seen to be ignored."""
+        # Features are the slow axis, because NumPy reduces slowly over a short fast one.
+        slope, error = np.asfortranarray(slope), np.asfortranarray(error)
+        known, trend, value = np.abs(slope) > error, np.sign(slope), at.values[:, None]
+        trend[~(known | level)] = np.nan
+        jump, rounding = np.zeros_like(slope), np.zeros_like(value)
+        return cls(slope, error, trend, known, jump, at.offsets, value, at.noise[:, None], rounding)
+
+    def row(self, index: int | Ints) -> Self:
+        return type(self)(*(each[index] for each in vars(self).values()))
 
 
 def require_reach(model: Model, calls: float, remedy: str = "") -> None:
@@ -74,47 +84,56 @@ def along_axes(
     values = np.full(targets.shape, np.nan)
     wanted = np.flatnonzero(~np.isnan(targets))
     require_reach(model, len(wanted))
-    step = max(1, _BATCH_VALUES // rows.shape[1])
-    for start in range(0, len(wanted), step):
-        batch = wanted[start : start + step]
-        row, feature = np.divmod(batch // targets[0, 0].size, rows.shape[1])
-        points = rows[row]
-        points[np.arange(len(batch)), feature] = targets.ravel()[batch]
+    # Batches are a power of two long, as a compiled model's are, so that they need no padding.
+    for block in blocks(len(wanted), _BATCH_VALUES >> (rows.shape[1] - 1).bit_length()):
+        batch = wanted[block]
+        row, cell = batch // targets[0].size, batch // targets[0, 0].size
+        points = rows.take(row, axis=0)
+        points.put(cell + (np.arange(len(batch)) - row) * rows.shape[1], targets.take(batch))
         values.ravel()[batch] = quantity.values(model, points, labels[row])
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def measure(
-    model: Model,
-    rows: Floats,
-    labels: Ints,
-    quantity: Quantity,
-    domain: Domain,
-    wanted: Flags | np.bool_ = np.True_,
-) -> Slopes:
-    """The slopes at each of `rows`, of shape `(n, k)`, for the free features that are `wanted`."""
-    wanted, step = np.broadcast_to(wanted, rows.shape), max(1, _SLOPES_AT_ONCE // rows.shape[1])
-    blocks = (slice(start, start + step) for start in range(0, len(rows), step))
-    parts = [_climbed(model, rows[b], labels[b], quantity, domain, wanted[b]) for b in blocks]
-    return Slopes(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+def central_differences(at: Probe, steps: Floats) -> tuple[Floats, Floats]:
+    """Along each feature that has a step: its slope, and how much the one-sided ones differ."""
+    shift = np.where(steps, steps * at.domain.scale, np.nan)
+    below, above = at.rows - shift, at.rows + shift
+    values = along_axes(at.model, at.rows, at.labels, at.quantity, np.stack([below, above], -1))
+    behind, ahead, span = values[..., 0], values[..., 1], (above - below) / at.domain.scale
+    slope, bend = (ahead - behind) / span, 2 * (ahead + behind - 2 * at.values[:, None]) / span
+    return np.where(steps, slope, 0), np.where(steps, bend, 0)
+
+
+def measure(at: Probe, proposal: tuple[Slopes, Flags] | None = None) -> Slopes:
+    """The slopes of all free features, or of those that a proposal has left to measure."""
+    unknown = np.zeros(at.rows.shape)
+    found, wanted = proposal or (Slopes.smooth(at, unknown, unknown + np.inf), at.free)
+    rows = np.flatnonzero(wanted.any(axis=1))
+    for block in blocks(len(rows), _SLOPES_AT_ONCE // wanted.shape[1]):
+        _climb(at.of(rows[block]), wanted[rows[block]], found, rows[block])
+    return found
 
 
 @np.errstate(all="ignore")
-def _climbed(
-    model: Model, rows: Floats, labels: Ints, quantity: Quantity, domain: Domain, wanted: Flags
-) -> Slopes:
-    value, noise = domain.values_and_noise(model, rows, labels, quantity)
+def _climb(at: Probe, wanted: Flags, found: Slopes, places: Ints) -> None:
+    """Writes the `wanted` slopes into the rows `places` of `found`."""
+    domain, (row, feature) = at.domain, np.nonzero(wanted)
+    value, noise = domain.values_and_noise(at.model, at.rows, at.labels, at.quantity)
     ladder = _SINGLE_STEPS if domain.single_precision else _DOUBLE_STEPS
-    # Axes from here on: row, feature, side, rung.
-    x, scale, lower, upper, fixed = (
-        array[..., None, None]
-        for array in (rows, domain.scale, domain.lower, domain.upper, domain.fixed | ~wanted)
+    # Axes from here on: wanted slope, side, rung.
+    x = at.rows[wanted][:, None, None]
+    scale, lower, upper = (
+        each[feature, None, None] for each in (domain.scale, domain.lower, domain.upper)
     )
     targets = x + scale * _SIDES[:, None] * ladder
     grain = domain.input_epsilon * np.abs(x) / scale  # how finely the model can resolve the input
-    targets[(targets < lower) | (targets > upper) | fixed | (ladder < 4 * grain)] = np.nan
-    changes = along_axes(model, rows, labels, quantity, targets) - value[:, None, None, None]
-    low, high = _one_sided(changes, (targets - x) / scale, noise[:, None, None, None], grain)
+    targets[(targets < lower) | (targets > upper) | (ladder < 4 * grain)] = np.nan
+    of_rows = np.full((*wanted.shape, *targets.shape[1:]), np.nan)
+    of_rows[wanted] = targets
+    values = along_axes(at.model, at.rows, at.labels, at.quantity, of_rows)[wanted]
+    changes = np.asfortranarray(values - value[row, None, None])
+    steps = np.asfortranarray((targets - x) / scale)
+    low, high = _one_sided(changes, steps, noise[row, None, None], grain)
 
     jump = np.fmax(low.max(axis=-1) - high.min(axis=-1), 0)
     # A side that a bound cuts short is mostly noise, and only the other side is worth keeping.
@@ -125,30 +144,17 @@ def _climbed(
     high = np.where(dropped, -np.inf, high).max(axis=-1)
     measured = np.isfinite(high - low)
 
-    near = np.abs(np.nan_to_num(changes[..., ladder <= _NEAR])).max(axis=(-1, -2))
+    near = np.abs(np.nan_to_num(changes[..., ladder <= NEAR])).max(axis=(-1, -2))
     # An unchanged output shows that a feature is ignored only if a change could have shown.
-    flat = ~(np.abs(changes[..., ladder <= stillness_reach(domain)]) > 0).any(axis=(-1, -2))
-    flat &= measured & (noise < 1e-4 * quantity.headroom(value))[:, None]
-    return Slopes(
-        slope=np.where(measured & ~flat, (low + high) / 2, 0),
-        error=np.where(measured, (high - low) / 2, np.inf),
-        trend=np.where(low > 0, 1, np.where(high < 0, -1, np.where(flat, 0, np.nan))),
-        moves=near > 2 * noise[:, None],
-        jump=jump,
-        value=np.broadcast_to(value[:, None], rows.shape),
-        noise=np.broadcast_to(noise[:, None], rows.shape),
-        offset=offsets(rows, domain),
-        rounding=np.broadcast_to(0.0, rows.shape),
-    )
-
-
-def offsets(rows: Floats, domain: Domain) -> Floats:
-    return np.asarray(np.fmax(np.abs(rows), 0) * (~domain.fixed / domain.scale))
-
-
-def stillness_reach(domain: Domain) -> float:
-    """The scales over which the output must stand still, for a feature to count as ignored."""
-    return float(_SINGLE_STEPS[-1]) if domain.single_precision else _NEAR
+    flat = ~(np.abs(changes[..., ladder <= at.stillness_reach]) > 0).any(axis=(-1, -2))
+    flat &= measured & (noise < 1e-4 * at.quantity.headroom(value))[row]
+    cells = places[row], feature
+    found.slope[cells] = np.where(measured & ~flat, (low + high) / 2, 0)
+    found.error[cells] = np.where(measured, (high - low) / 2, np.inf)
+    found.trend[cells] = np.select([low > 0, high < 0, flat], [1, -1, 0], np.nan)
+    found.moves[cells] = near > 2 * noise[row]
+    found.jump[cells] = jump
+    found.noise[places, 0] = noise
 
 
 def least_single_error(values: Floats, quantity: Quantity) -> Floats:

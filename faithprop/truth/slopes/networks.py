@@ -11,9 +11,9 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import DOUBLE
-from faithprop.truth.slopes.directional import DirectionalDerivatives, directions
-from faithprop.truth.slopes.ladder import Slopes, offsets
-from faithprop.truth.slopes.tolerance import CLEARANCE, atol
+from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.probe import Probe, directions
+from faithprop.truth.slopes.tolerance import atol
 
 # In scales. Some of ten million ReLUs switch within the first, and a small output drowns in noise.
 _STEPS = 2.0**-26, 2.0**-29, 2.0**-20
@@ -25,7 +25,7 @@ _HAIR = 2.0**-38  # scales; it breaks exact ties, and switches no other unit
 _TIE_BREAKS = 4  # pairs of opposite ways, which between them pick most places in a window
 
 
-def confirmed(at: DirectionalDerivatives) -> tuple[Floats, Floats]:
+def confirmed(at: Probe) -> tuple[Floats, Floats]:
     """The slopes on two sides of each row, and the row's bar: infinite if they did not stand."""
     sides, bars = np.zeros((2, *at.rows.shape)), np.full(len(at.rows), np.inf)
     for attempt, step in enumerate(_STEPS):
@@ -43,16 +43,12 @@ def confirmed(at: DirectionalDerivatives) -> tuple[Floats, Floats]:
     return np.nan_to_num(sides), bars
 
 
-def _beside(
-    at: DirectionalDerivatives, step: Floats | float, line: int
-) -> list[DirectionalDerivatives]:
-    domain = at.domain
-    move = step * directions(len(domain.scale))[line] * domain.scale * ~domain.fixed
-    points = ((at.rows + side * move).clip(domain.lower, domain.upper) for side in (1, -1))
-    return [replace(at, rows=each) for each in points]
+def _beside(at: Probe, step: Floats | float, line: int) -> list[Probe]:
+    move = step * directions(at.rows.shape[1])[line] * at.domain.free_scale
+    return [replace(at, rows=at.domain.clipped(at.rows + side * move)) for side in (1, -1)]
 
 
-def proposed(at: DirectionalDerivatives) -> tuple[Slopes, Flags]:
+def proposed(at: Probe) -> tuple[Slopes, Flags]:
     """With the features that are left to measure: all, in a row whose proposal did not stand."""
     sides, bars = confirmed(at)
     slope, bar, doubted = sides.mean(axis=0), bars[:, None], np.isinf(bars)
@@ -61,30 +57,21 @@ def proposed(at: DirectionalDerivatives) -> tuple[Slopes, Flags]:
     drift = np.nan_to_num(np.abs(nearby - slope).max(axis=0)) * ~doubted[:, None]
     kinks = drift > _AT_A_KINK * np.abs(slope).max(axis=1, keepdims=True) + np.fmin(bar, 1)
     kinks |= _tied(at, sides, bar)
-    free = ~at.domain.at(at.rows).fixed & np.isfinite(at.values)[:, None]
+    free = at.free
     error = np.where(free, bar + np.where(kinks, drift, np.ptp(sides, axis=0) / 2), np.inf)
-    known, level = np.abs(slope) > error, ~sides.any(axis=0) & np.isfinite(error)
-    rounding = np.where(doubted, 0, bars + 2 * (drift * ~kinks).max(axis=1))
+    stood = np.isfinite(error)
+    found = Slopes.smooth(at, np.where(stood, slope, 0), error, ~sides.any(axis=0) & stood)
+    found.jump[kinks] = np.inf
+    found.rounding[:, 0] = np.where(doubted, 0, bars + 2 * (drift * ~kinks).max(axis=1))
     wanted = free & doubted[:, None]
     if at.model.large:
         wanted = np.zeros_like(wanted)
         for row in np.flatnonzero(doubted) if at.domain.epsilon == DOUBLE else ():
-            wanted[row, _most_doubtful(at.of(np.arange(len(bars)) == row), slope[row])] = True
-    found = Slopes(
-        slope=np.where(np.isfinite(error), slope, 0),
-        error=error,
-        trend=np.where(known, np.sign(slope), np.where(level, 0, np.nan)),
-        moves=known,
-        jump=np.where(kinks, np.inf, 0),
-        value=np.broadcast_to(at.values[:, None], slope.shape),
-        noise=np.broadcast_to(at.noise[:, None], slope.shape),
-        offset=offsets(at.rows, at.domain),
-        rounding=np.broadcast_to(rounding[:, None], slope.shape),
-    )
+            wanted[row, _most_doubtful(at.of(np.array([row])), slope[row])] = True
     return found, wanted
 
 
-def _tied(at: DirectionalDerivatives, sides: Floats, bar: Floats) -> Flags:
+def _tied(at: Probe, sides: Floats, bar: Floats) -> Flags:
     """The features that a tie moves at all. Another kernel breaks it otherwise, and moves more."""
     steepest = np.abs(sides).max(axis=(0, 2))[:, None]
     noise = bar + atol(steepest, at.values[:, None], at.quantity, single=True)
@@ -99,10 +86,10 @@ def _tied(at: DirectionalDerivatives, sides: Floats, bar: Floats) -> Flags:
     return tied
 
 
-def _most_doubtful(row: DirectionalDerivatives, slope: Floats) -> int:
+def _most_doubtful(row: Probe, slope: Floats) -> int:
     """By halving: a feature along which the model does not follow autodiff."""
     domain, suspects = row.domain, np.arange(len(slope))
-    line = directions(len(slope))[0] * ~domain.at(row.rows[0]).fixed * ~row.cramped(_STEPS[-1])[0]
+    line = directions(len(slope))[0] * (row.free & ~row.cramped(_STEPS[-1]))[0]
 
     def miss(features: Ints) -> float:
         move = np.zeros_like(line)
@@ -115,18 +102,3 @@ def _most_doubtful(row: DirectionalDerivatives, slope: Floats) -> int:
         part = miss(first)
         suspects, whole = (first, part) if abs(part) > abs(whole - part) else (second, whole - part)
     return int(suspects[0])
-
-
-def screened(at: DirectionalDerivatives, scores: Floats) -> tuple[Flags, Flags]:
-    """As `screen`, for a network whose autodiff has been confirmed on other rows."""
-    cleared, saturated = np.zeros((2, len(scores)), dtype=bool)
-    for model in dict.fromkeys([at.model.original, at.model]):
-        if (tried := ~cleared).any():
-            slopes = replace(at.of(tried), model=model).autodiff()
-            claimed = scores[tried] * at.domain.scale * ~at.domain.fixed
-            steepest = np.abs(slopes).max(axis=1)
-            allowed = atol(steepest, at.values[tried], at.quantity, single=True)
-            saturated[tried] = flat = steepest <= allowed
-            evident = flat | (steepest >= CLEARANCE * allowed)
-            cleared[tried] = evident & (np.abs(claimed - slopes).max(axis=1) <= allowed)
-    return cleared, cleared & saturated

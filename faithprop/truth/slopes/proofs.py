@@ -9,9 +9,11 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
+from faithprop.cases.noise import heading
 from faithprop.errors import Unprovable, Unsupported
 from faithprop.models.wrappers.stand_in import AGREEMENT
 from faithprop.truth.slopes.ladder import Slopes
+from faithprop.truth.slopes.probe import Probe
 from faithprop.truth.slopes.proposals import slopes_at
 
 if TYPE_CHECKING:
@@ -53,16 +55,15 @@ class Proofs:
         if key not in self._measured:
             if len(self._measured) >= min(_REMEMBERED, _REMEMBERED_SLOPES // case.n_features):
                 del self._measured[next(iter(self._measured))]
-            row, label = case.x[None], np.array([case.label])
-            slopes = slopes_at(case.model, row, label, case.quantity, case.domain)
-            self._measured[key] = slopes.row(0)
+            self._measured[key] = slopes_at(Probe.through(case.x[None], case)).row(0)
         return self._measured[key]
 
     def prover(self, case: Case, *others: Floats) -> Prover:
         """The prover, if it reads the model's own values at the input, near it and at `others`."""
         prover = self._traced(case)
         if case.key not in self._read_rightly:
-            self._read_rightly[case.key] = _reads_rightly(prover, case, case.x, _nearby(case))
+            nearby = case.domain.clipped(case.x + _NEARBY * heading(case.domain, case.x, 1))
+            self._read_rightly[case.key] = _reads_rightly(prover, case, case.x, nearby)
         if not (self._read_rightly[case.key] and _reads_rightly(prover, case, *others)):
             raise Unprovable("in exact arithmetic the model has other values than it computes")
         return prover
@@ -88,11 +89,8 @@ class Proofs:
 
     def slope(self, case: Case, feature: int, *, settling: bool) -> ProvedSlope:
         """Counterexamples are always attempted. Only `settling` undecided cases uses the budget."""
-        if (case.key, feature) not in self._slopes:
-            self._slopes[case.key, feature] = self._proved_slope(case, feature, settling)
-        return self._slopes[case.key, feature]
-
-    def _proved_slope(self, case: Case, feature: int, settling: bool) -> ProvedSlope:
+        if (case.key, feature) in self._slopes:
+            return self._slopes[case.key, feature]
         if settling and self._operations_left <= 0:
             raise Unprovable("the prover's budget for undecided cases is spent")
         prover, sides = self.prover(case), open_sides(case, feature)
@@ -101,13 +99,9 @@ class Proofs:
         if settling:
             self._operations_left -= len(sides) * max(prover.cost, _LEAST_COST)
         germs = [prover.germ(case.x, feature, side) for side in sides]
-        scale = case.domain.scale[feature]
-        lows, highs = (
-            scale * np.array(part) for part in zip(*((g.low, g.high) for g in germs), strict=True)
-        )
-        trends = {germ.trend for germ in germs}
-        finite = np.isfinite([lows, highs]).all()
-        return ProvedSlope(
+        lows, highs = case.domain.scale[feature] * np.array([(g.low, g.high) for g in germs]).T
+        trends, finite = {germ.trend for germ in germs}, np.isfinite([lows, highs]).all()
+        self._slopes[case.key, feature] = ProvedSlope(
             slope=(lows.min() + highs.max()) / 2 if finite else 0.0,
             error=(highs.max() - lows.min()) / 2 if finite else np.inf,
             # Rising on one side and not on the other is neither rising nor falling.
@@ -115,6 +109,7 @@ class Proofs:
             jump=max(lows.max() - highs.min(), 0) if finite else 0.0,
             ignored=trends == {0},
         )
+        return self._slopes[case.key, feature]
 
 
 def _reads_rightly(prover: Prover, case: Case, *points: Floats) -> bool:
@@ -128,15 +123,8 @@ def _reads_rightly(prover: Prover, case: Case, *points: Floats) -> bool:
     return True
 
 
-def _nearby(case: Case) -> Floats:
-    """A point with every free feature moved, each by another amount so that none cancel."""
-    x, domain = case.x, case.domain
-    inward = np.where(domain.upper - x >= x - domain.lower, 1.0, -1.0)
-    shares = np.random.default_rng(0).uniform(0.5, 1, len(x)) * ~domain.fixed
-    return np.clip(x + _NEARBY * inward * shares * domain.scale, domain.lower, domain.upper)
-
-
 def open_sides(case: Case, feature: int) -> list[int]:
     """The directions in which `feature` can move without leaving its bounds."""
     x, domain = case.x[feature], case.domain
-    return [-1] * bool(x > domain.lower[feature]) + [1] * bool(x < domain.upper[feature])
+    has_room = {-1: x > domain.lower[feature], 1: x < domain.upper[feature]}
+    return [side for side in has_room if has_room[side]]

@@ -42,15 +42,15 @@ def _has_nine_digits(numbers: Floats) -> Flags:
 @np.errstate(all="ignore")
 def slope_tolerance(scores: Floats, truth: Slopes, quantity: Quantity, domain: Domain) -> Floats:
     """One absolute tolerance for each row, of shape `(..., 1)`."""
-    slopes, value = np.fmax(np.abs(truth.slope) - truth.error, 0), truth.value[..., :1]
+    slopes, value = np.fmax(np.abs(truth.slope) - truth.error, 0), truth.value
     largest = slopes.max(axis=-1, keepdims=True)
     single = domain.single_precision | in_single_precision(scores)
-    allowed = atol(largest, value, quantity, single) + truth.rounding[..., :1]
+    allowed = atol(largest, value, quantity, single) + truth.rounding
     rounding = DOUBLE * (1 if quantity.classes else quantity.least_rounding(value))
-    allowed += _QUOTIENT * np.fmin(truth.noise[..., :1], rounding)
+    allowed += _QUOTIENT * np.fmin(truth.noise, rounding)
 
     # These two can be large, so scores get only as much of them as they need.
-    claimed = scores * domain.scale * ~domain.fixed
+    claimed = scores * domain.free_scale
     miss = np.abs(claimed - truth.slope).max(axis=-1, keepdims=True)
     rounded_input = single & claimed.any(axis=-1, keepdims=True)
     allowed += rounded_input * np.fmin(_lost_in_the_input(slopes, truth, quantity), miss)
@@ -73,10 +73,9 @@ def _lost_in_the_input(slopes: Floats, truth: Slopes, quantity: Quantity) -> Flo
 
     Curvature is taken to be of the slopes' own order, times the logit's steepness.
     """
-    value = truth.value[..., :1]
-    steepness = slopes / np.fmax(quantity.headroom(value), _SATURATED * quantity.size(value))
-    shifts = SINGLE * truth.offset * (slopes > 0) * (1 + steepness)
-    return np.asarray(np.linalg.norm(shifts, axis=-1) * slopes.max(axis=-1))[..., None]
+    headroom = np.fmax(quantity.headroom(truth.value), _SATURATED * quantity.size(truth.value))
+    shifts = SINGLE * truth.offset * (slopes > 0) * (1 + slopes / headroom)
+    return np.asarray(np.sqrt((shifts**2).sum(axis=-1)) * slopes.max(axis=-1))[..., None]
 
 
 def _taken_as_a_complement(claimed: Floats, truth: Slopes, allowed: Floats) -> Flags:
@@ -84,7 +83,7 @@ def _taken_as_a_complement(claimed: Floats, truth: Slopes, allowed: Floats) -> F
 
     The probability is then zero or a few roundings, and all slopes are off by that one factor.
     """
-    slope, value = truth.slope, truth.value[..., :1]
+    slope, value = truth.slope, truth.value
     factor = (claimed * slope).sum(axis=-1, keepdims=True) / (slope**2).sum(axis=-1, keepdims=True)
     implied = factor * value
     possible = (np.abs(implied - value) <= FLOOR) & ((factor == 0) | (implied >= SINGLE / 4))

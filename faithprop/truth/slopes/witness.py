@@ -38,11 +38,8 @@ def find_witness(case: Case, feature: int, score: float, proofs: Proofs) -> Witn
     """The widest round neighbourhood found in which the output does not follow `score`."""
     if case.model.large:
         return None  # Looking takes hundreds of calls.
-    seen = [
-        found
-        for radius in _RADII
-        if (found := _observed(case, feature, score, radius * case.domain.scale[feature]))
-    ]
+    observed = (_observed(case, feature, score, radius) for radius in _RADII)
+    seen = [found for found in observed if found]
     # One side alone is for a turning point, or for an input at a bound.
     seen = [found for found in seen if found.trend and len(found.positions) == 3] or seen
     with suppress(Unprovable):
@@ -50,28 +47,23 @@ def find_witness(case: Case, feature: int, score: float, proofs: Proofs) -> Witn
         # Near a kink only the short radii can succeed, so the later attempts take long strides.
         attempts = seen[: _ATTEMPTS // 2] + seen[_ATTEMPTS // 2 :: 5][: _ATTEMPTS // 2]
         for found in attempts:
-            offsets = np.subtract(found.positions, case.x[feature])
-            if all(
-                prover.certify(
-                    case.x, feature, int(np.sign(offset)), found.trend, float(abs(offset))
-                )
-                for offset in offsets[offsets != 0]
-            ):
+            offsets = np.subtract(found.positions, case.x[feature]).tolist()
+            sides = {int(np.sign(offset)): abs(offset) for offset in offsets if offset}
+            if all(prover.certify(case.x, feature, s, found.trend, sides[s]) for s in sides):
                 return replace(found, certified=True)
     return seen[0] if seen else None
 
 
-def _observed(case: Case, feature: int, score: float, epsilon: float) -> Witness | None:
+def _observed(case: Case, feature: int, score: float, radius: float) -> Witness | None:
     """What the model's values suggest, which is cheap and spares the prover hopeless radii."""
     x, domain = case.x[feature], case.domain
-    epsilon = float(f"{epsilon:.1g}")
+    epsilon = float(f"{radius * domain.scale[feature]:.1g}")
     trends = {}
     for side in open_sides(case, feature):
         if not domain.lower[feature] <= x + side * epsilon <= domain.upper[feature]:
             return None
-        steps = side * np.diff(
-            case.values_along(feature, x + side * epsilon * np.linspace(0, 1, 9))
-        )
+        line = x + side * epsilon * np.linspace(0, 1, 9)
+        steps = side * np.diff(case.values_along(feature, line))
         signs = set(np.sign(steps).tolist())
         if len(signs) > 1 or np.isnan(steps).any():
             return None
@@ -83,7 +75,5 @@ def _observed(case: Case, feature: int, score: float, epsilon: float) -> Witness
     positions = sorted([x, *(x + side * epsilon for side in trends if trends[side] == trend)])
     if len(set(positions)) < len(positions):
         return None
-    values = case.values_along(feature, np.array(positions))
-    return Witness(
-        feature, trend, epsilon, False, tuple(map(float, positions)), tuple(values.tolist())
-    )
+    values = case.values_along(feature, np.array(positions)).tolist()
+    return Witness(feature, trend, epsilon, False, tuple(map(float, positions)), tuple(values))

@@ -10,7 +10,8 @@ import faithprop as fp
 from faithprop.judging.pairs import centred_ranks
 from faithprop.models.wrappers.black_box import BlackBox
 from faithprop.truth.slopes.ladder import measure
-from faithprop.truth.slopes.proposals import slopes_at
+from faithprop.truth.slopes.probe import Probe
+from faithprop.truth.slopes.proposals import rough_slopes, slopes_at
 from tests.helpers import loaded
 
 PROPERTIES = ["qualitative", "strong-qualitative", "quantitative", "ranking"]
@@ -62,10 +63,15 @@ def with_errors(slopes):
     return scores
 
 
+def none_stands(at):
+    return rough_slopes(at)[0], np.zeros(len(at.rows), dtype=bool)
+
+
 def by_the_ladder_alone(monkeypatch, *arguments, **settings):
     module = "faithprop.runs.auditing.slope_rows"
     monkeypatch.setattr(f"{module}.screen", lambda _, scores: np.zeros((2, len(scores)), bool))
     monkeypatch.setattr(f"{module}.slopes_at", measure)
+    monkeypatch.setattr(f"{module}.rough_slopes", none_stands)
     return fp.audit(*arguments, **settings).to_frame()
 
 
@@ -107,8 +113,8 @@ def test_proposals_give_the_verdicts_of_the_ladder(situation, monkeypatch):
 def test_proposals_cost_few_evaluations(gradient, most):
     model = Counted(smooth, gradient)
     dataset = loaded(model, ROWS)
-    model.asked, labels = 0, np.zeros(len(ROWS), dtype=int)
-    found = slopes_at(model, ROWS, labels, dataset.quantity, dataset.domain)
+    model.asked = 0
+    found = slopes_at(Probe.through(ROWS, dataset.case_at(0)))
     assert model.asked <= most * len(ROWS)
     assert (np.abs(found.slope - smooth_slopes(ROWS) * dataset.domain.scale) <= found.error).all()
     assert (found.trend[:, 5] == 0).all()
@@ -148,6 +154,39 @@ def test_the_screen_in_single_precision_misses_nothing_that_the_ladder_finds(mon
     assert quick.equals(slow)
     assert slow.sum() > 80
     assert asked < 0.7 * model.asked
+
+
+def in_float32(predict):
+    return Counted(lambda rows: predict(rows.astype(np.float32)).astype(np.float32))
+
+
+@pytest.mark.parametrize("change", [lambda slopes: slopes[:, ::-1], lambda slopes: 2 * slopes])
+def test_rough_slopes_give_the_ladders_verdicts_without_its_search(change, monkeypatch):
+    model = in_float32(smooth)
+    arguments = change(smooth_slopes(ROWS)), model, ROWS
+    quick = fp.audit(*arguments).to_frame()
+    asked, model.asked = model.asked, 0
+    slow = by_the_ladder_alone(monkeypatch, *arguments)
+    assert quick[PROPERTIES].equals(slow[PROPERTIES])
+    assert model.asked - asked > 900 * len(ROWS)
+
+
+@pytest.mark.parametrize(
+    "roughness",
+    [
+        lambda x: 0.01 * np.abs(x),
+        lambda x: 0.002 * np.maximum(x, 0) + x,
+        lambda x: 0.01 * (x > 0),
+        lambda x: 0.01 * np.tanh(2000 * x),
+        lambda x: x * np.exp(-((3000 * x) ** 2)),
+    ],
+    ids=["kink", "slight kink", "threshold", "steep ramp", "narrow wave"],
+)
+def test_rough_slopes_stand_only_where_the_model_is_smooth(roughness):
+    model = in_float32(lambda rows: smooth(rows) + roughness(rows[:, 0]))
+    _, stands = rough_slopes(Probe.through(ON_KINKS, loaded(model, ON_KINKS).case_at(0)))
+    assert not stands[ON_KINKS[:, 0] == 0].any()
+    assert stands[ON_KINKS[:, 0] != 0].mean() > 0.7
 
 
 def test_ranks_share_ties_and_leave_out_fixed_features():
