@@ -59,6 +59,19 @@ def test_a_model_that_rounds_accuses_only_wrong_slopes(configuration):
     assert counts["caught"] >= 0.9 * (counts["signs"] + counts["sizes"])
 
 
+def test_the_faint_kinks_of_a_wide_network_in_float32_accuse_no_one():
+    random = np.random.default_rng(3)
+    first = np.float32(random.normal(size=(8, 256)) / 2)
+    last, biases = np.float32(random.normal(size=(2, 256)) * [[0.09], [0.5]])
+    rows = random.normal(size=(1500, 8)).astype(np.float32).astype(float)
+    model = binary(lambda x: expit(np.maximum(np.float32(x) @ first + biases, 0) @ last))
+    hidden = np.maximum(rows @ first + biases, 0)
+    chance = expit(hidden @ last)[:, None]
+    slopes = chance * (1 - chance) * ((hidden > 0) * last) @ first.T
+    result = fp.audit(slopes, model, rows, properties=["quantitative"])["quantitative"]
+    assert (result.violated, result.held > 200) == (0, True)
+
+
 def test_signs_within_a_radius_are_decided_on_outputs_in_half_precision():
     model, slopes = binary(lambda rows: expit(rows @ WEIGHTS).astype(np.float16)), logistic()[1]
     settings = {"radius": 1.0, "properties": ["qualitative"]}

@@ -175,7 +175,9 @@ def _one_sided(
     # What is left grows sixteenfold a rung, so a third of the drift to the next one covers it.
     drift = np.abs(np.diff(estimates))
     errors = rounding[..., :-1] + drift / 3
-    errors[..., 1:] += np.fmax(drift - rounding[..., :-1], 0)[..., :-1]
+    # Faint kinks add up more slowly, and show in the drift from the last rung. They hide beneath
+    # the bound on rounding, so only what rounding usually comes to is taken off.
+    errors[..., 1:] += 2 * np.fmax(drift - rounding[..., :-1] / 4, 0)[..., :-1]
     estimates = estimates[..., :-1]
     # A drift well above rounding at the very first rung means that no step is short enough.
     # A kink within the shortest step shows in this way too: its line misses the row's own value.
