@@ -79,8 +79,9 @@ def binary(logit):
 
 def models_in(dtype):
     first, last = FIRST.astype(dtype), np.diff(SECOND.astype(dtype))[:, 0]
+    narrow = fp.Model.from_jax(lambda x: network(x.astype(jnp.float32)))
     return {
-        "from_jax": fp.Model.from_jax(lambda x: network(x.astype(dtype))),
+        "from_jax": narrow if dtype == "float32" else MODEL,
         "from_torch": fp.Model.from_torch(torch_module(dtype)),
         "scikit-learn": scikit_network(dtype),
         "black box": binary(lambda rows: np.tanh(rows.astype(dtype, copy=False) @ first) @ last),
