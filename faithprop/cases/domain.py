@@ -41,13 +41,6 @@ class Domain(Schema):
     def quantity(self, output: str) -> Quantity:
         return QUANTITIES[output](self.output_scale or 1.0, classes=self.output_scale is None)
 
-    @property
-    def bounded(self) -> bool:
-        return bool(np.isfinite([self.lower, self.upper]).any())
-
-    def clipped(self, rows: Floats) -> Floats:
-        return rows.clip(self.lower, self.upper) if self.bounded else rows
-
     def at(self, x: Floats) -> Self:
         """For one input, or for each of many. A missing or infinite value has no slope."""
         missing = ~np.isfinite(x)

@@ -6,10 +6,12 @@ rounded, the model is a staircase that such a table may miss, or mistake kinks f
 the roughest spot tells them apart: a kink fades with the spacing, and a step keeps its height.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from faithprop.arrays import Floats, Ints, blocks
+from faithprop.arrays import Floats, Ints, blocks, frozen
 from faithprop.cases.quantities import Quantity
 from faithprop.cases.schema import Schema
 from faithprop.models import Model
@@ -55,14 +57,21 @@ def roughness(values: Floats) -> Floats:
     return np.where(bend, 0, _DEVIATIONS * np.sort(np.abs(differences))[:, _ONE_DEVIATION])
 
 
+@lru_cache(maxsize=64)
+def _weights(features: int, side: int) -> Floats:
+    """The two sides point differently, so that slopes cannot cancel along both."""
+    return frozen(np.random.default_rng(1 + side).uniform(0.5, 1, features))
+
+
 def heading(schema: Schema, rows: Floats, side: int) -> Floats:
     """From each row, a direction that moves every free feature to `side`, or away from a bound."""
-    # The two sides point differently, so that slopes cannot cancel along both.
-    weights = np.random.default_rng(1 + side).uniform(0.5, 1, len(schema.scale)) * ~schema.fixed
-    finite = np.where(np.isinf(rows), 0, rows)
-    above, below = schema.upper - finite, finite - schema.lower
-    cramped = np.minimum(above, below) < REACH * schema.scale
-    return np.where(cramped, np.where(above >= below, 1, -1), side) * weights * schema.scale
+    signs = np.full(rows.shape, side)
+    if schema.bounded:
+        finite = np.where(np.isinf(rows), 0, rows)
+        above, below = schema.upper - finite, finite - schema.lower
+        cramped = np.minimum(above, below) < REACH * schema.scale
+        signs = np.where(cramped, np.where(above >= below, 1, -1), side)
+    return np.asarray(signs * (_weights(len(schema.scale), side) * ~schema.fixed * schema.scale))
 
 
 class Lines:
@@ -83,9 +92,7 @@ class Lines:
             rows = lines[block] % len(self._rows)
             points = distances[block, :, None] * self._headings[lines[block], None]
             points += self._rows[rows, None]
-            if np.isfinite([schema.lower, schema.upper]).any():
-                points = points.clip(schema.lower, schema.upper)
-            points, labels = points.reshape(-1, features), self._labels[rows]
+            points, labels = schema.clipped(points.reshape(-1, features)), self._labels[rows]
             outputs = self._quantity.values(self._model, points, labels.repeat(count))
             values[block] = outputs.reshape(-1, count)
         return values

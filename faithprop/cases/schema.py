@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any, Literal, Self
 
@@ -57,6 +57,13 @@ class Schema:
         edge = np.full(len(scale), np.inf)
         names = coordinates(shape) if shape else default_names(len(scale))
         return cls(names, scale, -edge, edge, np.zeros(len(scale), dtype=bool), shape=shape)
+
+    @cached_property
+    def bounded(self) -> bool:
+        return bool(np.isfinite([self.lower, self.upper]).any())
+
+    def clipped(self, rows: Floats) -> Floats:
+        return rows.clip(self.lower, self.upper) if self.bounded else rows
 
     def shaped(self, rows: Floats) -> Floats:
         """One row, or many, as inputs of the model's own shape."""

@@ -96,7 +96,9 @@ def _refused(model: Model, rows: Floats, among: Ints) -> Iterator[int]:
 
 def answerable(model: Model, rows: Floats) -> Flags:
     """The rows for which the model has an output, though they be missing a value or infinite."""
-    usable = np.asarray(np.isfinite(rows).all(axis=1))
+    if (finite := np.isfinite(rows)).all():
+        return np.ones(len(rows), dtype=bool)
+    usable = np.asarray(finite.all(axis=1))
     complete, infinite = rows[np.flatnonzero(usable)[:1]], np.isinf(rows).any(axis=1)
     for kind in (~usable & ~infinite, infinite):
         if len(chosen := np.flatnonzero(kind)):

@@ -106,8 +106,10 @@ def central_differences(at: Probe, steps: Floats) -> tuple[Floats, Floats]:
 
 def measure(at: Probe, proposal: tuple[Slopes, Flags] | None = None) -> Slopes:
     """The slopes of all free features, or of those that a proposal has left to measure."""
-    unknown = np.zeros(at.rows.shape)
-    found, wanted = proposal or (Slopes.smooth(at, unknown, unknown + np.inf), at.free)
+    if proposal is None:
+        unknown = np.zeros(at.rows.shape), np.full(at.rows.shape, np.inf)
+        proposal = Slopes.smooth(at, *unknown), at.free
+    found, wanted = proposal
     rows = np.flatnonzero(wanted.any(axis=1))
     for block in blocks(len(rows), _SLOPES_AT_ONCE // wanted.shape[1]):
         _climb(at.of(rows[block]), wanted[rows[block]], found, rows[block])
@@ -144,15 +146,15 @@ def _climb(at: Probe, wanted: Flags, found: Slopes, places: Ints) -> None:
     high = np.where(dropped, -np.inf, high).max(axis=-1)
     measured = np.isfinite(high - low)
 
-    near = np.abs(np.nan_to_num(changes[..., ladder <= NEAR])).max(axis=(-1, -2))
+    moves = np.abs(changes[..., ladder <= NEAR]) > 2 * noise[row, None, None]
     # An unchanged output shows that a feature is ignored only if a change could have shown.
     flat = ~(np.abs(changes[..., ladder <= at.stillness_reach]) > 0).any(axis=(-1, -2))
     flat &= measured & (noise < 1e-4 * at.quantity.headroom(value))[row]
     cells = places[row], feature
     found.slope[cells] = np.where(measured & ~flat, (low + high) / 2, 0)
     found.error[cells] = np.where(measured, (high - low) / 2, np.inf)
-    found.trend[cells] = np.select([low > 0, high < 0, flat], [1, -1, 0], np.nan)
-    found.moves[cells] = near > 2 * noise[row]
+    found.trend[cells] = np.where(low > 0, 1, np.where(high < 0, -1, np.where(flat, 0, np.nan)))
+    found.moves[cells] = moves.any(axis=(-1, -2))
     found.jump[cells] = jump
     found.noise[places, 0] = noise
 
@@ -186,7 +188,6 @@ def _one_sided(
     ceiling = np.fmin.accumulate(estimates + errors, axis=-1)
     contradicted = np.logical_or.accumulate((estimates < floor) | (estimates > ceiling), axis=-1)
     errors = np.where(contradicted | np.isnan(errors) | ~converged, np.inf, errors)
-    best = errors.argmin(axis=-1, keepdims=True)
-    estimate = np.nan_to_num(np.take_along_axis(estimates, best, axis=-1)[..., 0])
-    error = errors.min(axis=-1)
+    best, error = errors.argmin(axis=-1), errors.min(axis=-1)
+    estimate = np.where(error < np.inf, estimates[*np.indices(best.shape, sparse=True), best], 0)
     return estimate - error, estimate + error
