@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, tee
 
-from faithprop.diagnosis import of_inputs, of_players, of_scores, of_slopes, of_tables
-from faithprop.diagnosis.evidence import Evidence, Hypothesis, foresee, gathered, the_one
+from faithprop.diagnosis import of_inputs, of_scores, of_slopes, of_tables
+from faithprop.diagnosis.evidence import Evidence, Hypothesis, confirmed, foresee, gathered, the_one
 from faithprop.judging.claim import Suite
 from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
@@ -36,35 +36,34 @@ def diagnose(
         if not evidence or not evidence[0].off:
             continue
         # Autodiff's own answer has no parameter to fit, so one case is enough to know it.
-        if claim.suite.name == "slope" and (cause := of_slopes.model_derivative(evidence)):
+        if claim.suite.local and (cause := confirmed(of_slopes.model_derivative, evidence)):
             return cause
         if large:
             # Other methods and inputs would cost hundreds of calls a case.
             return the_one(evidence, *_of_large_inputs(method))
-        local = method.per_unit and claim.suite.reference is None
-        tiers = _of_slopes(mix_up) if local else _of_attributions(evidence[0], mix_up)
+        tiers = _of_slopes(mix_up) if claim.suite.local else _of_attributions(evidence[0], mix_up)
         if cause := the_one(evidence, [of_scores.all_zeros], *tiers):
             return cause
         if method.adds_up and claim.players.are_features and not counterexample.case.synthetic:
-            exact = not evidence[0].blur.any()
-            known = (each.trial for each in evidence)
-            if cause := _of_tables(
-                gathered(chain(known, trials), of_tables.ROWS) if exact else evidence
-            ):
+            if not evidence[0].blur.any():
+                known = [each.trial for each in evidence]
+                evidence = gathered(chain(known, trials), of_tables.ROWS)
+            if cause := _of_tables(evidence):
                 return cause
     return None
 
 
 def _of_large_inputs(method: Suite) -> Tiers:
     dear = bool(method.games) or method.calls(1) > 0
-    as_they_are: list[Hypothesis] = [
-        of_scores.absolute_value,
-        of_scores.constant_factor,
-        of_scores.axes_mixed_up,
+    return [
+        [of_scores.all_zeros],
+        [] if dear else [of_scores.wrong_class, of_scores.other_output],
+        [of_scores.absolute_value, of_scores.constant_factor, of_scores.axes_mixed_up],
+        [of_scores.rounded],
+        [of_scores.normalised],
+        [of_inputs.paired_background],
+        list(method.causes),
     ]
-    others: list[Hypothesis] = [] if dear else [of_scores.wrong_class, of_scores.other_output]
-    last: Tiers = [[of_scores.rounded], [of_scores.normalised], [of_inputs.paired_background]]
-    return [[of_scores.all_zeros], others, as_they_are, *last, list(method.causes)]
 
 
 def _of_slopes(mix_up: Hypothesis) -> Tiers:
@@ -84,11 +83,11 @@ def _of_slopes(mix_up: Hypothesis) -> Tiers:
         [of_scores.permuted],
         [of_scores.normalised],
     ]
-    vaguer = (of_scores.rounded, of_slopes.float32_input, of_slopes.sampling_noise)
-    last: Tiers = [[each] for each in vaguer]
     return [
         *arithmetic,
-        *last,
+        [of_scores.rounded],
+        [of_slopes.float32_input],
+        [of_slopes.sampling_noise],
         [partial(of_slopes.non_local, arithmetic)],
     ]
 
@@ -97,7 +96,7 @@ def _of_attributions(first: Evidence, mix_up: Hypothesis) -> Tiers:
     claim, backgrounds = first.trial.claim, list[Hypothesis]()
     if claim.suite.games and claim.game == "background":
         backgrounds = [of_inputs.background_mean, of_inputs.short_background, of_inputs.other_game]
-    tiers: Tiers = [
+    return [
         [of_scores.wrong_class, of_scores.other_output],
         [of_scores.constant_factor],
         [of_scores.absolute_value, of_scores.permuted],
@@ -105,15 +104,14 @@ def _of_attributions(first: Evidence, mix_up: Hypothesis) -> Tiers:
         backgrounds,
         [of_inputs.paired_background],
         [of_inputs.zero_baseline] if backgrounds else [],
-        [of_players.summed_groups, of_players.pair_layout],
+        [of_scores.summed_groups, of_scores.pair_layout],
         [of_scores.normalised],
         [mix_up],
         [of_inputs.missing_values_filled],
         [of_scores.truncated],
+        [of_inputs.columns_fed_in_another_order] if claim.players.are_features else [],
+        list(claim.definition.causes),
     ]
-    if claim.players.are_features:
-        tiers += [[of_inputs.columns_fed_in_another_order]]
-    return [*tiers, list(claim.definition.causes)]
 
 
 def _of_tables(evidence: Sequence[Evidence]) -> Cause | None:

@@ -1,11 +1,11 @@
 """Evidence for a diagnosis: cases on which the scores can be compared with a prediction."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,9 +44,7 @@ class Evidence:
         # A feature that has no true value, such as a category's slope, is left out.
         got, truth, blur = np.where(np.isfinite(blur), [trial.scores * trial.unit, truth, blur], 0)
         rounding = absolute_tolerance(trial)
-        if (
-            trial.claim.suite.per_unit and not trial.claim.suite.reference
-        ):  # A slope's error bars are rounding, and no sample's.
+        if trial.claim.suite.local:  # A slope's error bars are rounding, and no sample's.
             rounding, blur = blur.max(), 0 * blur
         if not np.abs([got, truth]).max() > rounding:
             return None
@@ -58,14 +56,19 @@ class Evidence:
 
     def truth_with(self, **changes: Any) -> Floats:
         """The truth for a case that differs in the given fields."""
-        return self._truth_of(replace(self.trial, case=replace(self.case, **changes)))
+        return _truth(replace(self.trial, case=replace(self.case, **changes)))
 
     def truth_as(self, **changes: Any) -> Floats:
         """The truth under a claim that differs in the given parts."""
-        return self._truth_of(replace(self.trial, claim=replace(self.trial.claim, **changes)))
+        return _truth(replace(self.trial, claim=replace(self.trial.claim, **changes)))
 
-    def _truth_of(self, trial: Trial) -> Floats:
-        return trial.reference().rough_estimate(trial.case.x)[0] * self.trial.unit
+    def nearest(self, predictions: Iterable[Floats]) -> Floats:
+        return min(predictions, key=lambda predicted: np.abs(predicted - self.got).max())
+
+    @property
+    def room(self) -> float:
+        """By how much a sum of right scores may miss."""
+        return float(self.rounding + self.precision * np.abs(self.got).max())
 
     @cached_property
     def miss(self) -> float:
@@ -85,6 +88,11 @@ class Evidence:
         room = absolute_tolerance(self.trial) + self.precision * np.abs(scores).max()
         return bool(abs(scores.sum() - change) <= room)
 
+    def squared_error(self, predicted: Floats) -> float:
+        """Each case counts on its own scale, and none for what is only rounding."""
+        excess = np.fmax(np.abs(self.got - predicted) - self.rounding, 0)
+        return float(np.sum((excess / np.abs([self.got, self.truth]).max()) ** 2))
+
     def fits(self, predicted: Floats) -> bool:
         """Whether the prediction is as good as exact, or accounts for nine tenths of the miss."""
         size = np.abs(predicted).max()
@@ -95,8 +103,24 @@ class Evidence:
         return bool((np.abs(self.got - predicted) <= self.rounding + slack + self.blur).all())
 
 
-Hypothesis = Callable[[Sequence[Evidence]], Cause | None]
+def _truth(trial: Trial) -> Floats:
+    return trial.reference().rough_estimate(trial.case.x)[0] * trial.unit
+
+
 Prediction = Callable[[Evidence], Floats]
+
+
+class Guess(NamedTuple):
+    """A cause, which is named if its prediction holds on all the evidence."""
+
+    name: str
+    advice: str
+    prediction: Prediction | None = None
+    """None if it has passed a test of its own."""
+
+
+Guesses = Iterator[Guess]
+Hypothesis = Callable[[Sequence[Evidence]], Guesses]
 
 
 def foresee(trials: Sequence[Trial]) -> None:
@@ -136,27 +160,26 @@ def predicts(evidence: Sequence[Evidence], prediction: Prediction, share: float 
     with suppress(FaithpropError), np.errstate(all="ignore"):
         for each in evidence:
             if each.fits(predicted := prediction(each)):
-                # Each case counts on its own scale, and none for what is only rounding.
-                size = np.abs([each.got, each.truth]).max()
-                left += np.sum(
-                    (np.fmax(np.abs(each.got - predicted) - each.rounding, 0) / size) ** 2
-                )
-                before += np.sum(
-                    (np.fmax(np.abs(each.got - each.truth) - each.rounding, 0) / size) ** 2
-                )
+                left += each.squared_error(predicted)
+                before += each.squared_error(each.truth)
             elif (misfits := misfits + 1) > (1 - share) * len(evidence):
                 return False
         return left < FAR_BETTER * before
     return False
 
 
+def confirmed(hypothesis: Hypothesis, evidence: Sequence[Evidence]) -> Cause | None:
+    """Its first guess that holds."""
+    with suppress(FaithpropError):
+        for name, advice, prediction in hypothesis(evidence):
+            if prediction is None or predicts(evidence, prediction):
+                return Cause(name, advice)
+    return None
+
+
 def the_one(evidence: Sequence[Evidence], *tiers: Sequence[Hypothesis]) -> Cause | None:
     """The cause from the first tier in which any fits. A later tier holds the vaguer hypotheses."""
     for tier in tiers if len(evidence) >= _FEWEST_CASES else ():
-        causes = list[Cause]()
-        for hypothesis in tier:
-            with suppress(FaithpropError):
-                causes += filter(None, [hypothesis(evidence)])
-        if causes:
+        if causes := [cause for each in tier if (cause := confirmed(each, evidence))]:
             return causes[0] if len(causes) == 1 else None
     return None

@@ -5,14 +5,13 @@ Any two backgrounds differ in the sum by a constant, so a sum that fits is no ev
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis.evidence import Evidence, predicts
-from faithprop.diagnosis.of_scores import PERMUTED
-from faithprop.judging.outcome import Cause
+from faithprop.diagnosis.evidence import Evidence, Guess, Guesses, predicts
 from faithprop.judging.trial import Trial
 
 _NEAREST = 3  # values of a parameter that fit the first sum, and are then tried on the features
@@ -20,15 +19,15 @@ _TRIED_FIRST = 6  # wrong rows, of which a filler that fits two thirds misses al
 _STAND_INS = (0, -1, -999, -9999)
 
 
-def background_mean(evidence: Sequence[Evidence]) -> Cause | None:
+def background_mean(evidence: Sequence[Evidence]) -> Guesses:
     def against_the_mean(each: Evidence) -> Floats:
         return each.truth_with(background=_of_columns(np.mean, each.case.background)[None])
 
     advice = "the baseline is the background's mean. Average the model over the background's rows."
-    return Cause("background-mean", advice) if predicts(evidence, against_the_mean) else None
+    yield Guess("background-mean", advice, against_the_mean)
 
 
-def zero_baseline(evidence: Sequence[Evidence]) -> Cause | None:
+def zero_baseline(evidence: Sequence[Evidence]) -> Guesses:
     def against_zero(each: Evidence) -> Floats:
         return each.truth_with(background=np.zeros((1, each.case.n_features)))
 
@@ -36,10 +35,10 @@ def zero_baseline(evidence: Sequence[Evidence]) -> Cause | None:
         "the baseline is all zeros, and the background is not used. Give the explainer the "
         "background, or if zeros are intended, check with --background 0."
     )
-    return Cause("zero-baseline", advice) if predicts(evidence, against_zero) else None
+    yield Guess("zero-baseline", advice, against_zero)
 
 
-def short_background(evidence: Sequence[Evidence]) -> Cause | None:
+def short_background(evidence: Sequence[Evidence]) -> Guesses:
     def against_the_first(count: int, each: Evidence) -> Floats:
         return each.truth_with(background=each.case.background[:count])
 
@@ -47,59 +46,53 @@ def short_background(evidence: Sequence[Evidence]) -> Cause | None:
     means = np.cumsum(values := first.case.background_values) / np.arange(1, len(values) + 1)
     misses = np.abs(first.case.value - means - first.got.sum())[:-1]
     for count in (np.argsort(misses, kind="stable")[:_NEAREST] + 1).tolist():
-        if predicts(evidence, partial(against_the_first, count)):
-            advice = f"only the first {count} of the background's rows are used. Use all of them."
-            return Cause("short-background", advice)
-    return None
+        advice = f"only the first {count} of the background's rows are used. Use all of them."
+        yield Guess("short-background", advice, partial(against_the_first, count))
 
 
-def paired_background(evidence: Sequence[Evidence]) -> Cause | None:
+def paired_background(evidence: Sequence[Evidence]) -> Guesses:
     def against_its_own(each: Evidence) -> Floats:
         assert each.case.origin
         return each.truth_with(background=each.case.background[[each.case.origin.row]])
 
     dataset = evidence[0].trial.dataset
     paired = dataset and 1 < len(dataset.background) == len(dataset.rows) + len(dataset.missing)
-    if not (paired and all(each.case.origin for each in evidence)):
-        return None
     advice = (
         "each row is measured from the background's row at its own position, but background= is "
         "averaged over. If each row has its own baseline, audit the rows one at a time."
     )
-    return Cause("paired-background", advice) if predicts(evidence, against_its_own) else None
+    if paired and all(each.case.origin for each in evidence):
+        yield Guess("paired-background", advice, against_its_own)
 
 
-def other_game(evidence: Sequence[Evidence]) -> Cause | None:
-    if not predicts(evidence, lambda each: each.truth_as(game="tree-paths")):
-        return None
-    return Cause(
-        "other-background",
+def other_game(evidence: Sequence[Evidence]) -> Guesses:
+    advice = (
         "the scores are right for the trees' own training weights, and use no background. Give "
-        "the explainer the background, or check with --game tree-paths.",
+        "the explainer the background, or check with --game tree-paths."
     )
+    yield Guess("other-background", advice, partial(Evidence.truth_as, game="tree-paths"))
 
 
-def missing_values_filled(evidence: Sequence[Evidence]) -> Cause | None:
+def missing_values_filled(evidence: Sequence[Evidence]) -> Guesses:
     """A mean or a median was taken over other rows than ours, so it may miss a few thresholds."""
     width = evidence[0].case.n_features
     incomplete = [p for p in evidence if np.isnan(p.case.x).any() and p.case.n_features == width]
     if not incomplete or not incomplete[0].off:
-        return None
+        return
     wrong = [each for each in incomplete if each.off][:_TRIED_FIRST]
-    for name, filler, share in _fillers(evidence[0].trial):
-        for both in (False, True)[: 1 + (evidence[0].trial.claim.game == "background")]:
-            predict = partial(_filled, filler, both)
-            if not any(each.fits(predict(each)) for each in wrong):
-                continue  # Where few rows are wrong, this spares the true values of the rest.
-            if predicts(incomplete, predict, share) and (
-                both or not any(each.off for each in evidence if each not in incomplete)
-            ):
-                return Cause(
-                    "missing-values-filled",
-                    f"the scores are of rows whose missing values were filled with {name}, but "
-                    "the model gets them unfilled. Explain the very rows that it predicts on.",
-                )
-    return None
+    # Complete rows can be wrong only through a filled background.
+    backgrounds = [] if any(each.off for each in evidence if each not in incomplete) else [False]
+    if evidence[0].trial.claim.game == "background":
+        backgrounds.append(True)
+    for (name, filler, share), background_too in product(_fillers(evidence[0].trial), backgrounds):
+        predict = partial(_filled, filler, background_too)
+        # Where few rows are wrong, trying them first spares the true values of the rest.
+        if any(each.fits(predict(each)) for each in wrong) and predicts(incomplete, predict, share):
+            yield Guess(
+                "missing-values-filled",
+                f"the scores are of rows whose missing values were filled with {name}, but the "
+                "model gets them unfilled. Explain the very rows that it predicts on.",
+            )
 
 
 def _fillers(trial: Trial) -> Iterator[tuple[str, Floats, float]]:
@@ -116,26 +109,24 @@ def _of_columns(statistic: Callable[[Floats], Any], rows: Floats) -> Floats:
 
 
 def _filled(filler: Floats, background_too: bool, each: Evidence) -> Floats:
-    case = each.case
-    names = ("x", "background") if background_too else ("x",)
-    given = {name: getattr(case, name) for name in names}
-    return each.truth_with(**{n: np.where(np.isnan(at), filler, at) for n, at in given.items()})
+    x, background = each.case.x, each.case.background
+    if background_too:
+        background = np.where(np.isnan(background), filler, background)
+    return each.truth_with(x=np.where(np.isnan(x), filler, x), background=background)
 
 
-def columns_fed_in_another_order(evidence: Sequence[Evidence]) -> Cause | None:
+def columns_fed_in_another_order(evidence: Sequence[Evidence]) -> Guesses:
     def fed(order: Any, restored: bool, each: Evidence) -> Floats:
         values = each.truth_with(x=each.case.x[order], background=each.case.background[:, order])
         return values[np.argsort(order)] if restored else values
 
     domain = evidence[0].case.domain
     if len({each.case.model for each in evidence}) > 1 or domain.levels:
-        return None
+        return
     orders = {
         "alphabetical": np.argsort(domain.names),
         "reverse": np.arange(len(domain.names))[::-1],
     }
-    for name, order in orders.items():
-        if any(predicts(evidence, partial(fed, order, restored)) for restored in (False, True)):
-            advice = f"the explainer was given the columns in {name} order. Give it the model's."
-            return Cause(PERMUTED.name, advice)
-    return None
+    for name, restored in product(orders, (False, True)):
+        advice = f"the explainer was given the columns in {name} order. Give it the model's."
+        yield Guess("permuted-features", advice, partial(fed, orders[name], restored))

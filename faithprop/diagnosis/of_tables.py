@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis.evidence import FAR_BETTER, Evidence, predicts
-from faithprop.judging.outcome import Cause
+from faithprop.diagnosis.evidence import FAR_BETTER, Evidence, Guess, Guesses, predicts
 from faithprop.truth.games import OfTrees
 
 ROWS = 64
@@ -22,11 +21,11 @@ _RELATED = 0.5  # the correlation of two models' values, which were fitted to th
 _CHANCE = 0.05  # that real noise fails any one of all the tests of its signs
 
 
-def misaligned(evidence: Sequence[Evidence]) -> Cause | None:
+def misaligned(evidence: Sequence[Evidence]) -> Guesses:
     """A wrong row's sum says which rows its scores could be of, and the features confirm one."""
     trial, wrong = evidence[0].trial, [each for each in evidence if each.off]
     if trial.dataset is None or len(wrong) < 2:
-        return None
+        return
     rows = trial.dataset.rows
     outputs: dict[int, Floats] = {}
 
@@ -36,24 +35,21 @@ def misaligned(evidence: Sequence[Evidence]) -> Cause | None:
             outputs[case.label] = case.values(rows)
         misses = np.abs(outputs[case.label] - each.trial.base - each.got.sum())
         nearest = np.argsort(misses, kind="stable")[:_PARTNERS]
-        near = nearest[misses[nearest] <= each.rounding + each.precision * np.abs(each.got).max()]
-        values = [each.truth, *(each.truth_with(x=rows[row]) for row in near)]
-        return min(values, key=lambda theirs: np.abs(theirs - each.got).max())
+        near = nearest[misses[nearest] <= each.room]
+        return each.nearest([each.truth, *(each.truth_with(x=rows[row]) for row in near)])
 
     # Among a million rows, another may by chance have the sum more exactly than the partner.
-    if not predicts(wrong[:_FEWEST_ROWS], of_a_partner, share=3 / 4):
-        return None
-    return Cause(
-        "rows-misaligned",
-        "the scores are right, but for other rows of the data. Look for a sort, a shuffle, a join "
-        "or a dropped row between explaining and checking.",
-    )
+    if predicts(wrong[:_FEWEST_ROWS], of_a_partner, share=3 / 4):
+        yield Guess(
+            "rows-misaligned",
+            "the scores are right, but for other rows of the data. Look for a sort, a shuffle, a "
+            "join or a dropped row between explaining and checking.",
+        )
 
 
-def fewer_trees(evidence: Sequence[Evidence]) -> Cause | None:
-    first = evidence[0]
-    if not isinstance(reference := first.trial.reference(), OfTrees):
-        return None
+def fewer_trees(evidence: Sequence[Evidence]) -> Guesses:
+    if not isinstance(reference := evidence[0].trial.reference(), OfTrees):
+        return
     trees = reference.trees
     # The sums grow tree by tree, but their base does too, which the difference of two rows hides.
     few = _of_one_class(evidence)[:_FEWEST_ROWS]
@@ -62,29 +58,26 @@ def fewer_trees(evidence: Sequence[Evidence]) -> Cause | None:
     sums = np.cumsum(apart(rows).T, axis=0)
     count = int(np.ptp(sums - [each.got.sum() for each in few], axis=1).argmin()) + 1
     shorter = replace(reference, trees=trees.first(count))
-    if len(few) < 3 or not predicts(few, lambda each: shorter.rough_estimate(each.case.x)[0]):
-        return None
-    return Cause(
-        "other-model",
-        f"the scores are of the model's first {count} trees, and it predicts with {counts}. Look "
-        "for early stopping, or a limit on the trees that only the explainer has.",
-    )
+    if len(few) >= 3 and predicts(few, lambda each: shorter.rough_estimate(each.case.x)[0]):
+        yield Guess(
+            "other-model",
+            f"the scores are of the model's first {count} trees, and it predicts with {counts}. "
+            "Look for early stopping, or a limit on the trees that only the explainer has.",
+        )
 
 
-def other_background(evidence: Sequence[Evidence]) -> Cause | None:
+def other_background(evidence: Sequence[Evidence]) -> Guesses:
     """All sums are off by one constant, and one background predicts every score."""
     alike = _of_one_class(evidence)
     if sum(each.off for each in alike) < 2:  # A background is that of every row.
-        return None
-    offsets = _implied_bases(alike)
-    slack = 2 * max(each.rounding + each.precision * np.abs(each.got).max() for each in alike)
-    if len(alike) < _FEWEST_ROWS or np.ptp(offsets) > slack:
-        return None
+        return
+    if len(alike) < _FEWEST_ROWS or np.ptp(_implied_bases(alike)) > 2 * max(e.room for e in alike):
+        return
     reference = alike[0].trial.reference()
     mixable = isinstance(reference, OfTrees) and reference.index == "shapley"
     if not (_mixed(alike, cast(OfTrees, reference)) if mixable else _shifted(alike)):
-        return None
-    return Cause(
+        return
+    yield Guess(
         "other-background",
         "the scores are right for another background, which may be a sample of this one. Make the "
         "explainer keep every row, or check against the rows that it really uses.",
@@ -133,7 +126,7 @@ def _shifted(evidence: Sequence[Evidence]) -> bool:
     return bool(uneven) and predicts(evidence[:_HELD_OUT], lambda each: each.truth + shift)
 
 
-def other_model(evidence: Sequence[Evidence]) -> Cause | None:
+def other_model(evidence: Sequence[Evidence]) -> Guesses:
     """A base value of their own, sums that follow another output, and each feature its own values.
 
     Whatever spoils scores after they were computed leaves the base value as it was.
@@ -143,7 +136,7 @@ def other_model(evidence: Sequence[Evidence]) -> Cause | None:
     rounding = evidence[0].rounding
     own_base = np.ptp(bases) <= rounding < abs(bases[0] - evidence[0].trial.base)
     if len(alike) < 2 * _FEWEST_ROWS or not own_base:
-        return None
+        return
     got, truth = np.array([(each.got, each.truth) for each in alike]).swapaxes(0, 1)
     offsets = _implied_bases(alike)
     limits = rounding + evidence[0].precision * np.abs(got).max(axis=1)
@@ -151,34 +144,32 @@ def other_model(evidence: Sequence[Evidence]) -> Cause | None:
     weighty = np.sum(truth**2, axis=0) > FAR_BETTER * np.sum(truth**2, axis=0).max()
     follows = np.sum(got * truth, 0) > _RELATED * np.sqrt(np.sum(got**2, 0) * np.sum(truth**2, 0))
     if np.mean(np.abs(offsets - np.median(offsets)) > limits) < 0.5 or not follows[weighty].all():
-        return None
-    return Cause(
+        return
+    yield Guess(
         "other-model",
         "the scores have another base value and add up to other outputs, though they resemble this "
         "model's. They are of another version of it, or the explainer misread it.",
     )
 
 
-def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
+def sampling_noise(evidence: Sequence[Evidence]) -> Guesses:
     """Errors on most features of every row, which neither the row nor its true values predict.
 
     Another way of dividing has the right sums too, but its errors are a function of the row.
     """
     if len(evidence) < ROWS // 2 or np.mean([each.off for each in evidence]) < 0.5:
-        return None
+        return
     errors = np.array([each.got - each.truth for each in evidence])
-    truth, rows = (
-        np.array(part) for part in zip(*((e.truth, e.case.x) for e in evidence), strict=True)
-    )
+    truth = np.array([each.truth for each in evidence])
+    rows = np.array([each.case.x for each in evidence])
     errors /= np.linalg.norm(errors, axis=1, keepdims=True) + evidence[0].rounding
     noisy = np.mean(np.abs(errors) > 1e-4, axis=0) > 0.75
     if noisy.sum() < max(3, np.sum(np.abs(truth).max(axis=0) > evidence[0].rounding) / 2):
-        return None
+        return
     # Under noise an error's sign is a coin's, whatever is known of the row or of rows like it.
     signs, centred = np.sign(errors), np.nan_to_num(rows - np.nanmedian(rows, axis=0))
-    distances = np.linalg.norm(truth[:, None] - truth, axis=2) + np.diag(
-        np.full(len(truth), np.inf)
-    )
+    distances = np.linalg.norm(truth[:, None] - truth, axis=2)
+    np.fill_diagonal(distances, np.inf)
     alike = [_of_the_next(signs, truth), _of_the_next(signs, centred), signs[distances.argmin(1)]]
     hints = [np.ones_like(truth), truth, centred, truth * truth.sum(axis=1, keepdims=True)]
     hints += [np.sum(alike, axis=0)]
@@ -187,8 +178,8 @@ def sampling_noise(evidence: Sequence[Evidence]) -> Cause | None:
         counts = np.fmax(np.abs(guesses).sum(axis=0), 1)
         each, together = hits**2 / counts, hits.sum() ** 2 / counts.sum()
         if min(chdtrc(len(each), each.sum()), chdtrc(1, together)) < _CHANCE / (2 * len(hints)):
-            return None
-    return Cause(
+            return
+    yield Guess(
         "sampling-noise",
         "the scores scatter around the true values, with no bias. Draw more samples, or widen "
         "--tolerance.",

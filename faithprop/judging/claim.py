@@ -14,7 +14,6 @@ from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.cases.quantities import QUANTITIES
 from faithprop.data.dataset import Dataset
-from faithprop.judging.outcome import Cause
 from faithprop.judging.reasons import RANKINGS
 from faithprop.judging.tolerance import FeatureSizes
 from faithprop.truth.references import Reference
@@ -42,7 +41,7 @@ class Suite:
     per_unit: bool = False
     """Whether a score is per unit of its feature, as a slope is."""
     cases: Callable[..., SearchStrategy[Case]] = strategies.contribution_cases
-    causes: Sequence[Callable[..., Cause | None]] = ()
+    causes: Sequence[Callable[..., Any]] = ()
     """Hypotheses about a violation, beside those that fit any method."""
     pairs: bool = False
     """Whether each ordered pair of features gets a score."""
@@ -58,6 +57,16 @@ class Suite:
     @property
     def setting(self) -> str | dict[str, Any]:
         return {"name": self.name, **self.parameters} if self.parameters else self.name
+
+    @property
+    def definition(self) -> Suite:
+        """The method whose reference scores are put beside, unless they follow another."""
+        return self if self.reference else self.methods[0]
+
+    @property
+    def local(self) -> bool:
+        """Whether scores are held to the paper's definitions, and not to a reference."""
+        return self.per_unit and self.reference is None
 
     @property
     def adds_up(self) -> bool:
@@ -104,7 +113,7 @@ class Claim:
     @property
     def definition(self) -> Suite:
         """The method whose reference the scores are put beside."""
-        return self.method or (self.suite if self.suite.reference else self.suite.methods[0])
+        return self.method or self.suite.definition
 
     @property
     def width(self) -> int | None:

@@ -8,10 +8,9 @@ import numpy as np
 
 from faithprop import strategies
 from faithprop.arrays import Floats
-from faithprop.diagnosis.evidence import Evidence, predicts
+from faithprop.diagnosis.evidence import Evidence, Guess, Guesses
 from faithprop.errors import Unsupported
 from faithprop.judging.claim import Suite
-from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import COMPLETENESS
 from faithprop.truth.references import Reference, RowByRow
@@ -66,14 +65,12 @@ def _reference(trial: Trial) -> Reference:
     return _PathIntegrals(trial.case, trial.claim.players)
 
 
-def few_steps(evidence: Sequence[Evidence]) -> Cause | None:
+def few_steps(evidence: Sequence[Evidence]) -> Guesses:
     """The rule and the count that come nearest on the first case must predict the others."""
     first = evidence[0]
-    if (
-        abs(first.truth.sum() - first.case.change_from_background)
-        > first.blur.sum() + first.rounding + first.miss
-    ):
-        return None  # The output jumps on the way, and no number of steps would add up to that.
+    unaccounted = abs(first.truth.sum() - first.case.change_from_background)
+    if unaccounted > first.blur.sum() + first.rounding + first.miss:
+        return  # The output jumps on the way, and no number of steps would add up to that.
     ways = [_COMMONEST, *((rule, steps) for steps, rule in product(_STEPS, _RULES))]
     if first.case.model.large:
         cells = np.cumsum([steps for _, steps in ways]) * first.case.background.size
@@ -84,14 +81,12 @@ def few_steps(evidence: Sequence[Evidence]) -> Cause | None:
         if misses[way] <= first.rounding:
             break
     name, steps = min(misses, key=misses.__getitem__)
-    if not predicts(evidence, partial(_path_sum, name, steps)):
-        return None
     advice = (
         f"the path integral is taken in {steps} {'step' if steps == 1 else 'steps'} "
         f"({name}), too few for the model's bends. Take more, until the sum settles, or accept "
         "the error with --tolerance."
     )
-    return Cause("few-steps", advice)
+    yield Guess("few-steps", advice, partial(_path_sum, name, steps))
 
 
 def _path_sum(rule: str, steps: int, each: Evidence) -> Floats:

@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from faithprop.arrays import Floats
-from faithprop.diagnosis.evidence import Evidence, predicts
+from faithprop.diagnosis.evidence import Evidence, Guess, Guesses
 from faithprop.errors import Unsupported
 from faithprop.judging.claim import GAMES, Suite
-from faithprop.judging.outcome import Cause
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import AXIOMS
 from faithprop.properties.premises import reordered
@@ -51,24 +50,22 @@ def _reference(trial: Trial) -> Reference:
     return of_the_game(trial, "shapley", weighted(trial, AllOrders()))
 
 
-def feature_order(evidence: Sequence[Evidence]) -> Cause | None:
+def feature_order(evidence: Sequence[Evidence]) -> Guesses:
     claim = evidence[0].trial.claim
     if claim.game != "background" or not claim.players.are_features:
-        return None
+        return
     for direction, words in ((1, "first to last"), (-1, "last to first")):
-        if predicts(evidence, partial(_one_at_a_time, direction)):
-            advice = f"features are added in one order, {words}. Average over all orders."
-            return Cause("feature-order", advice)
+        advice = f"features are added in one order, {words}. Average over all orders."
+        yield Guess("feature-order", advice, partial(_one_at_a_time, direction))
     if not (evidence[0].case.generated and all(each.adds_up for each in evidence)):
-        return None
+        return
     moved = [_moves_with_the_order(each) for each in evidence]
-    if not moved[0] or sum(moved) < _REORDERED_CASES:
-        return None
-    advice = (
-        "the sum is right, but the scores change with the order of the columns. Look for a "
-        "fixed ordering or sample, or a remainder that goes to one feature."
-    )
-    return Cause("feature-order", advice)
+    if moved[0] and sum(moved) >= _REORDERED_CASES:
+        yield Guess(
+            "feature-order",
+            "the sum is right, but the scores change with the order of the columns. Look for a "
+            "fixed ordering or sample, or a remainder that goes to one feature.",
+        )
 
 
 def _one_at_a_time(direction: int, each: Evidence) -> Floats:
