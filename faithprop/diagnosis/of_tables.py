@@ -132,7 +132,7 @@ def other_model(evidence: Sequence[Evidence]) -> Guesses:
     Whatever spoils scores after they were computed leaves the base value as it was.
     """
     alike = _of_one_class(evidence)
-    bases = np.array([each.trial.given_base for each in alike])
+    bases = np.array([each.trial.answer.base for each in alike])
     rounding = evidence[0].rounding
     own_base = np.ptp(bases) <= rounding < abs(bases[0] - evidence[0].trial.base)
     if len(alike) < 2 * _FEWEST_ROWS or not own_base:

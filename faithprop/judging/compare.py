@@ -39,12 +39,9 @@ class Batch:
 
     @classmethod
     def of(cls, *trials: Trial) -> Self:
-        parts = ((each.case.x, each.scores, each.given_base) for each in trials)
-        rows, scores, bases = map(np.array, zip(*parts, strict=True))
-        ranks = [each.given_ranks for each in trials]
-        return cls(
-            trials[0], rows, scores, bases, ranks=None if ranks[0] is None else np.array(ranks)
-        )
+        rows = np.array([each.case.x for each in trials])
+        scores, bases, ranks = map(np.array, zip(*(each.answer for each in trials), strict=True))
+        return cls(trials[0], rows, scores, bases, ranks=None if ranks[0] is None else ranks)
 
     def only(self, kept: Flags) -> Self:
         rows, scores, bases = self.rows[kept], self.scores[kept], self.bases[kept]

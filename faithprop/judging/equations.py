@@ -94,7 +94,6 @@ def _outcome(batch: Batch, equation: Equation, compared: Compared) -> Outcome:
     features = wrong if equation.per_score else ()
     outcome = Outcome.violated(reason, *features, severity=compared.severity[0])
     exact = equation.exact(trial.case.x, worst) if equation.exact and trial.thorough else None
-    margin = np.broadcast_to(compared.margins, compared.misses.shape)[0, worst]
-    if exact is not None and abs(Fraction(got) - exact) > margin:
+    if exact is not None and abs(Fraction(got) - exact) > compared.margins[0, worst]:
         return replace(outcome, evidence="proved")
     return outcome

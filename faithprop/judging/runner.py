@@ -69,11 +69,11 @@ class Runner:
         self.read |= {"x", *read}
         if isinstance(answer, Answer):
             return answer._replace(scores=strongest_only(answer.scores, self.top_k, self.rank_by))
-        blamed = isinstance(answer, ExplainerError | MalformedScores)
-        if blamed and not isinstance(answer, Crash) and _meets_infinity(case):
-            return Unsupported(f"{case.title} is infinite at or around the input")
-        if blamed and not isinstance(answer, Crash) and np.isnan(case.background_values).any():
-            return Unsupported(f"{case.title} is not a number on the background")
+        if isinstance(answer, ExplainerError | MalformedScores) and not isinstance(answer, Crash):
+            if _meets_infinity(case):
+                return Unsupported(f"{case.title} is infinite at or around the input")
+            if np.isnan(case.background_values).any():
+                return Unsupported(f"{case.title} is not a number on the background")
         answer.case = case
         return answer
 
@@ -92,7 +92,7 @@ class Runner:
     def explain_between(self, before: Case, case: Case, after: Case) -> Floats:
         if not self.batches:
             raise Unsupported("it needs an explainer that is `fp.batched`, and not isolated")
-        return _scores(self._together([before, case, after], 1)[1])
+        return or_raise(self._together([before, case, after], 1)[1]).scores
 
     def _together(self, cases: Sequence[Case], lead: int) -> list[Answer | FaithpropError]:
         """The call is made for the case at `lead`, and the others take their part of its result."""
@@ -112,10 +112,10 @@ class Runner:
 
     def explain(self, case: Case) -> Floats:
         """The scores for `case`. Raises `Unsupported`, `MalformedScores` or what went wrong."""
-        return _scores(self.answer(case))
+        return or_raise(self.answer(case)).scores
 
     def explain_afresh(self, case: Case, attempt: int = 0) -> Floats:
-        return _scores(self.answer_afresh(case, attempt))
+        return or_raise(self.answer_afresh(case, attempt)).scores
 
     def remember(self, case: Case, answer: Answer | FaithpropError) -> None:
         """Take an answer that was obtained elsewhere."""
@@ -132,10 +132,10 @@ class Runner:
         self.function, self.varies = None, False
 
 
-def _scores(answer: Answer | FaithpropError) -> Floats:
+def or_raise(answer: Answer | FaithpropError) -> Answer:
     if isinstance(answer, FaithpropError):
         raise answer.with_traceback(None)
-    return answer.scores
+    return answer
 
 
 def _meets_infinity(case: Case) -> bool:

@@ -8,14 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.data import digests
 from faithprop.data.dataset import Dataset
 from faithprop.errors import Unsupported
 from faithprop.judging.answers import Answer
 from faithprop.judging.claim import Claim, Suite
-from faithprop.judging.runner import Runner
+from faithprop.judging.runner import Runner, or_raise
 from faithprop.truth.references import Reference, References
 from faithprop.truth.slopes.ladder import Slopes, require_reach
 from faithprop.truth.slopes.networks import confirmed
@@ -43,18 +43,12 @@ class Trial:
 
     @property
     def scores(self) -> Floats:
-        return self.explainer.explain(self.case)
+        return self.answer.scores
 
     @property
-    def given_base(self) -> float:
-        """The base value that came with the scores, or NaN."""
-        answer = self.explainer.answer(self.case)
-        return answer.base if isinstance(answer, Answer) else np.nan
-
-    @property
-    def given_ranks(self) -> Ints | None:
-        answer = self.explainer.answer(self.case)
-        return answer.ranks if isinstance(answer, Answer) else None
+    def answer(self) -> Answer:
+        """The scores, with the base value and the ranks that came with them."""
+        return or_raise(self.explainer.answer(self.case))
 
     def reference(self, method: Suite | None = None) -> Reference:
         """That of `method`, or else the claim's. Raises `Unsupported` if the model has none."""

@@ -47,7 +47,6 @@ class Estimate:
     """Scores shown to be wrong. Sampling stops at the first."""
     resolution: float
     """An error larger than this in any score would have been noticed, in the output's units."""
-    model_rows: int
 
 
 def estimate(
@@ -74,7 +73,7 @@ def estimate(
     def enumerated() -> Estimate:
         values = masked.enumerated()
         wrong = ~(misses(values) <= slack(values))
-        return Estimate(values, np.zeros(masked.players), wrong, slack(values), masked.spent)
+        return Estimate(values, np.zeros(masked.players), wrong, slack(values))
 
     enumeration = masked.enumeration_cost()
     if enumeration <= min(_WITHOUT_DOUBT, budget) or not len(masked.features):
@@ -99,7 +98,7 @@ def estimate(
         sample.draw_more(feature)
     unsettled = np.where(doubt, excess + sample.errors(), _RESOLVED * noise)
     resolution = slack(sample.values) + float(unsettled.max())
-    return Estimate(sample.values, sample.errors(), wrong, resolution, masked.spent)
+    return Estimate(sample.values, sample.errors(), wrong, resolution)
 
 
 def rough_estimate(masked: MaskedSamples) -> tuple[Floats, Floats]:

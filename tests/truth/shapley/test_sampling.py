@@ -30,12 +30,13 @@ def test_few_differences_are_enumerated_at_any_width():
     background = np.r_[background, background[:3], x[None]]
     values = TreeTruth(trees, background).values(x[None])[0]
     scores = values + 0.002 * np.abs(values).max() * (np.arange(36) == 7)
-    found = estimate(lambda rows: trees(rows)[:, 0], x, background, scores)
+    masked = MaskedSamples(lambda rows: trees(rows)[:, 0], x, background)
+    found = sampling.estimate(masked, scores)
     assert found.values == pytest.approx(values)
     assert np.flatnonzero(found.wrong).tolist() == [7]
     assert not found.errors.any()
     differing = (background[:9] != x) & ~np.isnan(background[:9])
-    assert found.model_rows == np.sum(2 ** differing.sum(axis=1))
+    assert masked.spent == np.sum(2 ** differing.sum(axis=1))
 
 
 @pytest.mark.parametrize(("width", "size"), [(16, 100), (36, 1), (36, 100), (36, 500)])
@@ -44,10 +45,11 @@ def test_right_scores_pass_and_two_swapped_are_flagged(width, size, run_seed):
     background, flagged = rows[-size:], 0
     for index, values in enumerate(TreeTruth(trees, background).values(rows[:8])):
         arguments = (lambda rows: trees(rows)[:, 0]), rows[index], background
-        found = estimate(*arguments, values, atol=1e-12, rows_in_run=8, seed=index)
+        masked = MaskedSamples(*arguments)
+        found = sampling.estimate(masked, values, atol=1e-12, rows_in_run=8, seed=index)
         assert not found.wrong.any()
         assert (np.abs(found.values - values) <= found.errors + 1e-12).all()
-        assert found.model_rows < 100_000
+        assert masked.spent < 100_000
         pair = [values.argmax(), values.argmin()]
         values[pair] = values[pair[::-1]]
         flagged += estimate(*arguments, values, rows_in_run=8, seed=index).wrong.any()
@@ -82,8 +84,9 @@ def test_the_budget_holds_and_doubt_left_over_widens_the_resolution():
     rows = np.random.default_rng(0).normal(size=(101, 40))
     scores = rows[0] - rows[1:].mean(axis=0)
     scores[3] += 0.1
-    found = estimate(lambda rows: rows.sum(axis=1), rows[0], rows[1:], scores, budget=10_000)
-    assert found.model_rows <= 10_000
+    masked = MaskedSamples(lambda rows: rows.sum(axis=1), rows[0], rows[1:])
+    found = sampling.estimate(masked, scores, budget=10_000)
+    assert masked.spent <= 10_000
     assert not found.wrong.any()
     assert found.resolution > 0.1
 
