@@ -91,14 +91,11 @@ class Audited:
             return spaced_indices(len(dataset.rows), count)
         return _nearest(dataset, self.judged.at(spaced_indices(len(self.judged.rows), count)))
 
-    def placed(self, dataset: Dataset, outer: Dataset | None) -> Dataset:
-        """As if it had been loaded from all of the data. `outer` is the pipeline around it."""
-        if outer and len(outer.missing):
-            dataset = _renumbered(dataset, outer.positions)
-            dataset = replace(dataset, missing=np.union1d(dataset.missing, outer.missing))
+    def placed(self, dataset: Dataset) -> Dataset:
+        """As if it had been loaded from all of the data."""
         if self.judged is None:
             return dataset
-        dataset = _renumbered(dataset, columns.row_numbers(self.settings.data))
+        dataset = dataset.renumbered(columns.row_numbers(self.settings.data))
         if self.background is None:
             return dataset
         if dataset.background_rows is not None:
@@ -109,20 +106,6 @@ class Audited:
         sample = np.vstack([dataset.rows[self.spaced(dataset, SAMPLE_ROWS)], of_the_background])
         domain = replace(dataset.domain, scale=spread(sample))
         return replace(dataset, sample=frozen(sample), domain=domain).explaining(dataset.output)
-
-
-def _renumbered(dataset: Dataset, positions: Ints) -> Dataset:
-    taken, labels = dataset.background_rows, None
-    if dataset.row_labels is not None:
-        labels = np.zeros(positions.max() + 1, dtype=np.int64)
-        labels[positions] = dataset.row_labels
-    return replace(
-        dataset,
-        positions=positions[dataset.positions],
-        missing=positions[dataset.missing],
-        background_rows=None if taken is None else positions[taken],
-        row_labels=labels,
-    )
 
 
 def _require_every_row(scored: int, rows: int, id_name: str | None) -> None:

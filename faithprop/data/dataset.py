@@ -229,6 +229,27 @@ class Dataset:
         model = self.models[positions[0]] if self.models else self.model
         return replace(self, model=model, models=(), rows=self.rows[indices], positions=positions)
 
+    def renumbered(self, numbers: Ints) -> Self:
+        """For a table that is part of the user's, in which its rows have these numbers."""
+        taken, labels = self.background_rows, None
+        if self.row_labels is not None:
+            labels = np.zeros(numbers.max() + 1, dtype=np.int64)
+            labels[numbers] = self.row_labels
+        return replace(
+            self,
+            positions=numbers[self.positions],
+            missing=numbers[self.missing],
+            background_rows=None if taken is None else numbers[taken],
+            row_labels=labels,
+        )
+
+    def behind(self, outer: "Dataset | None") -> Self:
+        """If a pipeline made these rows from those of `outer`, numbered as those are."""
+        if outer is None or not len(outer.missing):
+            return self
+        inner = self.renumbered(outer.positions)
+        return replace(inner, missing=np.union1d(inner.missing, outer.missing))
+
     @property
     def quick_model(self) -> Model:
         """For a look at every row. A large network's copy is kept for those that are in doubt."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from faithprop.arrays import Floats, blocks
 from faithprop.cases.players import Players
 from faithprop.data.columns import Table
 from faithprop.data.dataset import Dataset
@@ -43,14 +44,11 @@ def reference_values(
     terms = _with_shaps_defaults(Terms.of(None, Settings.parse(given)))
     dataset, claim = terms.dataset, terms.claim
     assert dataset
-    rows, found = dataset.rows, []
-    for each in range(dataset.n_outputs) if claim.label is None else [claim.label]:
-        try:
-            reference = terms.trial(0, each).reference()
-            expected = reference.expected(rows, np.full((len(rows), 1), np.nan), claim.tolerance, 0)
-        except Unsupported as reason:
-            raise UsageError(f"there are no {claim.in_words(dataset)}: {reason}") from None
-        found.append((expected.values, expected.errors, reference.base + dataset.base_moves(each)))
+    rows, labels = dataset.rows, range(dataset.n_outputs) if claim.label is None else [claim.label]
+    try:
+        found = [_of_class(terms, each) for each in labels]
+    except Unsupported as reason:
+        raise UsageError(f"there are no {claim.in_words(dataset)}: {reason}") from None
 
     def for_every_row(part: Any, *shape: int) -> Any:
         whole = np.full((len(rows) + len(dataset.missing), *part.shape[1:]), np.nan)
@@ -70,6 +68,20 @@ def reference_values(
         feature_names=names,
         **{name: for_every_row(part, *shape) for name, part in bounds.items()},
     )
+
+
+def _of_class(terms: Terms, label: int) -> tuple[Floats, Floats, Floats]:
+    """Every row's values, their error bars, and its base value."""
+    dataset, found = terms.dataset, []
+    assert dataset
+    # A row's tokens and mask make it another function of the features.
+    for part in blocks(len(dataset.rows), 1 if dataset.models else len(dataset.rows)):
+        reference, rows = terms.trial(part.start, label).reference(), dataset.rows[part]
+        unscored = np.full((len(rows), 1), np.nan)
+        values, errors, _ = reference.expected(rows, unscored, terms.claim.tolerance, 0)
+        found.append((values, errors, np.full(len(rows), reference.base)))
+    values, errors, bases = map(np.concatenate, zip(*found, strict=True))
+    return values, errors, bases + dataset.base_moves(label)
 
 
 def _with_shaps_defaults(terms: Terms) -> Terms:

@@ -99,11 +99,12 @@ class Session:
         # The case knows a built-in suite itself, and the config may have moved on since.
         is_code = "reference" in loaded or isinstance(loaded.get("suite"), Suite)
         code = Settings.parse({key: loaded.get(key) for key in _CODE if is_code})
-        self.explainer, settings, _ = unwrapped(explainer, settings.model_copy(update=loaded))
+        self.explainer, settings, outer = unwrapped(explainer, settings.model_copy(update=loaded))
         model = dataset = None
         if "model" in loaded:
             model = as_model(settings.model)
             dataset = record.case.dataset(model, settings.data, settings.background)
+            dataset = dataset and dataset.behind(outer)
         self.record, self.settings = record, settings
         self.case = record.case.restored(model, dataset)
         self.claim = record.claim_on(self.case, code)

@@ -66,7 +66,7 @@ class Terms:
         if settings.model is None or data is None:
             return cls(runner, settings, claim)
         scores = None if callable(given) else given
-        dataset = Dataset.load(settings.model_copy(update={"data": data}), scores)
+        dataset = Dataset.load(settings.model_copy(update={"data": data}), scores).behind(outer)
         if callable(given) and not all_targets:
             dataset.require_one_target()
         if dataset.domain.shape:
@@ -202,6 +202,8 @@ def _inside(settings: Settings, *, made_already: bool = False) -> tuple[Settings
     table = outer.model.transformed(outer.rows)
     changes = {"model": outer.model.last_step, "data": table, "background": background}
     changes |= {"offset": outer.offset, "drop": None, "categorical": None, "bounds": None}
+    if outer.row_labels is not None:
+        changes["label"] = outer.row_labels[outer.positions]
     return settings.model_copy(update=changes), replace(outer, rows=outer.rows[:0].copy())
 
 
@@ -246,7 +248,8 @@ def _readings(scores: Any, settings: Settings, outer: Dataset | None = None) -> 
         raise ModelError(IN_TRAINING)
     if hasattr(scores, "base_values"):
         notes = given_scores.require_same_rows(scores, terms.dataset, terms.claim.players)
-    return with_scores(replace(terms, outer=outer, notes=tuple(notes)), scores, settings.data)
+    readings = with_scores(replace(terms, outer=outer, notes=tuple(notes)), scores, settings.data)
+    return [replace(each, dataset=terms.dataset.behind(outer)) for each in readings]
 
 
 def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:

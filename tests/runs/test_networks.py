@@ -225,6 +225,13 @@ def test_a_number_as_the_background_of_tokens():
     assert "which token 0's is not" in audited(0, 0).notes[0]
 
 
+def test_reference_values_use_each_rows_own_mask():
+    net, data, _, _ = texts(2)
+    model = fp.Model.from_torch(net, logits=True, layer=net.embed)
+    claim = {"suite": "occlusion", "background": 0, "label": 1, "output": "margin"}
+    assert fp.audit(fp.reference_values(model, data, **claim), model, data, **claim).ok
+
+
 def test_a_module_that_makes_its_mask_from_the_tokens():
     class Masking(Reader):
         def forward(self, ids):

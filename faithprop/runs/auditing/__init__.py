@@ -93,7 +93,7 @@ def audit(
 def _placed(terms: Terms, audited: Audited) -> Terms:
     """With its rows numbered as in the user's data, if they are only some of that."""
     assert terms.dataset
-    dataset, references = audited.placed(terms.dataset, terms.outer), terms.references
+    dataset, references = audited.placed(terms.dataset), terms.references
     if audited.judged:
         references = References(dataset.sample, len(audited.judged.rows))
     return replace(terms, dataset=dataset, references=references)

@@ -10,6 +10,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import faithprop as fp
 from benchmarks.tree_verdicts import accused
@@ -130,6 +131,29 @@ def test_rows_keep_their_numbers_behind_one_that_the_pipeline_refuses():
     data.loc[3, "pay"] = np.nan
     report = fp.audit(shap.TreeExplainer(model[-1]), model, data)
     assert (report.missing_rows, len(report.to_frame())) == ([3], 20)
+
+
+def test_a_check_and_its_saved_case_count_a_row_that_the_pipeline_refuses(tmp_path):
+    data = DATA[["age", "pay"]].dropna()[:20].reset_index(drop=True)
+    model = make_pipeline(PCA(), booster()).fit(data, data["age"])
+    data.loc[0, "pay"] = np.nan
+    doubled = shap.TreeExplainer(model[-1])
+    doubled.model.values *= 2
+    report = fp.check(doubled, model=model, data=data, examples=3, case_dir=tmp_path)
+    example = report["shapley"].counterexample
+    assert example.origin == "row 1 of the data"
+    np.testing.assert_allclose(example.x, model[0].transform(data[1:2])[0])
+    assert "missing values: row 0" in notes(report)
+    assert fp.replay(example.file, doubled, model=model, data=data).status == "still violated"
+
+
+def test_each_rows_class_behind_one_that_the_pipeline_refuses():
+    data = DATA[["age", "pay"]].dropna()[:20].reset_index(drop=True)
+    labels = np.arange(20) % 2
+    model = make_pipeline(PCA(), DecisionTreeClassifier(max_depth=2)).fit(data, labels)
+    data.loc[3, "pay"] = np.nan
+    report = fp.audit(shap.TreeExplainer(model[-1]), model, data, label=labels)
+    assert (report.ok, report.missing_rows) == (True, [3])
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")  # shap's, for a missing value
