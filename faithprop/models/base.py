@@ -137,6 +137,11 @@ class Model(ABC):
         return ()
 
     @property
+    def members(self) -> Sequence[tuple[float, Model]]:
+        """If it is a weighted sum of models on the same rows, those. Nothing vouches for it yet."""
+        return ()
+
+    @property
     def last_step(self) -> Model:
         raise Unsupported("the model is no pipeline")
 

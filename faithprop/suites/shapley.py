@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +14,11 @@ from faithprop.judging.claim import GAMES, Suite
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import AXIOMS
 from faithprop.properties.premises import reordered
-from faithprop.truth.games import OfLinear, OfOutputs, OfTrees
+from faithprop.truth.games import AsRead, OfLinear, OfMembers, OfOutputs, OfTrees
 from faithprop.truth.references import Reference
 from faithprop.truth.shapley.coalitions import mean_values
 from faithprop.truth.shapley.games import Index
+from faithprop.truth.shapley.linear import asked_about
 from faithprop.truth.shapley.masked import AllOrders
 
 _REORDERED_CASES = 3  # The first may depend on the order by coincidence.
@@ -36,10 +38,22 @@ def of_the_game(trial: Trial, index: Index, of_outputs: Reference | None) -> Ref
             raise
         with suppress(Unsupported):
             return OfLinear(case, trial.references.linear(case), claim.players, of_outputs)
-        return of_outputs
+        return _of_members(trial, index, of_outputs) or of_outputs
     if of_outputs and trees.ensemble.combinations:
         return of_outputs  # They are no trees over the features, except by a convention.
     return OfTrees(case, trees, claim.game, claim.variant, index, claim.players, of_outputs)
+
+
+def _of_members(trial: Trial, index: Index, of_outputs: Reference) -> Reference | None:
+    """If each member's values are exact, and the members add up to the model."""
+    case, members = trial.case, []
+    for weight, model in case.model.members:
+        member = of_the_game(trial.on(replace(case, model=model)), index, of_outputs)
+        if not isinstance(member, AsRead):
+            return None
+        members.append((weight, member))
+    summed, sample = OfMembers(case, members, of_outputs), trial.references.sample_for(case)
+    return summed if members and summed.add_up(asked_about(case, sample)).all() else None
 
 
 def weighted(trial: Trial, weights: AllOrders) -> Reference:

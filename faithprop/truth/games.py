@@ -1,6 +1,7 @@
 """The values of a cooperative game: from the model's trees or weights, or from its outputs."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +14,7 @@ from faithprop.cases.players import Players
 from faithprop.truth.references import Expected, Reference
 from faithprop.truth.shapley.combinations import SharedEqually
 from faithprop.truth.shapley.games import Index
-from faithprop.truth.shapley.linear import Linear
+from faithprop.truth.shapley.linear import ROUNDING, Linear
 from faithprop.truth.shapley.masked import AllOrders, MaskedSamples
 from faithprop.truth.shapley.of_models import Trees, Variant
 from faithprop.truth.shapley.sampling import estimate, rough_estimate
@@ -53,7 +54,7 @@ class OfOutputs(Reference):
         return self._estimated[key]
 
 
-class _AsRead(Reference):
+class AsRead(Reference):
     """From parameters that give the model's own values wherever that was tried."""
 
     in_bulk = True
@@ -93,7 +94,7 @@ class _AsRead(Reference):
 
 
 @dataclass(frozen=True, eq=False)
-class OfLinear(_AsRead):
+class OfLinear(AsRead):
     case: Case
     linear: Linear
     players: Players
@@ -128,7 +129,7 @@ class OfLinear(_AsRead):
 
 
 @dataclass(frozen=True, eq=False)
-class OfTrees(_AsRead):
+class OfTrees(AsRead):
     case: Case
     trees: Trees
     game: str
@@ -167,3 +168,35 @@ class OfTrees(_AsRead):
     def _misreads(self, rows: Floats, atol: float) -> Flags:
         sums = self.trees.ensemble(self.trees.encoded(rows))[:, 0]
         return np.asarray(np.abs(sums - self.case.values(rows)) > max(atol, self.trees.rounding))
+
+
+@dataclass(frozen=True, eq=False)
+class OfMembers(AsRead):
+    """The values of a weighted sum of models are that sum of theirs."""
+
+    case: Case
+    members: Sequence[tuple[float, AsRead]]
+    fallback: Reference | None
+
+    def values(self, rows: Floats) -> Floats:
+        return np.asarray(sum(weight * member.values(rows) for weight, member in self.members))
+
+    def exact(self, row: Floats, player: int) -> Fraction | None:
+        total = Fraction(0)
+        for weight, member in self.members:
+            if (value := member.exact(row, player)) is None:
+                return None
+            total += Fraction(weight) * value
+        return total if self.add_up(row[None])[0] else None
+
+    def add_up(self, rows: Floats) -> Flags:
+        """Where the model is its members' sum, plus the constant that the background shows."""
+        rows = np.vstack([self.case.background[:1], rows])
+        terms = np.array([weight * member.case.values(rows) for weight, member in self.members])
+        rest, size = self.case.values(rows) - terms.sum(axis=0), np.abs(terms).sum(axis=0)
+        rounding = ROUNDING * (size + size[0] + abs(rest[0]))
+        return np.asarray(np.abs(rest - rest[0]) <= rounding)[1:]
+
+    def _misreads(self, rows: Floats, atol: float) -> Flags:
+        theirs = np.any([member._misreads(rows, atol) for _, member in self.members], axis=0)
+        return np.asarray(theirs | ~self.add_up(rows))

@@ -109,15 +109,15 @@ class References:
         key = case.model, case.output
 
         def of_every_class() -> Trees:
-            return self.remembered(key, lambda: Trees.of(case, self._sample_for(case)))
+            return self.remembered(key, lambda: Trees.of(case, self.sample_for(case)))
 
         return self.remembered((*key, case.label), lambda: of_every_class().of_class(case))
 
     def linear(self, case: Case) -> Linear:
         key = Linear, case.model, case.output, case.label
-        return self.remembered(key, lambda: Linear.of(case, self._sample_for(case)))
+        return self.remembered(key, lambda: Linear.of(case, self.sample_for(case)))
 
-    def _sample_for(self, case: Case) -> Floats:
+    def sample_for(self, case: Case) -> Floats:
         return case.background if self._sample is None else self._sample
 
     def remembered(self, key: object, build: Callable[[], T]) -> T:

@@ -20,10 +20,12 @@ from faithprop.models.names import loosely
 from faithprop.models.probabilities import softmax
 from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
 from faithprop.models.trees.base import made_by
+from faithprop.models.trees.combined import members_of
 from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
 from faithprop.models.wrappers.scikit_steps import (
     as_frame,
+    behind,
     dense,
     is_pipeline,
     models_inside,
@@ -135,7 +137,19 @@ class ScikitModel(BlackBox):
 
     @cached_property
     def inner_models(self) -> Sequence[Model]:
-        return [wrap(each) for each in models_inside(self._steps) if not _labels_only(each)]
+        *before, last = self._steps
+        inside = (behind(before, each) for each in models_inside(last))
+        return [wrap(each) for each in inside if not _labels_only(each)]
+
+    @cached_property
+    def members(self) -> Sequence[tuple[float, Model]]:
+        *before, last = self._steps
+        if not made_by(last, "sklearn", "VotingRegressor", "VotingClassifier", "StackingRegressor"):
+            return ()
+        return [
+            (weight, ScikitModel(behind(before, member), self._schema, self.feature_names))
+            for member, weight, *_ in members_of(last)
+        ]
 
     def linear_weights(self) -> Floats:
         found = coefficients_of(self._steps[-1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -30,18 +31,15 @@ def steps_of(estimator: Any) -> list[Any]:
     ]
 
 
-def models_inside(steps: Sequence[Any]) -> list[Any]:
-    """Those whose output the last step calibrates or transforms, each behind the other steps."""
-    *before, last = steps
+def models_inside(last: Any) -> list[Any]:
+    """Those whose output the last step calibrates or transforms."""
     if made_by(last, "sklearn", "TransformedTargetRegressor"):
-        inner = [last.regressor_]
-    else:
-        inner = [each.estimator for each in getattr(last, "calibrated_classifiers_", ())]
-    if not before:
-        return inner
-    from sklearn.pipeline import make_pipeline
+        return [last.regressor_]
+    return [each.estimator for each in getattr(last, "calibrated_classifiers_", ())]
 
-    return [make_pipeline(*before, each) for each in inner]
+
+def behind(steps: Sequence[Any], last: Any) -> Any:
+    return import_module("sklearn.pipeline").make_pipeline(*steps, last) if steps else last
 
 
 def through(steps: Sequence[Any], table: Any, last: Callable[[Any], Any] | None = None) -> Any:

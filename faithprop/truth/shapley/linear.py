@@ -18,7 +18,14 @@ from faithprop.errors import Unsupported
 from faithprop.models.trees.agreement import mixed
 
 _MIXTURES = 1024
-_ROUNDING = 8 * SINGLE  # of the sizes of a sum's terms, if the model adds them up in float32
+ROUNDING = 8 * SINGLE  # of the sizes of a sum's terms, if the model adds them up in float32
+
+
+def asked_about(case: Case, sample: Floats) -> Floats:
+    """Rows, the background and mixtures of both, as a game over the background has them."""
+    rows = np.vstack([case.x, sample])
+    mixtures = mixed(rows, case.background, _MIXTURES, np.random.default_rng(0))
+    return np.vstack([rows, case.background, mixtures])
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +43,7 @@ class Linear:
 
     @classmethod
     def of(cls, case: Case, sample: Floats) -> Self:
-        model, rows = case.model, np.vstack([case.x, sample])
-        table, sources = model.linear_weights(), np.arange(case.n_features)
+        table, sources = case.model.linear_weights(), np.arange(case.n_features)
         shared = len(table) == 1 and case.quantity.classes  # by two classes, as the second's
         weights = (np.r_[-table, table] if shared else table)[case.label]
         with steps_apart(case, sample) as inside:
@@ -53,15 +59,12 @@ class Linear:
                 weights, encoded = moves @ weights / case.domain.scale, np.asarray
             if len(weights) != len(sources):
                 raise Unsupported("the model's coefficients are not those of its columns")
-            mixtures = mixed(rows, case.background, _MIXTURES, np.random.default_rng(0))
-            tried = np.vstack(
-                [rows, case.background, mixtures, inside.traced if inside else rows[:0]]
-            )
+            tried = np.vstack([asked_about(case, sample), inside.traced if inside else sample[:0]])
             values = case.values(tried)
             with np.errstate(invalid="ignore"):  # log-odds can be infinite
                 intercept = float(np.median(values - np.nan_to_num(encoded(tried)) @ weights))
                 spread = float(values.std())
-            linear = cls(weights, intercept, encoded, sources, _ROUNDING * spread)
+            linear = cls(weights, intercept, encoded, sources, ROUNDING * spread)
             if not np.isfinite(spread) or linear.misreads(tried, values).any():
                 raise Unsupported(f"{case.title} is not linear")
         return linear
@@ -73,7 +76,7 @@ class Linear:
     def misreads(self, rows: Floats, values: Floats) -> Flags:
         """Where the weights do not give the model's own `values`."""
         terms = self.terms(rows)
-        rounding = _ROUNDING * (np.abs(terms).sum(axis=1) + abs(self.intercept)) + self.floor
+        rounding = ROUNDING * (np.abs(terms).sum(axis=1) + abs(self.intercept)) + self.floor
         return np.asarray(~(np.abs(terms.sum(axis=1) + self.intercept - values) <= rounding))
 
     def exact(self, row: Floats, background: Floats, columns: Ints) -> Fraction:

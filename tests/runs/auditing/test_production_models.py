@@ -129,12 +129,35 @@ def test_a_wide_scorecard_is_exact():
         ),
         ensemble.StackingRegressor([("f", forest()), ("b", boosted())], cv=2),
         FrozenEstimator(forest().fit(X, Y)),
+        ensemble.VotingRegressor([("f", forest()), ("l", linear_model.Ridge())], weights=[1, 3]),
+        make_pipeline(
+            SplineTransformer(),
+            ensemble.StackingRegressor([("l", linear_model.Ridge()), ("b", boosted())], cv=2),
+        ),
+        ensemble.VotingRegressor(
+            [("f", make_pipeline(SplineTransformer(), forest())), ("b", boosted())]
+        ),
     ],
-    ids=["splines", "pca", "bagged lines", "bagged trees", "voting", "stacking", "frozen"],
+    ids=[
+        *["splines", "pca", "bagged lines", "bagged trees", "voting", "stacking", "frozen"],
+        *["trees and a line", "those behind a step", "a pipeline as a member"],
+    ],
 )
 def test_sums_of_trees_or_of_columns_are_exact(model):
     scores = enumerated(model.fit(X, Y).predict)
     only_a_moved_row_fails(scores, model, ROWS, background=BACKGROUND)
+
+
+def test_a_voter_that_is_not_its_members_sum_is_held_to_its_own_outputs():
+    class Capped(ensemble.VotingRegressor):
+        def predict(self, rows):
+            return np.minimum(super().predict(rows), 1)
+
+    model = Capped([("f", forest()), ("l", linear_model.Ridge())]).fit(X, Y)
+    options = {"suite": "shapley", "background": BACKGROUND}
+    assert fp.audit(enumerated(model.predict), model, ROWS, **options).ok
+    of_the_sum = enumerated(partial(ensemble.VotingRegressor.predict, model))
+    assert not fp.audit(of_the_sum, model, ROWS, **options).ok
 
 
 def test_a_bag_of_classifiers_is_exact():
