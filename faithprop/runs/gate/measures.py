@@ -10,6 +10,7 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.errors import Unsupported
 from faithprop.judging.compare import absolute_tolerance
+from faithprop.judging.reasons import ceilings, strength
 from faithprop.judging.trial import Trial
 from faithprop.models.base import LARGE
 
@@ -82,8 +83,14 @@ def measured(trial: Trial, scores: Floats | None) -> Measures | None:
         rounding = absolute_tolerance(trial)
     scaled = scores * unit
     mean = scaled.mean(axis=0)
-    # Of a method that adds up, the error is that of the sum, and the angle shows the rest.
-    got, expected = (mean.sum(), case.value - trial.base) if suite.adds_up else (mean, truth)
+    got, expected = mean, truth
+    if top_k := trial.claim.top_k:
+        # The truth is that of the features that are given, and of those that should have been.
+        strengths = strength(truth, trial.claim.rank_by)
+        weakest = ceilings(strengths[None], (mean != 0).astype(np.int64)[None], top_k)[0]
+        expected = truth = np.where((mean == 0) & (strengths <= weakest + rounding), 0, truth)
+    elif suite.adds_up:  # The error is that of the sum, and the angle shows the rest.
+        got, expected = mean.sum(), case.value - trial.base
     # Fractions of a truth that is too small to see would be all noise.
     visible = float(case.quantity.visible_change(case.value))
     whole = max(float(norm(np.nan_to_num(expected))), visible)
