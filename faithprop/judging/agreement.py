@@ -104,7 +104,7 @@ def _among_the_strongest(batch: Batch, equation: Equation, expected: Expected) -
     reasons = np.where(errors > 0, strength(batch.scores, claim.rank_by), strengths)
     room = claim.tolerance * np.abs(values).max(axis=1, keepdims=True) + batch.atols[:, None]
     weaker = strengths - errors <= ceilings(reasons, ranks, claim.top_k) + room
-    return replace(equation, expected=np.where((ranks == 0) & weaker, 0, values))
+    return replace(equation, got=np.where((ranks == 0) & weaker, values, batch.scores))
 
 
 def reason_order(batch: Batch) -> Equation:

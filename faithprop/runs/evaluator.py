@@ -104,7 +104,9 @@ class Evaluator:
                 slopes = None if case.domain.piecewise_constant else trial.slopes
             if prop.about == "attributions":
                 equation = (prop.statement or equality)(Batch.of(trial))
-                scores, shares = equation.got[0], equation.expected[0]
+                shares = equation.expected[0]
+            if self.claim.names_only:
+                scores = None
             if prop.about == "signs":
                 feature = outcome.features[0]
                 key = case.key, feature, float(scores[feature])

@@ -159,3 +159,20 @@ def test_a_base_value_must_be_finite(values, base):
         report = fp.audit(one, MODEL, DATA, **CLAIM)
         assert report.worst_rows == [7]
         assert f"the base value is {base}" in report["finite"].counterexample.reason
+
+
+def test_rows_that_rightly_have_no_reason_count_for_a_pass():
+    data, claim = DATA - 1, CLAIM | {"rank_by": "positive", "top_k": 2}
+    values = fp.reference_values(MODEL, data, **CLAIM).values
+    assert (values.max(axis=1) <= 0).mean() > 0.2
+    report = fp.audit(values.clip(0), MODEL, data, **claim)
+    assert (report.ok, report["shapley"].held) == (True, len(data))
+
+
+@pytest.mark.parametrize("scored", [True, False])
+def test_a_counterexample_has_all_true_values_and_makes_up_no_score(values, scored):
+    codes = codes_of(values, count=2, scored=scored)
+    codes.loc[7, "reason_1"] = DATA.columns[np.abs(values[7]).argmin()]
+    example = fp.audit(codes, MODEL, DATA, **CLAIM)["shapley"].counterexample
+    assert example.shares == pytest.approx(values[7])
+    assert np.count_nonzero(example.scores) == 2 if scored else example.scores is None
