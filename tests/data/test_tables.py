@@ -232,3 +232,10 @@ def test_text_is_never_a_formula(tmp_path, text, dtype):
 def test_an_unknown_file_type_is_not_written(tmp_path):
     with pytest.raises(UsageError, match="unknown file type"):
         table_bytes(FRAME, tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize(("index", "names"), [(None, ["a"]), ("loan", ["loan", "a"])])
+def test_a_folder_from_dask_has_its_index_as_a_column_only_if_that_is_named(tmp_path, index, names):
+    frame = pd.DataFrame({"a": [1.5, 2.5, 3.5]}).rename_axis(index)
+    pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2).to_parquet(tmp_path)
+    assert list(read_table(tmp_path)) == names

@@ -23,6 +23,7 @@ from faithprop.errors import UsageError, quoted
 MAX_COLUMNS = 10_000
 
 _ONE_TABLE = "It must be one table: a header, then rows of equal length, with no notes below."
+_DASKS_UNNAMED = "__null_dask_index__"  # what it calls an index with no name, in Parquet files
 _CHUNK_ROWS = 2**14  # read at once, so that a large row group is never all in memory
 _WATCHED = 997  # One row in so many is compared between passes over a lazy frame.
 _BUFFER_BYTES = 2**16  # for each column; without a buffer, all of its row group is read
@@ -254,4 +255,5 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
 
 def with_index_as_data(frame: pd.DataFrame) -> pd.DataFrame:
     """A named index holds data, such as ids. An unnamed one only numbers the rows."""
-    return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    named = any(name and name != _DASKS_UNNAMED for name in frame.index.names)
+    return frame.reset_index(drop=not named, allow_duplicates=True)
