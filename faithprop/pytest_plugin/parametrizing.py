@@ -41,7 +41,11 @@ class PropertyCheck:
         result = whole[self.property]
         # `finite` joins a report unasked when scores are malformed, and has no test of its own.
         unasked = whole.results[self._selected :]
-        overview = replace(whole.overviews[self.explainer], metrics={})
+        overview = whole.overviews[self.explainer]
+        # The property that the whole search is counted by stops early once it is violated.
+        decided = min(max(overview.coverage.decided, result.held), overview.coverage.asked)
+        coverage = replace(overview.coverage, decided=decided)
+        overview = replace(overview, coverage=coverage, metrics={})
         report = replace(whole, results=(result, *unasked), overviews={self.explainer: overview})
         hooks.announce(report)
         if unasked:
@@ -51,7 +55,7 @@ class PropertyCheck:
         checked = any(r.prop.faithfulness and r.verdict != "skipped" for r in whole.results)
         if result.verdict == "skipped" and checked and not self.known_failure:
             pytest.skip(result.reason)
-        if result.verdict != "held" or (result.prop.faithfulness and not overview.coverage.enough):
+        if result.verdict != "held" or (result.prop.faithfulness and not coverage.enough):
             pytest.fail(str(report), pytrace=False)
         return result
 
