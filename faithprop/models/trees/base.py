@@ -131,6 +131,9 @@ def made_by(model: object, package: str, *names: str) -> bool:
 
 
 def thawed(model: Any) -> Any:
+    """The estimator inside a wrapper that changes none of its probabilities or margins."""
+    if made_by(model, "sklearn", "FixedThresholdClassifier", "TunedThresholdClassifierCV"):
+        return thawed(getattr(model, "estimator_", model.estimator))
     return thawed(model.estimator) if made_by(model, "sklearn", "FrozenEstimator") else model
 
 

@@ -9,7 +9,12 @@ import pytest
 import shap
 from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
+from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
 import faithprop as fp
@@ -202,3 +207,13 @@ def test_workers_change_nothing(backend):
             stack.enter_context(pytest.importorskip("distributed").Client(**cluster))
         stack.enter_context(joblib.parallel_config(backend=backend))
         assert accused(fp.audit(values, model, rows, suite="shapley", jobs=2)) == [5, 9000]
+
+
+@pytest.mark.parametrize("wrapper", [FixedThresholdClassifier, TunedThresholdClassifierCV])
+def test_a_decision_threshold_stands_for_the_estimator_inside(wrapper):
+    rows, claim = np.random.default_rng(0).normal(size=(60, 3)), {"game": "tree-paths"}
+    model = wrapper(DecisionTreeClassifier(max_depth=3)).fit(rows, rows.sum(axis=1) > 0)
+    values = fp.reference_values(model.estimator_, rows, **claim).values
+    values[7] += [0.01, -0.01, 0]
+    result = fp.audit(values, model, rows, suite="shapley", **claim)["shapley"]
+    assert (result.rows.tolist(), result.counterexample.evidence) == ([7], "proved")
