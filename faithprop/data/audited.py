@@ -39,7 +39,7 @@ class Audited:
             has_ids = columns.matches([name], columns.header(given) or ())
             given = given.reset_index(drop=True) if has_ids else given  # The ids join them.
         stream = Stream.of(settings.data, given)
-        if stream and _goes_in_batches(stream, given, settings):
+        if stream and _goes_in_batches(stream, given, settings, mapper):
             return cls._in_batches(stream, given, settings, mapper)
         given = given if callable(given) else columns.opened(given)
         data = columns.opened(settings.data)
@@ -143,20 +143,25 @@ def _is_pandas(table: Any) -> bool:
     return hasattr(table, "iloc") and table.ndim == 2 and not columns.is_dasks(table)
 
 
-def _goes_in_batches(stream: Stream, given: Any, settings: Settings) -> bool:
+def _goes_in_batches(stream: Stream, given: Any, settings: Settings, mapper: Mapper) -> bool:
     """Not if an index, or a column that was not named as the id, puts the scores in order."""
+    import pandas as pd
+
     if not isinstance(settings.offset, str | None) or settings.model.is_network:
         return False
     if options.row_labels(settings.label) is not None:
         return False
     if _is_pandas(given) and columns.has_own_index(given):
         return False
-    if settings.id or stream.scores is None:
+    if settings.id or stream.scores is None or len(stream.scores) != len(stream.data):
         return True
     data, scores = head(stream.data), head(stream.scores)
     others = {*(columns.header(data) or ())} - set(settings.model.feature_names or ())
     shared = [name for name in columns.header(scores) or () if name in others]
-    return not any(
-        data[name].dtype.kind != "f" and data[name].is_unique and [*data[name]] != [*scores[name]]
-        for name in shared
-    )
+    for name in shared:
+        if data[name].dtype.kind != "f" and data[name].is_unique:
+            # Two folders may begin alike, and differ only from `part.10` on.
+            ours = pd.Index(_all_ids(stream.data, stream.size, name, mapper))
+            if not ours.equals(pd.Index(_all_ids(stream.scores, stream.size, name, mapper))):
+                return False
+    return True

@@ -203,3 +203,10 @@ def test_slow_true_values_are_not_sought_for_every_row_if_nothing_fits(tmp_path)
     report = fp.audit(data.to_numpy(), model, folder(data, tmp_path / "x"), suite="shapley")
     assert (report.exit_code, report["shapley"].undecided) == (2, 64)
     assert "stopped after 64 rows" in report.notes[-1]
+
+
+def test_unnamed_ids_whose_order_differs_only_after_the_first_rows(scores, tmp_path):
+    data = folder(DATA.assign(loan=LOANS), tmp_path / "x")
+    later = scores.assign(loan=LOANS).iloc[np.r_[:2000, 9000:ROWS, 2000:9000]]
+    report = fp.audit(folder(later, tmp_path / "s"), MODEL, data, **CLAIM)
+    assert report["shapley"].rows.tolist() == WRONG
