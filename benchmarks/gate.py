@@ -14,6 +14,7 @@ from faithprop.judging.runner import Runner
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.gate.comparing import case_by_case
 from faithprop.runs.gate.snapshot import Snapshot
+from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.settings import Settings
 from faithprop.suites import select, stated_claim
@@ -39,8 +40,8 @@ class Measurer:
         self.drawn = self.snapshot(fp.explainers.gradient).draw().observations
 
     def snapshot(self, explainer):
-        evaluator = Evaluator("lime", Runner(explainer), stated_claim())
-        return Snapshot(evaluator, self.source, Settings(), PROPERTIES)
+        evaluator = Evaluator("lime", Terms(Runner(explainer), Settings(), stated_claim()))
+        return Snapshot(evaluator, self.source, PROPERTIES)
 
     def run(self, explainer):
         return self.snapshot(explainer).repeat(self.drawn)

@@ -26,3 +26,8 @@ def blocks(count: int, size: int) -> list[slice]:
     """`count` rows, `size` at a time but at least one."""
     size = max(size, 1)
     return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def strided(rows: Floats, count: int) -> Floats:
+    """Evenly spaced: from `count` to twice as many, or all if they are fewer."""
+    return rows[:: max(1, len(rows) // count)]

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+from faithprop.words import listed
+
 _LONGEST_QUOTE = 500  # characters; some libraries put a whole table into a message
 _LONGEST_MESSAGE = 2_000
 # The second kind is an exception's message that should have been quoted and was not.
@@ -42,8 +44,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     choices = list(known)
     nearest = get_close_matches(str(name), choices, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    listed = ", ".join(choices[:30]) + (", …" if len(choices) > 30 else "")
-    return UsageError(f"unknown {kind} {name!r}.{hint} Choose from: {listed}.")
+    return UsageError(f"unknown {kind} {name!r}.{hint} Choose from: {listed(choices, 30)}.")
 
 
 def quoted(text: object) -> str:

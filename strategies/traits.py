@@ -54,7 +54,7 @@ def _recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case
     """An integer background stays one if it can, so that only one trait goes at a time."""
     if case.background.dtype.kind == "i" and (background == background.round()).all():
         background = background.astype(np.int64)
-    return Case(model, x, case.label, background, case.seed, case.output)
+    return case.recast(model, x, background)
 
 
 def _edited(model: Generated, edit: Callable[..., Generated], *arguments: Any) -> Generated:

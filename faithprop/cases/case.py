@@ -92,6 +92,10 @@ class Case:
         vars(moved)["background_values"] = self.background_values
         return moved
 
+    def recast(self, model: Model, x: Floats, background: Floats) -> "Case":
+        """On a model whose features differ, and so with that model's own domain."""
+        return Case(model, x, self.label, background, self.seed, self.output)
+
     @staticmethod
     def evaluate(cases: "list[Case]") -> None:
         """Fill in the outputs of cases that differ only in their inputs, with one call."""
@@ -119,9 +123,13 @@ class Case:
         return self.values(self.background)
 
     @property
-    def change_from_background(self) -> float:
+    def background_mean(self) -> float:
         with np.errstate(invalid="ignore"):  # log-odds can be infinite
-            return self.value - float(self.background_values.mean())
+            return float(self.background_values.mean())
+
+    @property
+    def change_from_background(self) -> float:
+        return self.value - self.background_mean
 
     @property
     def output_size(self) -> float:
@@ -150,6 +158,11 @@ class Case:
     @property
     def n_features(self) -> int:
         return len(self.x)
+
+    @property
+    def n_outputs(self) -> int:
+        """Classes or targets. It takes a call of the model."""
+        return int(self.model.outputs(self.x[None]).shape[1])
 
     @property
     def generated(self) -> Generated | None:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Floats, Ints, strided
 from faithprop.cases.noise import REACH, SHORT_LINE, Lines, roughness
 from faithprop.cases.quantities import QUANTITIES, Probability, Quantity
 from faithprop.cases.schema import Schema
@@ -75,7 +75,7 @@ class Domain(Schema):
                 outputs = model.raw.outputs(rows)
             narrow = (np.float32(outputs) == outputs).all()
             return replace(self, epsilon=SINGLE if narrow else DOUBLE)
-        rows = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
+        rows = strided(rows, _SAMPLED_ROWS)
         probabilities = model.outputs(rows)
         # The runner-up class of the least certain rows is the farthest from saturation.
         labels = np.argsort(probabilities, axis=1)[:, max(probabilities.shape[1] - 2, 0)]

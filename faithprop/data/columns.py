@@ -12,7 +12,7 @@ import numpy as np
 
 from faithprop.arrays import Floats, Ints
 from faithprop.errors import UsageError, quoted, unknown
-from faithprop.models.names import loosely
+from faithprop.words import loosely
 
 Table = Any
 """A frame of pandas, polars or Dask, an array, or the path of a CSV or Parquet file or folder.

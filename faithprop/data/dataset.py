@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints, frozen
+from faithprop.arrays import Floats, Ints, blocks, frozen
 from faithprop.cases import Case, Origin
 from faithprop.cases.domain import Domain, spread
 from faithprop.cases.quantities import QUANTITIES, Quantity
@@ -19,6 +19,7 @@ from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.models import Model
 from faithprop.models.probabilities import are_probabilities, checked_probabilities
 from faithprop.settings import Settings
+from faithprop.words import listed
 
 BACKGROUND_ROWS = 100
 """Without `background=`, explainers get this many rows of the data, evenly spaced."""
@@ -181,7 +182,7 @@ class Dataset:
                 else f"a classifier has no {output}; explain its probability, logit or margin"
             )
         if kind.of_classifiers:
-            checked_probabilities(self.model, self.sample)
+            checked_probabilities(self.model.outputs(self.sample))
         try:
             values = self.domain.quantity(output).values(self.model, self.sample, self.label or 0)
         except (Unsupported, ModelError) as reason:
@@ -257,9 +258,8 @@ class Dataset:
 
     def outputs(self, rows: Floats) -> Floats:
         """At rows where the model has to be what it was taken for."""
-        if self.quantity.of_classifiers:
-            return checked_probabilities(self.quick_model, rows)
-        return self.quick_model.outputs(rows)
+        outputs = self.quick_model.outputs(rows)
+        return checked_probabilities(outputs) if self.quantity.of_classifiers else outputs
 
     def labels(self, outputs: Floats | None = None) -> Ints:
         """The class to explain in each of `rows`. Their `outputs` spare a call of the model."""
@@ -310,8 +310,7 @@ def listed_rows(positions: Ints) -> str:
     """As in `row 3` or `12 rows (3, 7, …)`."""
     if len(positions) == 1:
         return f"row {positions[0]}"
-    listed = ", ".join(map(str, positions[:20])) + (", …" if len(positions) > 20 else "")
-    return f"{len(positions):,} rows ({listed})"
+    return f"{len(positions):,} rows ({listed(positions, 20)})"
 
 
 def _given_background(settings: Settings, names: list[str], inputs: Inputs | None) -> Table:
@@ -331,7 +330,7 @@ def _extremes(rows: Floats) -> Floats:
     step = max(SAMPLE_ROWS, 4 * rows.shape[1])
     if len(rows) > step:
         # NumPy transposes all that it searches by column, which is quick only within the cache.
-        rows = np.vstack([_extremes(rows[at : at + step]) for at in range(0, len(rows), step)])
+        rows = np.vstack([_extremes(rows[part]) for part in blocks(len(rows), step)])
     return np.asarray(rows[np.union1d(rows.argmin(axis=0), rows.argmax(axis=0))])
 
 

@@ -18,8 +18,8 @@ from faithprop.data.inputs import MOST_FEATURES, MOST_IN_A_NETWORK
 from faithprop.data.refusals import answerable, outputs_at, outputs_on
 from faithprop.errors import UsageError
 from faithprop.models import Model
+from faithprop.models.base import as_model
 from faithprop.models.generated.base import default_names
-from faithprop.models.wrappers.constructors import as_model
 from faithprop.models.wrappers.stand_in import agree
 from faithprop.settings import Settings
 

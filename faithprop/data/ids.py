@@ -9,6 +9,7 @@ from faithprop.arrays import Ints
 from faithprop.data import columns
 from faithprop.data.columns import Table
 from faithprop.errors import UsageError, quoted, unknown
+from faithprop.words import listed
 
 _LISTED = 20
 
@@ -58,8 +59,7 @@ class Ids:
 
     def listed(self, positions: Ints | list[int]) -> str:
         """As in `loan A17, B3`."""
-        more = ["…"] if len(positions) > _LISTED else []
-        return f"{self.name} {', '.join([*self.at(positions[:_LISTED]), *more])}"
+        return f"{self.name} {listed(self.at(positions[: _LISTED + 1]), _LISTED)}"
 
     def joined(self, scored: Any) -> tuple[Ints, Ints]:
         """The rows that have scores, in order, and where those stand among the `scored` ids."""

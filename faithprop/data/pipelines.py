@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints, same
+from faithprop.arrays import Floats, Ints, same, strided
 from faithprop.cases import Case
 from faithprop.cases.domain import Domain
 from faithprop.data import columns, features
@@ -69,7 +69,7 @@ def steps_apart(case: Case, sample: Floats) -> Iterator[Inside | None]:
         return
     # From the least values to the greatest, even a product of rare indicators moves.
     ends = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)])
-    few = np.vstack([case.x, sample[:: max(1, len(sample) // _TRACED_ROWS)], ends])
+    few = np.vstack([case.x, strided(sample, _TRACED_ROWS), ends])
     try:
         rows = _with_every_kind_of_value(case.model, few, case.domain)
         table, last, outer = case.model.transformed(rows), case.model.last_step, case.domain

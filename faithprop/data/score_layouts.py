@@ -11,7 +11,7 @@ from faithprop.arrays import Floats, Ints
 from faithprop.data import columns
 from faithprop.errors import UsageError, unknown
 from faithprop.models.generated.base import default_names
-from faithprop.models.names import loosely
+from faithprop.words import loosely
 
 _BASE_NAME = (
     r"(?i)[\W_]*(shap[\W_]*)?(base(line)?|bias|expected|intercept)[\W_]*(val(ue)?s?|term)?\W*"

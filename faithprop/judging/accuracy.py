@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Floats, Ints, strided
 from faithprop.errors import FaithpropError, ModelError, Unsupported
 from faithprop.judging.agreement import equality
 from faithprop.judging.compare import Batch, compare
@@ -197,7 +197,7 @@ def _over_coalitions(trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
     case, members = trial.case, draws < 0.5
     if trial.claim.known_game != "background" or len(trial.scores) != case.n_features:
         raise Unsupported("the scores claim nothing of these coalitions")
-    rows = case.background[:: max(1, len(case.background) // _MOST_CASES)]
+    rows = strided(case.background, _MOST_CASES)
     return mean_values(case.values, case.x, rows, members), case.value - ~members @ trial.scores
 
 

@@ -137,12 +137,12 @@ def _unpacked(returned: Any, case: Case, players: Players) -> tuple[Any, float]:
 
 def _is_of_class_1(scores: Floats, base: float, case: Case) -> bool:
     """A binary model's one column is class 1's, but that of `q.predict` is the asked class's."""
-    if case.model.outputs(case.x[None]).shape[1] > 2:
+    if case.n_outputs > 2:
         return False
     other, rounding = replace(case, label=1), _SAME_OUTPUT * case.output_size
     for stated, own, others in (
         (base + scores.sum(), case.value, other.value),
-        (base, case.background_values.mean(), other.background_values.mean()),
+        (base, case.background_mean, other.background_mean),
     ):
         if not abs(own - others) <= rounding:
             return not abs(stated - own) < abs(stated - others) / 2

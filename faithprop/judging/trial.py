@@ -69,8 +69,7 @@ class Trial:
     def base(self) -> float:
         """The output with every feature absent. NaN if that is not known."""
         if self.claim.game == "background":
-            with np.errstate(invalid="ignore"):  # log-odds can be infinite
-                return float(self.case.background_values.mean())
+            return self.case.background_mean
         with suppress(Unsupported):
             return self.reference().base
         return np.nan

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
@@ -282,6 +283,20 @@ class Model(ABC):
     def ignored(self) -> Flags | None:
         """The features that the model's structure never reads, if that structure is known."""
         return None
+
+
+def as_model(model: Any) -> Model:
+    """For one that the user has not wrapped, this chooses the wrapper."""
+    if isinstance(model, Model):
+        return model
+    if hasattr(model, "predict_proba") or hasattr(model, "predict") or hasattr(model, "fit"):
+        return Model.from_sklearn(model)
+    if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
+        return Model.from_torch(model)
+    raise UsageError(
+        f"the model is a {type(model).__name__}. Pass a fitted estimator or booster, or wrap it "
+        "with faithprop.Model.from_jax, .from_torch or .from_predict."
+    )
 
 
 def _wrapped(wrapper: str, model: Any, **options: Any) -> Model:

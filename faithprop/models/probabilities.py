@@ -1,11 +1,9 @@
 """Making class probabilities, and making sure that outputs are such."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from faithprop.arrays import Flags, Floats
 from faithprop.errors import ModelError
-from faithprop.models.base import Model
 
 _SUM_TOLERANCE = 1e-2  # wide enough for half precision, far too narrow for logits
 
@@ -16,6 +14,11 @@ def softmax(logits: Floats) -> Floats:
     columns = np.ascontiguousarray(logits.T)
     weights = np.exp(columns - columns.max(axis=0))
     return np.ascontiguousarray((weights / weights.sum(axis=0)).T)
+
+
+def padded(logits: Floats) -> Floats:
+    """A single logit is that of the second class."""
+    return np.pad(logits, ((0, 0), (1, 0))) if logits.shape[1] == 1 else logits
 
 
 def _valid(outputs: Floats) -> Flags:
@@ -30,9 +33,8 @@ def are_probabilities(outputs: Floats) -> bool:
     return bool(_valid(outputs).all())
 
 
-def checked_probabilities(model: Model, rows: ArrayLike) -> Floats:
-    """The outputs, at rows where the model has to be a classifier."""
-    probabilities = model.outputs(rows)
+def checked_probabilities(probabilities: Floats) -> Floats:
+    """For the outputs at rows where the model has to be a classifier."""
     valid = _valid(probabilities)
     if valid.all():
         return probabilities

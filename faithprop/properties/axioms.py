@@ -93,8 +93,7 @@ def unit_invariance(trial: Trial) -> Equation:
     case, model = trial.case, premises.generated(trial.case)
     # Powers of two, so that the conversion itself rounds nothing.
     factors = np.resize([4.0, 0.125], case.n_features)
-    converted = premises.recast(
-        case,
+    converted = case.recast(
         model.in_units(np.zeros(case.n_features), model.scale * factors),
         (case.x - model.offset) * factors,
         (case.background - model.offset) * factors,

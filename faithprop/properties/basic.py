@@ -67,7 +67,7 @@ def batch_invariance(trial: Trial) -> Outcome:
 
 
 def _neighbour(case: Case, side: int) -> Case:
-    domain, classes = case.domain, case.model.outputs(case.x[None]).shape[1]
+    domain, classes = case.domain, case.n_outputs
     move = side * np.cos(np.arange(case.n_features)) * domain.scale * ~domain.fixed
     x = np.clip(case.x + move, domain.lower, domain.upper)
     return replace(case, x=x, label=(case.label + side) % classes)
@@ -103,7 +103,7 @@ def stateless(trial: Trial) -> Outcome:
 
 def _changes(trial: Trial) -> Iterator[tuple[str, Callable[[Case], Case]]]:
     """Each respect in which the query may differ, and how to change that alone."""
-    if (classes := trial.case.model.outputs(trial.case.x[None]).shape[1]) > 1:
+    if (classes := trial.case.n_outputs) > 1:
         yield "class", lambda case: replace(case, label=(case.label + 1) % classes)
     yield "input", lambda case: replace(case, x=_moved(case, case.x, _FAR))
     if trial.claim.background is None:

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faithprop.arrays import Flags, Floats, Ints, same
+from faithprop.arrays import Flags, Ints, same
 from faithprop.cases import Case
 from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging.trial import SEED_STRIDE, Trial
@@ -29,15 +29,8 @@ def generated(case: Case) -> Generated:
     return case.generated
 
 
-def recast(case: Case, model: Generated, x: Floats, background: Floats) -> Case:
-    """The case on a model whose features differ, and so with that model's own domain."""
-    return Case(model, x, case.label, background, case.seed, case.output)
-
-
 def reordered(case: Case, order: Ints) -> Case:
-    return recast(
-        case, generated(case).of_features(order), case.x[order], case.background[:, order]
-    )
+    return case.recast(generated(case).of_features(order), case.x[order], case.background[:, order])
 
 
 def absent_features(case: Case) -> Flags:
@@ -169,7 +162,7 @@ def symmetrised(trial: Trial) -> Case:
         # Tied weights keep its form, which an explainer that reads its layers may depend on.
         first, *rest = model.weights
         model = replace(model, weights=(first[twin if first[0].any() else order[twin]], *rest))
-    twinned = recast(case, model, case.x[twin], rows)
+    twinned = case.recast(model, case.x[twin], rows)
     # A max-pool is symmetric, but autodiff gives a tie to the first feature alone.
     pools = isinstance(model, Architecture) and any(each.name in MAX_POOLS for each in model.layers)
     if not pools and _model_is_symmetric(twinned):

@@ -8,9 +8,9 @@ import numpy as np
 from faithprop.arrays import Floats
 from faithprop.judging.outcome import MATERIAL
 from faithprop.judging.property import About, Need
-from faithprop.render.figures import counted
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.result import Result
+from faithprop.words import counted
 
 Line = tuple[str, str]
 """A label, which may be empty, and its text."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from faithprop.render.figures import percent
 from faithprop.results.gate import GateRecord
-from faithprop.results.provenance import Subject
 from faithprop.results.report import Coverage, Overview, ReportRecord
 
 
@@ -59,8 +58,8 @@ def gate_conclusion_of(report: GateRecord) -> str:
     )
 
 
-def claim_of(subject: Subject) -> str:
-    return f"{subject.claim} (inferred)" if subject.inferred else subject.claim
+def claim_of(overview: Overview) -> str:
+    return f"{overview.in_words} (inferred)" if overview.claim.inferred else overview.in_words
 
 
 def extent_of(coverage: Coverage) -> str:
@@ -81,7 +80,7 @@ def _not_compared(report: ReportRecord) -> list[str]:
 
 def _grounds(by_explainer: Mapping[str, Overview]) -> list[str]:
     overviews = by_explainer.values()
-    if not (claims := dict.fromkeys(claim_of(each.subject) for each in overviews if each.subject)):
+    if not (claims := dict.fromkeys(map(claim_of, overviews))):
         return []
     resolution = _resolution(max(overviews, key=_typical_resolution))
     return [f"Judged as {'; and as '.join(claims)}.", *filter(None, [resolution])]

@@ -7,12 +7,13 @@ from faithprop.judging.outcome import STATUSES
 from faithprop.render import figures
 from faithprop.render.accounts import Account, Line, accounts
 from faithprop.render.conclusions import claim_of, conclusion_of, extent_of, gate_conclusion_of
-from faithprop.render.figures import FeatureError, counted, share_of_rows, wrong_features
+from faithprop.render.figures import FeatureError, share_of_rows, wrong_features
 from faithprop.results.audit import AuditRecord
 from faithprop.results.gate import NO_VERDICT, GateRecord
 from faithprop.results.report import Coverage, Overview, Record, ReportRecord
 from faithprop.results.result import Result
 from faithprop.suites import PROPERTIES, select
+from faithprop.words import counted
 
 _MOODS = {
     **dict.fromkeys(("held", "tolerated", "same", "better"), "good"),
@@ -70,18 +71,17 @@ class Section(NamedTuple):
         """For a reviewer who was not there. Like a document's `run`, it is only for files."""
         if (overview := self.overview) is None:
             return []
-        coverage, subject = overview.coverage, overview.subject
+        coverage = overview.coverage
         needed = f"; a pass needs {coverage.least:.0%}" if coverage.least else ""
         stated = {name: value for name, value in overview.settings.items() if value is not None}
         lines = [
+            ("claim", f"the scores are {claim_of(overview)}"),
             ("coverage", f"{extent_of(coverage)} came to a verdict{needed}"),
             ("settings", ", ".join(f"{name} {value}" for name, value in stated.items())),
         ]
-        if subject is None:
-            return lines
-        for name, each in subject.inputs.items():
+        for name, each in overview.inputs.items():
             lines += [(name, each.description), *([("", each.digest)] if each.digest else [])]
-        return [("claim", f"the scores are {claim_of(subject)}"), *lines]
+        return lines
 
 
 class Document(NamedTuple):

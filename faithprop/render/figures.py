@@ -7,6 +7,7 @@ import numpy as np
 
 from faithprop.judging.accuracy import GROSS, Accuracy
 from faithprop.results.report import Overview
+from faithprop.words import counted
 
 _LISTED = 3  # features that fit two lines
 _MANY_TIMES = 10  # from here on, a percentage has too many digits to read
@@ -31,10 +32,6 @@ class FeatureError(NamedTuple):
         if self.violated:
             facts.append(f"fails in {share_of_rows(self.violated)} of rows")
         return f"{self.name} ({', '.join(facts)})"
-
-
-def counted(count: int, plural: str) -> str:
-    return f"1 {plural[:-1]}" if count == 1 else f"{count:,} {plural}"
 
 
 def percent(share: float) -> str:

@@ -1,13 +1,12 @@
 """What a gate saw on each case, and what changed since the baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from faithprop.arrays import Floats
 from faithprop.cases import Case
-from faithprop.results.provenance import Run
-from faithprop.results.report import Overview, Record
+from faithprop.results.report import Overview, Record, Run
 from faithprop.results.result import Result
 
 Direction = Literal["worse", "better", "same", "stale"]
@@ -74,5 +73,5 @@ class GateRecord(Record):
         ]
         about = super()._as_dict() | {"update": self.update, "notes": list(self.notes)}
         explainers = {name: overview.to_dict() for name, overview in self.overviews.items()}
-        run = self.run and asdict(self.run)
+        run = self.run and self.run._asdict()
         return about | {"explainers": explainers, "changes": changes, "run": run}

@@ -9,7 +9,6 @@ from faithprop.arrays import Ints
 from faithprop.judging.comparison import HELD, VIOLATED
 from faithprop.judging.outcome import STATUSES
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.search.faults import FAULTS
 
 ROW_VERDICTS = (*STATUSES, "error", "missing", "unchecked", "unscored")
 ERROR, MISSING, UNCHECKED, UNSCORED = range(len(STATUSES), len(ROW_VERDICTS))
@@ -18,26 +17,23 @@ ERROR, MISSING, UNCHECKED, UNSCORED = range(len(STATUSES), len(ROW_VERDICTS))
 class Ledger:
     """Its arrays end in an axis of the rows of the data."""
 
-    def __init__(self, rows: int, informative: list[bool], scores: int) -> None:
-        """`informative` says of each property whether it can make a row held."""
-        self._informative = informative
+    def __init__(self, rows: int, properties: int, scores: int) -> None:
         self.verdict = np.full(rows, UNCHECKED, dtype=np.int8)
-        self.status = np.full((len(informative), rows), -1, dtype=np.int8)
+        self.status = np.full((properties, rows), -1, dtype=np.int8)
         """Under each property, as an index into `STATUSES`. -1 for a row that was not judged."""
         self.label: Ints = np.zeros(rows, dtype=np.uint8)
         self.worst_feature = np.zeros(rows, dtype=np.int32)
         self.severity = np.zeros(rows, dtype=np.float32)
         self.spearman = np.broadcast_to(np.float32("nan"), rows)
-        self.at_fault = np.zeros((len(informative) + 1, scores), dtype=np.int64)
+        self.at_fault = np.zeros((properties + 1, scores), dtype=np.int64)
         """For each property, and then for any, the number of rows in which each score fails."""
         self.resolutions = [np.empty(0, dtype=np.float32)]
         """Of the rows that held against a sampled truth."""
 
     def enter(self, verdicts: Verdicts, positions: Ints, before: Verdicts | None = None) -> None:
         """`before` is what was entered for these rows until now."""
-        at, statuses = positions[: len(verdicts.labels)], verdicts.row_statuses(self._informative)
-        errors = [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]
-        self.verdict[at], self.verdict[at[errors]] = statuses, ERROR
+        at, statuses = positions[: len(verdicts.labels)], verdicts.row_statuses()
+        self.verdict[at], self.verdict[at[verdicts.error_rows]] = statuses, ERROR
         if verdicts.labels.max(initial=0) > np.iinfo(self.label.dtype).max:
             self.label = self.label.astype(np.int32)
         self.status[:, at], self.label[at] = verdicts.status, verdicts.labels

@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 from faithprop.errors import quoted, shortened, unquoted
 from faithprop.judging.outcome import Cause
 from faithprop.results.counterexample import Counterexample
-from faithprop.results.provenance import Run
 from faithprop.results.result import Result
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.suites import PROPERTIES
@@ -60,5 +59,5 @@ def _mapped(record: T, change: Callable[[Any], Any]) -> T:
 
 def _holds_messages(value: Any) -> bool:
     ours = any(kind.__module__.startswith(__package__) for kind in type(value).__mro__)
-    is_record = is_dataclass(value) and ours and not isinstance(value, Run | Verdicts)
+    is_record = is_dataclass(value) and ours and not isinstance(value, Verdicts)
     return is_record or isinstance(value, Cause)

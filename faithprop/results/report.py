@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import reduce
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from faithprop.errors import unknown
 from faithprop.judging.accuracy import Accuracy
 from faithprop.judging.claim import Claim
-from faithprop.results.provenance import Run, Subject
 from faithprop.results.redaction import abridged, redacted
 from faithprop.results.result import Result
 
@@ -63,21 +62,45 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Input:
+    """The model, the data, the background or the scores. It holds none of their values."""
+
+    description: str
+    digest: str | None = None
+    """After the name of its algorithm, as in `sha256:…`."""
+
+
+class Run(NamedTuple):
+    """All that may differ between two runs that find the same."""
+
+    date: str
+    command: str
+    versions: Mapping[str, str]
+
+    def followed_by(self, other: "Run") -> "Run":
+        commands = dict.fromkeys([*self.command.split("\n"), *other.command.split("\n")])
+        return Run(self.date, "\n".join(commands), {**self.versions, **other.versions})
+
+
+@dataclass(frozen=True)
 class Overview:
-    """What one explainer's results rest on."""
+    """What one explainer's results rest on. The same inputs and seed give the same."""
 
     claim: Claim
+    in_words: str
+    """What the scores were taken for, as in `slopes of P(class 1)`."""
     seed: int
     coverage: Coverage
+    inputs: Mapping[str, Input] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
     """Figures that decide nothing: sparsity, local R², Spearman's ρ."""
     accuracy: Accuracy | None = None
-    subject: Subject | None = None
+    include_data: bool = False
+    """Whether written reports may hold values of the user's rows."""
 
     @property
     def private(self) -> bool:
-        subject = self.subject
-        return subject is None or ("data" in subject.inputs and not subject.include_data)
+        return "data" in self.inputs and not self.include_data
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -86,7 +109,10 @@ class Overview:
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.settings,
-            **(asdict(self.subject) if self.subject else {}),
+            "claim": self.in_words,
+            "inferred": self.claim.inferred,
+            "inputs": {name: asdict(each) for name, each in self.inputs.items()},
+            "include_data": self.include_data,
             "coverage": asdict(self.coverage),
             "errors": self.accuracy and self.accuracy.to_dict(),
         }
@@ -159,7 +185,7 @@ class ReportRecord(Record):
             "results": [result.to_dict() for result in self.results],
             "metrics": self.metrics,
             "notes": list(self.notes),
-            "run": self.run and asdict(self.run),
+            "run": self.run and self.run._asdict(),
         }
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.errors import FaithpropError
 from faithprop.judging.comparison import HELD, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.outcome import STATUSES, Outcome, Status
+from faithprop.judging.property import Property
+from faithprop.search.faults import FAULTS
 
 _BY_PROPERTY = ("status", "severity", "wrong", "worst_feature")
 
@@ -34,6 +36,8 @@ class Verdicts:
     kinked: Flags
     """The rows that were skipped for what measured as a kink."""
     reasons: list[Counter[tuple[Status, str]]]
+    informative: list[bool]
+    """Of each property, whether it can make a row held."""
     ranks: Ints | None = None
     """If the scores came as reason codes."""
     failures: dict[int, FaithpropError] = field(default_factory=dict)
@@ -43,8 +47,8 @@ class Verdicts:
     """Why not all rows were reached."""
 
     @classmethod
-    def blank(cls, scores: Floats, labels: Ints, n_properties: int) -> Self:
-        shape = n_properties, len(scores)
+    def blank(cls, scores: Floats, labels: Ints, props: Sequence[Property]) -> Self:
+        shape = len(props), len(scores)
         return cls(
             scores,
             labels,
@@ -56,74 +60,72 @@ class Verdicts:
             worst_feature=np.full(shape, -1, dtype=np.int32),
             spearman=np.full(len(scores), np.nan, dtype=np.float32),
             kinked=np.zeros(len(scores), dtype=bool),
-            reasons=[Counter() for _ in range(n_properties)],
+            reasons=[Counter() for _ in props],
+            informative=[prop.faithfulness for prop in props],
         )
 
     @classmethod
-    def joined(cls, parts: Sequence[Self], scores: Floats | None) -> Self:
-        """`scores`, where they were given, spares a second copy of them."""
-        starts = np.cumsum([0, *(len(part.labels) for part in parts)])
-        ranks = [part.ranks for part in parts if part.ranks is not None]
-        return cls(
-            np.concatenate([p.scores for p in parts]) if scores is None else scores[: starts[-1]],
-            np.concatenate([part.labels for part in parts]),
-            bases=np.concatenate([part.bases for part in parts]),
-            resolution=np.concatenate([part.resolution for part in parts]),
-            status=np.hstack([part.status for part in parts]),
-            severity=np.hstack([part.severity for part in parts]),
-            wrong=np.hstack([part.wrong for part in parts]),
-            worst_feature=np.hstack([part.worst_feature for part in parts]),
-            spearman=np.concatenate([part.spearman for part in parts]),
-            kinked=np.concatenate([part.kinked for part in parts]),
-            ranks=np.concatenate(ranks) if ranks else None,
-            reasons=[
-                sum(each, Counter()) for each in zip(*(p.reasons for p in parts), strict=True)
-            ],
-            failures={
-                int(start) + row: failure
-                for start, part in zip(starts, parts, strict=False)
-                for row, failure in part.failures.items()
-            },
-            read=set().union(*(part.read for part in parts)),
-        )
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The first part may be blank, and so lack the ranks that the others have."""
+        arrays: dict[str, Any] = {}
+        for name in parts[-1]._arrays:
+            pieces = [part._arrays[name] for part in parts if name in part._arrays]
+            arrays[name] = np.concatenate(pieces, axis=int(name in _BY_PROPERTY))
+        failures, start = dict[int, FaithpropError](), 0
+        for part in parts:
+            failures |= {start + row: failure for row, failure in part.failures.items()}
+            start += len(part.labels)
+        by_property = zip(*(part.reasons for part in parts), strict=True)
+        reasons = [sum(each, Counter[Any]()) for each in by_property]
+        read = set().union(*(part.read for part in parts))
+        return replace(parts[-1], **arrays, reasons=reasons, failures=failures, read=read)
+
+    @property
+    def _arrays(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+
+    @property
+    def scored(self) -> Flags:
+        """The rows with valid scores."""
+        valid = np.ones(len(self.labels), dtype=bool)
+        valid[list(self.failures)] = False
+        return valid
+
+    @property
+    def error_rows(self) -> list[int]:
+        """Those on which the explainer or the model raised."""
+        return sorted(row for row, why in self.failures.items() if isinstance(why, FAULTS))
 
     def of_rows(self, rows: Ints) -> Self:
         """The reasons stay those of all rows."""
-        taken = {
+        taken: dict[str, Any] = {
             name: mine[:, rows] if name in _BY_PROPERTY else mine[rows]
-            for name, mine in vars(self).items()
-            if isinstance(mine, np.ndarray)
+            for name, mine in self._arrays.items()
         }
         known = enumerate(rows.tolist()) if self.failures else ()
         failures = {at: self.failures[row] for at, row in known if row in self.failures}
-        return replace(self, **taken, failures=failures)  # type: ignore[arg-type]
+        return replace(self, **taken, failures=failures)
 
     def ranks_of(self, rows: int | Ints) -> Ints | None:
         return None if self.ranks is None else self.ranks[rows]
 
-    def worse_of(self, other: Self, informative: Sequence[bool]) -> Self:
+    def worse_of(self, other: Self) -> Self:
         """For each row, the verdicts of the graver of two classes: violated, open, held."""
         if other.interrupted:
             return other
         gravity = np.argsort([SKIPPED, HELD, UNDECIDED, VIOLATED])
         own, theirs = (
-            gravity[v.row_statuses(informative)] + np.tanh(v.severity.max(axis=0)) / 2
-            for v in (self, other)
+            gravity[v.row_statuses()] + np.tanh(v.severity.max(axis=0)) / 2 for v in (self, other)
         )
         taken = theirs > own
-        chosen = {
-            name: np.where(
-                taken[:, None] if name in ("scores", "wrong") else taken, getattr(other, name), mine
-            )
-            for name, mine in vars(self).items()
-            if isinstance(mine, np.ndarray)
-        }
+        chosen: dict[str, Any] = {}
+        for name, mine in self._arrays.items():
+            rows = taken[:, None] if name in ("scores", "wrong") else taken
+            chosen[name] = np.where(rows, getattr(other, name), mine)
         failures = {row: why for row, why in self.failures.items() if not taken[row]}
         failures |= {row: why for row, why in other.failures.items() if taken[row]}
-        reasons = [
-            first | second for first, second in zip(self.reasons, other.reasons, strict=True)
-        ]
-        return replace(self, **chosen, failures=failures, reasons=reasons)  # type: ignore[arg-type]
+        reasons = [one | another for one, another in zip(self.reasons, other.reasons, strict=True)]
+        return replace(self, **chosen, failures=failures, reasons=reasons)
 
     def record(self, prop: int, row: int, outcome: Outcome) -> None:
         self.status[prop, row] = STATUSES.index(outcome.status)
@@ -133,9 +135,9 @@ class Verdicts:
         if outcome.status in ("skipped", "undecided"):
             self.reasons[prop][outcome.status, outcome.reason] += 1
 
-    def row_statuses(self, informative: Sequence[bool]) -> Ints:
+    def row_statuses(self) -> Ints:
         """Each row's status under all properties. Only `informative` ones can make it held."""
-        status = self.status[list(informative)]
+        status = self.status[self.informative]
         found = [self.status == VIOLATED, status == UNDECIDED, status == HELD]
         return np.select([each.any(axis=0) for each in found], [VIOLATED, UNDECIDED, HELD], SKIPPED)
 

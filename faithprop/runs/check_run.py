@@ -13,15 +13,15 @@ from faithprop.judging.property import Property, evidential
 from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE, NO_EXCEPTION, REPEATABLE, STATELESS
 from faithprop.results.counterexample import Counterexample
-from faithprop.results.report import Coverage, Overview
+from faithprop.results.report import Coverage
 from faithprop.results.result import Result
 from faithprop.runs.evaluator import Evaluator
+from faithprop.runs.provenance import inputs_of
 from faithprop.runs.reports import Report
-from faithprop.search.coverage import never_drawn
 from faithprop.search.engine import Drawn, stream
 from faithprop.search.faults import FAULTS, Faults
 from faithprop.search.findings import UNSEEDED, Finding, confirm, is_luck, unseeded
-from faithprop.search.scan import LEAST_SHARE, scan
+from faithprop.search.scan import LEAST_SHARE, never_drawn, scan
 from faithprop.search.shrinking import HAND_CHECKABLE, Shrinker, complexity
 from faithprop.search.source import Source
 from faithprop.search.tally import Tally
@@ -40,7 +40,6 @@ _KEEPS_STATE = (
 class CheckRun:
     evaluator: Evaluator
     source: Source
-    settings: Settings
     folder: CaseFolder | None
     explained: list[Trial] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
@@ -55,11 +54,11 @@ class CheckRun:
     @property
     def long(self) -> bool:
         """More examples than the default ask for more than the first fault of each property."""
-        return self.settings.examples > Settings().examples
+        return self.evaluator.settings.examples > Settings().examples
 
     def tell(self, doing: str, done: int = 0, total: int | None = None) -> None:
-        if self.settings.progress:
-            self.settings.progress(f"{self.evaluator.name}: {doing}", done, total)
+        if progress := self.evaluator.settings.progress:
+            progress(f"{self.evaluator.name}: {doing}", done, total)
 
     def report(self, chosen: list[Property]) -> Report:
         results, replayed, partial = dict[str, Result](), dict[str, Tally](), False
@@ -77,7 +76,7 @@ class CheckRun:
                 if tally.prop.name not in results and (tally.prop in chosen or tally.best):
                     told = self.told(tally) if tally.best else self.evaluator.result(tally, ())
                     results[tally.prop.name] = told
-        examples = self.settings.examples
+        examples = self.evaluator.settings.examples
         if self.unseeded and not any(r.violated for r in results.values() if r.prop == REPEATABLE):
             once = Tally(REPEATABLE, Counter(["violated"]), best=self.unseeded)
             results[REPEATABLE.name] = self.told(once)
@@ -86,12 +85,11 @@ class CheckRun:
         ordered = (*(results.pop(prop.name) for prop in chosen), *results.values())
         informative = evidential(result.prop for result in ordered)
         decided = max((r.held + r.violated for r in ordered if r.prop in informative), default=0)
-        overview = Overview(
-            self.source.claim,
-            self.source.seed,
+        overview = self.evaluator.overview(
             Coverage(min(decided, examples), examples, LEAST_SHARE),
-            metrics_of(self.explained),
-            accuracy_of(
+            inputs_of(self.evaluator.terms),
+            metrics=metrics_of(self.explained),
+            accuracy=accuracy_of(
                 [result.prop for result in ordered if result.held or result.violated],
                 first_of(self.explained, wrong=any(result.violated for result in ordered)),
             ),
@@ -109,7 +107,7 @@ class CheckRun:
         for strategy, props in self.source.groups(chosen):
             cases, cases_again = tee(self.source.stream(strategy))
             tallies = self.search(props, cases)
-            shrinker = Shrinker(self.source, cases_again, self.settings.shrink_budget)
+            shrinker = Shrinker(self.source, cases_again, self.evaluator.settings.shrink_budget)
             self.shrink_faults(shrinker)
             for tally in tallies:
                 name = tally.prop.name
@@ -123,7 +121,7 @@ class CheckRun:
         # Scanning `finite` too, asked or not, finds malformed scores on a case that can be shrunk.
         tallies, done = [Tally(prop) for prop in dict.fromkeys([*props, FINITE])], count(1)
         self.tallies += tallies
-        examples = self.settings.examples + len(self.source.unusual_rows)
+        examples = self.evaluator.settings.examples + len(self.source.unusual_rows)
         scan(
             tallies,
             cases,

@@ -13,7 +13,7 @@ from faithprop.judging.runner import Runner, name_of
 from faithprop.judging.trial import Trial
 from faithprop.runs.check_run import CheckRun
 from faithprop.runs.evaluator import Evaluator
-from faithprop.runs.provenance import attested, python_call, subject_of
+from faithprop.runs.provenance import python_call, this_run
 from faithprop.runs.reports import Report
 from faithprop.runs.settling import settled
 from faithprop.runs.terms import Terms
@@ -41,10 +41,9 @@ def check(explainer: Explainer, **options: Unpack[CheckOptions]) -> Report:
     source = Source.of(terms.claim, settings, terms.dataset).suited_to(runner)
     if (folder := settings.case_dir) is not None and not isinstance(folder, CaseFolder):
         folder = CaseFolder.for_api(Path(folder), Target.of(explainer), source.dataset)
-    evaluator = Evaluator.of(settings.name or name_of(explainer), terms, source.claim)
-    report = CheckRun(evaluator, source, settings, folder).report(chosen)
-    report = replace(report, notes=(*report.notes, *terms.all_notes))
-    return attested(report, subject_of(replace(terms, claim=source.claim)), call)
+    evaluator = Evaluator(settings.name or name_of(explainer), replace(terms, claim=source.claim))
+    report = CheckRun(evaluator, source, folder).report(chosen)
+    return replace(report, notes=(*report.notes, *terms.all_notes), run=this_run(call))
 
 
 @takes_settings

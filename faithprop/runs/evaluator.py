@@ -1,26 +1,23 @@
 """The one path from trials to a result, which check, audit, replay and gate all take."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import chain
-from typing import Self
+from typing import Any
 
 from faithprop.cases import Case
 from faithprop.cases.query import Query
-from faithprop.data.dataset import Dataset
 from faithprop.diagnosis.causes import diagnose
 from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging.agreement import equality
-from faithprop.judging.claim import Claim
 from faithprop.judging.compare import Batch
 from faithprop.judging.outcome import FAINT, Cause
 from faithprop.judging.property import Need, Property
-from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import COMPLETENESS
 from faithprop.properties.basic import FINITE
 from faithprop.results.counterexample import Counterexample
+from faithprop.results.report import Coverage, Input, Overview
 from faithprop.results.result import Result
 from faithprop.runs.terms import Terms
 from faithprop.search import triggers
@@ -29,7 +26,6 @@ from faithprop.search.layers import layers_at_fault
 from faithprop.search.tally import Tally
 from faithprop.suites import SUITES
 from faithprop.suites.slope import SLOPE
-from faithprop.truth.references import References
 from faithprop.truth.slopes.proofs import Proofs
 from faithprop.truth.slopes.witness import Witness, find_witness
 
@@ -37,27 +33,23 @@ _FELLOW_VIOLATIONS = 5
 """So many go first into a diagnosis, since fresh cases may seldom show a rare bug."""
 
 
-@dataclass
 class Evaluator:
     """One explainer, held to one claim."""
 
-    name: str
-    explainer: Runner
-    claim: Claim
-    include_data: bool = False
-    dataset: Dataset | None = None
-    references: References = field(default_factory=References)
-    proofs: Proofs = field(default_factory=Proofs)
-    _witnesses: dict[object, Witness | None] = field(default_factory=dict, init=False)
-    _causes: dict[object, Cause | None] = field(default_factory=dict, init=False)
-
-    @classmethod
-    def of(cls, name: str, terms: Terms, claim: Claim) -> Self:
-        include_data = terms.settings.include_data
-        return cls(name, terms.runner, claim, include_data, terms.dataset, terms.references)
+    def __init__(self, name: str, terms: Terms) -> None:
+        self.name, self.terms, self.settings = name, terms, terms.settings
+        self.explainer, self.claim, self.dataset = terms.runner, terms.claim, terms.dataset
+        self.proofs = Proofs()
+        self._witnesses: dict[object, Witness | None] = {}
+        self._causes: dict[object, Cause | None] = {}
 
     def trial(self, case: Case) -> Trial:
-        return Trial(case, self.explainer, self.claim, self.proofs, self.references, self.dataset)
+        references = self.terms.references
+        return Trial(case, self.explainer, self.claim, self.proofs, references, self.dataset)
+
+    def overview(self, coverage: Coverage, inputs: Mapping[str, Input], **figures: Any) -> Overview:
+        words, seed, include = self.terms.in_words, self.settings.seed, self.settings.include_data
+        return Overview(self.claim, words, seed, coverage, inputs, include_data=include, **figures)
 
     def reportable(self, tallies: Sequence[Tally]) -> list[Tally]:
         """The tallies, with malformed scores as a violation of `finite` wherever they turned up.
@@ -109,7 +101,7 @@ class Evaluator:
                 scores = None
             if prop.about == "signs":
                 feature = outcome.features[0]
-                key = case.key, feature, float(scores[feature])
+                key = case.key, feature, float(trial.scores[feature])
                 if key not in self._witnesses:
                     self._witnesses[key] = find_witness(case, *key[1:], trial.proofs)
                 witness = self._witnesses[key]
@@ -192,4 +184,4 @@ class Evaluator:
         return tuple(f"#{each}" for each in ids.ravel())
 
     def _private(self, case: Case) -> bool:
-        return not (self.include_data or (case.synthetic and case.origin is None))
+        return not (self.settings.include_data or (case.synthetic and case.origin is None))

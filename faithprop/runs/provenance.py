@@ -2,38 +2,27 @@
 
 import platform
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
 from importlib import metadata
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 from faithprop import explainers, hooks
 from faithprop.data import digests
 from faithprop.data.dataset import Dataset
 from faithprop.errors import FaithpropError
-from faithprop.results.provenance import Input, Run, Subject
-from faithprop.results.report import ReportRecord
+from faithprop.results.report import Input, Run
 from faithprop.runs.terms import Terms
-
-R = TypeVar("R", bound=ReportRecord)
+from faithprop.words import counted
 
 # Those that compute a model's values, scores or cases. A report names the ones that are loaded.
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "sklearn", "jax", "torch", "xgboost", "lightgbm", "catboost"),
     *("shap", "shapiq", "lime", "captum", "hypothesis"),
 )
-
-
-def attested(report: R, subject: Subject, call: str) -> R:
-    """One explainer's report, with what it is about and how to get it again."""
-    overviews = {
-        name: replace(overview, subject=subject) for name, overview in report.overviews.items()
-    }
-    return replace(report, overviews=overviews, run=this_run(call))
 
 
 def this_run(call: str) -> Run:
@@ -79,53 +68,45 @@ def _source(value: Any, name: str) -> str:
     return repr(value) if words or type(value) in (str, int, float, bool, type(None)) else name
 
 
-def subject_of(terms: Terms) -> Subject:
-    """Without a dataset, the cases come from a strategy."""
-    claim, dataset = terms.claim, terms.dataset
-    inputs = {"model": Input("one for each case, drawn with its input and background")}
-    if dataset:
-        inputs = _inputs(dataset)
-        if claim.game == "tree-paths":
-            inputs["background"] = Input("the trees' own training weights")
-    if terms.reading:
-        given = _counted(len(terms.reading[0].scores), "row")
-        inputs["scores"] = _digested(given, digests.of_scores(terms.reading))
-    words = claim.in_words(dataset, each_class=len(terms.reading) > 1)
-    return Subject(words, claim.inferred, inputs, terms.settings.include_data)
+def inputs_of(
+    terms: Terms, batches: Sequence[tuple[str, str]] = (), rows: int = 0
+) -> dict[str, Input]:
+    """Of `rows` rows that were read in batches, `batches` has the digests of data and scores."""
+    if (dataset := terms.dataset) is None:
+        return {"model": Input("one for each case, drawn with its input and background")}
+    schema, features = dataset.domain, counted(len(dataset.domain.names), "features")
+    if batches:
+        extent, how = counted(rows, "rows"), f", in {len(batches):,} batches"
+        of_rows, of_scores = (
+            digests.of_numbers((), [*each]) for each in zip(*batches, strict=True)
+        )
+    else:
+        extent, how = counted(len(dataset.rows), "rows"), ""
+        of_rows, of_scores = digests.of_rows(dataset.rows, schema), digests.of_scores(terms.reading)
+    inputs = {
+        "model": _model(dataset),
+        "data": _digested(f"{extent} of {features}{how}", of_rows),
+        "background": _background(dataset, terms.claim.game),
+    }
+    return inputs | {"scores": _digested(extent + how, of_scores)} if terms.reading else inputs
 
 
-def in_batches(subject: Subject, rows: int, features: int, seen: list[tuple[str, str]]) -> Subject:
-    """For a subject that was made from a sample. `seen` has each batch's two digests."""
-    extent, how = _counted(rows, "row"), f"in {len(seen):,} batches"
-    whole = {"data": f"{extent} of {_counted(features, 'feature')}", "scores": extent}
-    inputs = dict(subject.inputs)
-    for at, (name, description) in enumerate(whole.items()):
-        if name in inputs:
-            digest = digests.of_numbers((), [pair[at] for pair in seen])
-            inputs[name] = _digested(f"{description}, {how}", digest)
-    return replace(subject, inputs=inputs)
-
-
-def _inputs(dataset: Dataset) -> dict[str, Input]:
-    schema, background = dataset.domain, dataset.background
-    model = Input(dataset.model.describe(dataset.label or 0, schema.names)[0])
+def _model(dataset: Dataset) -> Input:
+    name = dataset.model.describe(dataset.label or 0, dataset.domain.names)[0]
     with suppress(FaithpropError):  # A model that has begun to fail costs no finished verdict.
-        known = f"{model.description}, by its outputs on {_counted(len(dataset.sample), 'row')}"
-        model = _digested(known, digests.of_model(dataset.model, dataset.sample))
-    shape = f"{_counted(len(dataset.rows), 'row')} of {_counted(len(schema.names), 'feature')}"
-    rows = _counted(len(background), "row")
+        known = f"{name}, by its outputs on {counted(len(dataset.sample), 'rows')}"
+        return _digested(known, digests.of_model(dataset.model, dataset.sample))
+    return Input(name)
+
+
+def _background(dataset: Dataset, game: str) -> Input:
+    if game == "tree-paths":
+        return Input("the trees' own training weights")
+    rows = counted(len(dataset.background), "rows")
     if dataset.background_rows is not None:
         rows += " of the data"
-    return {
-        "model": model,
-        "data": _digested(shape, digests.of_rows(dataset.rows, schema)),
-        "background": _digested(rows, digests.of_rows(background, schema)),
-    }
+    return _digested(rows, digests.of_rows(dataset.background, dataset.domain))
 
 
 def _digested(description: str, digest: str) -> Input:
     return Input(description, f"xxh128:{digest}")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

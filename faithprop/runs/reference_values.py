@@ -42,8 +42,7 @@ def reference_values(
     given = {"suite": suite, "game": game, "background": background, "output": output}
     given |= {"model": model, "data": data, "label": label, "groups": groups, "offset": offset}
     terms = _with_shaps_defaults(Terms.of(None, Settings.parse(given)))
-    dataset, claim = terms.dataset, terms.claim
-    assert dataset
+    dataset, claim = terms.data, terms.claim
     rows, labels = dataset.rows, range(dataset.n_outputs) if claim.label is None else [claim.label]
     try:
         found = [_of_class(terms, each) for each in labels]
@@ -72,8 +71,7 @@ def reference_values(
 
 def _of_class(terms: Terms, label: int) -> tuple[Floats, Floats, Floats]:
     """Every row's values, their error bars, and its base value."""
-    dataset, found = terms.dataset, []
-    assert dataset
+    dataset, found = terms.data, []
     # A row's tokens and mask make it another function of the features.
     for part in blocks(len(dataset.rows), 1 if dataset.models else len(dataset.rows)):
         reference, rows = terms.trial(part.start, label).reference(), dataset.rows[part]
@@ -85,8 +83,7 @@ def _of_class(terms: Terms, label: int) -> tuple[Floats, Floats, Floats]:
 
 
 def _with_shaps_defaults(terms: Terms) -> Terms:
-    settings, claim, dataset = terms.settings, terms.claim, terms.dataset
-    assert dataset
+    settings, claim, dataset = terms.settings, terms.claim, terms.data
     references, trees = terms.references, dataset.model.has_trees
     if not (trees or claim.suite.games):
         return terms

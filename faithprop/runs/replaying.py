@@ -18,12 +18,12 @@ from faithprop.errors import UsageError
 from faithprop.judging.claim import Claim, Suite
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
-from faithprop.models.wrappers.constructors import as_model
+from faithprop.models.base import as_model
 from faithprop.properties.premises import ignore_the_background
 from faithprop.runs.debugging import Debugger
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Replay
-from faithprop.runs.terms import unwrapped
+from faithprop.runs.terms import Terms, unwrapped
 from faithprop.search.engine import stream
 from faithprop.search.faults import Fault
 from faithprop.search.source import Source
@@ -116,7 +116,7 @@ class Session:
         assumed = record.default_background and claim.known_game == "background"
         if assumed and ignore_the_background([Trial(case, runner, claim)]):
             claim = replace(claim, open=frozenset({"game"}), doubt=_OWN_BACKGROUND)
-        evaluator = Evaluator(record.explainer, runner, claim, self.settings.include_data)
+        evaluator = Evaluator(record.explainer, Terms(runner, self.settings, claim))
         tally = Tally(self.prop)
         tally.judge(evaluator.trial(case))
         # Malformed scores make the property skip the case, and are the finding then.

@@ -23,8 +23,7 @@ _SAMPLED_CLASSES, _MOST_CLASSES = 3, 20
 
 def unstated_parts(terms: Terms) -> set[str]:
     """The parts that nobody stated, and of which the model has more than one."""
-    settings, suite, dataset = terms.settings, terms.claim.suite, terms.dataset
-    assert dataset
+    settings, suite, dataset = terms.settings, terms.claim.suite, terms.data
     classes = dataset.quantity.classes
     told = len(terms.reading) > 1 or settings.label is not None or not terms.reading
     game_told = settings.game == "tree-paths" or "background" not in suite.games
@@ -44,8 +43,8 @@ def unstated_parts(terms: Terms) -> set[str]:
 
 
 def _said_output(terms: Terms) -> str | None:
-    explainer = terms.runner.function
-    if (dataset := terms.dataset) and isinstance(explainer, ShapObject):
+    explainer, dataset = terms.runner.function, terms.data
+    if isinstance(explainer, ShapObject):
         for output in explainer.outputs(dataset.model):
             with suppress(FaithpropError):
                 said = dataset.explaining(output).output
@@ -63,10 +62,9 @@ def values_of(dataset: Dataset, output: str) -> Floats:
 def _outputs(terms: Terms) -> dict[str, Floats]:
     """The default first. A binary model's margin is often its logit, and counts once."""
     found: dict[str, Floats] = {}
-    assert terms.dataset
-    for output in dict.fromkeys([terms.dataset.output, *QUANTITIES]):
+    for output in dict.fromkeys([terms.data.output, *QUANTITIES]):
         with suppress(FaithpropError):
-            values = values_of(terms.dataset, output)
+            values = values_of(terms.data, output)
             if not any(_alike(values, each) for each in found.values()):
                 found[output] = values
     return found
@@ -78,8 +76,7 @@ def _alike(values: Floats, others: Floats) -> bool:
 
 
 def rivals_of(terms: Terms) -> Iterator[Terms]:
-    settings, claim, dataset = terms.settings, terms.claim, terms.dataset
-    assert dataset
+    settings, claim, dataset = terms.settings, terms.claim, terms.data
     said = settings.output or _said_output(terms)
     games = [claim.game]
     if terms.bound and settings.game is None and settings.background is None:
@@ -101,8 +98,7 @@ def rivals_of(terms: Terms) -> Iterator[Terms]:
 
 def in_turn(rivals: Sequence[Terms], unstated: set[str]) -> Iterator[list[Terms]]:
     """Each known method, and then the other classes."""
-    claim, dataset = rivals[0].claim, rivals[0].dataset
-    assert dataset
+    claim, dataset = rivals[0].claim, rivals[0].data
     if not claim.suite.methods:
         yield list(rivals)
     for method in claim.suite.methods:
@@ -115,8 +111,7 @@ def in_turn(rivals: Sequence[Terms], unstated: set[str]) -> Iterator[list[Terms]
 
 
 def sampled(stated: Terms, rival: Terms, size: int) -> Iterator[Batch]:
-    dataset = rival.dataset
-    assert dataset
+    dataset = rival.data
     rows = _spread_rows(dataset, size)
     if not rival.reading:
         for row in rows.tolist():

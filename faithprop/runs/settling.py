@@ -11,7 +11,6 @@ from itertools import islice
 
 import numpy as np
 
-from faithprop.data.dataset import spaced_indices
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.diagnosis.causes import diagnose
 from faithprop.diagnosis.evidence import Evidence
@@ -79,11 +78,10 @@ def _of_the_whole(layouts: Sequence[Terms]) -> Terms:
     dataset, suite = stated.dataset, stated.claim.suite
     if dataset is None or suite.seeded or not (suite.games or suite.reference):
         return stated
-    if suite.games and not (stated.bound or stated.claim.background):
-        rows = spaced_indices(len(dataset.rows), _PROBED_ROWS).tolist()
-        if ignore_the_background(map(stated.trial, rows)):
-            stated = replace(stated, bound=True)
-            layouts = [stated]
+    from_its_query = suite.games and not (stated.bound or stated.claim.background)
+    if from_its_query and ignore_the_background(stated.spaced_trials(_PROBED_ROWS)):
+        stated = replace(stated, bound=True)
+        layouts = [stated]
     if not (stated.bound or suite.reference):
         return stated
     unstated = unstated_parts(stated)
@@ -110,7 +108,7 @@ def _of_the_whole(layouts: Sequence[Terms]) -> Terms:
 def _confirmed(terms: Terms, default_label: int | None, unstated: set[str]) -> Terms:
     claim = replace(terms.claim, inferred=terms.claim.inferred or bool(unstated))
     terms = replace(terms, claim=claim)
-    words = claim.in_words(terms.dataset, each_class=len(terms.reading) > 1)
+    words = terms.in_words
     if claim.label != default_label:
         doubt = (
             f"the scores fit only another class than the default: they are {words}. If that is "
@@ -142,7 +140,7 @@ def _confirmed(terms: Terms, default_label: int | None, unstated: set[str]) -> T
 
 def _unconfirmed(best: Fit[Terms], rivals: Sequence[Terms], unstated: set[str]) -> Terms:
     terms, opened = best.rival, unstated - {"class"}
-    if "game" in opened and terms.dataset and terms.dataset.n_outputs > 2:
+    if "game" in opened and terms.data.n_outputs > 2:
         opened = set(unstated)  # With no true values, no other class could be ruled out.
     told = not terms.reading and not isinstance(terms.runner.function, ShapObject)
     if told and "game" not in opened:
@@ -182,8 +180,9 @@ def _cause(terms: Terms) -> Cause | None:
 @np.errstate(all="ignore")
 def _multiple(terms: Terms) -> tuple[float, str] | None:
     """If the explained margin is several times what the model predicts: how many, and of what."""
-    if terms.claim.output != "margin" or (dataset := terms.dataset) is None:
+    if terms.claim.output != "margin":
         return None
+    dataset = terms.data
     output = "logit" if dataset.quantity.classes else "prediction"
     with suppress(FaithpropError):
         margins, values = values_of(dataset, "margin"), values_of(dataset, output)
@@ -195,8 +194,7 @@ def _multiple(terms: Terms) -> tuple[float, str] | None:
 
 
 def _nothing_fits(best: Fit[Terms], rivals: Sequence[Terms], opened: set[str]) -> str:
-    claim = best.rival.claim
-    words = claim.in_words(best.rival.dataset, each_class=len(best.rival.reading) > 1)
+    claim, words = best.rival.claim, best.rival.in_words
     summed, steady = best.rank[1] > 0, best.miss <= claim.tolerance
     options = {
         "output": "output=",

@@ -3,6 +3,7 @@
 All four commands start here, so that they take the same things and agree about them.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -26,7 +27,7 @@ from faithprop.judging.property import Need, Property
 from faithprop.judging.reasons import strongest_only
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
-from faithprop.models.wrappers.constructors import as_model
+from faithprop.models.base import as_model
 from faithprop.properties.axioms import BASE_VALUE, COMPLETENESS, KNOWN_DIVISION, REASON_ORDER
 from faithprop.properties.basic import BATCH_INVARIANCE
 from faithprop.randomness import global_generators_seeded
@@ -34,6 +35,7 @@ from faithprop.settings import Settings
 from faithprop.storage.targets import named_object
 from faithprop.suites import select, stated_claim
 from faithprop.truth.references import References
+from faithprop.words import listed
 
 _RESEEDED_ROWS, _RESEEDINGS = 4, 3  # One that tosses a coin repeats itself so often once in 4,096.
 _LISTED_COLUMNS = 8
@@ -81,15 +83,27 @@ class Terms:
         bound = not callable(given) or isinstance(given, ShapObject)
         return cls(runner, settings, claim, dataset, references, [], bound, outer)
 
+    @property
+    def data(self) -> Dataset:
+        """The dataset, for code that runs only on the user's own model."""
+        assert self.dataset
+        return self.dataset
+
+    @property
+    def in_words(self) -> str:
+        return self.claim.in_words(self.dataset, each_class=len(self.reading) > 1)
+
     def claiming(self, claim: Claim) -> "Terms":
         return replace(self, claim=claim, dataset=self.dataset and claim.on(self.dataset))
 
     def trial(self, row: int, label: int | None = None) -> Trial:
-        assert self.dataset
-        case = self.dataset.case_at(row, label=label)
+        case = self.data.case_at(row, label=label)
         return Trial(
             case, self.runner, self.claim, references=self.references, dataset=self.dataset
         )
+
+    def spaced_trials(self, count: int) -> Iterator[Trial]:
+        return map(self.trial, spaced_indices(len(self.data.rows), count).tolist())
 
     @property
     def properties(self) -> list[Property]:
@@ -124,23 +138,19 @@ class Terms:
             return []
         notes, names = [*dataset.notes], dataset.domain.names
         if self.outer:
-            listed = ", ".join(names[:_LISTED_COLUMNS])
-            listed += ", …" if len(names) > _LISTED_COLUMNS else ""
+            made = listed(names, _LISTED_COLUMNS)
             notes.append(
-                f"The scores are of the {len(names)} columns that the pipeline makes: {listed}."
+                f"The scores are of the {len(names)} columns that the pipeline makes: {made}."
             )
         notes += self.notes
         if self.claim.inferred and not self.claim.open - {"method", "approximation"}:
-            words = self.claim.in_words(dataset, each_class=len(self.reading) > 1)
-            notes.append(f"Inferred: the scores are {words}.")
+            notes.append(f"Inferred: the scores are {self.in_words}.")
         slopeless = dataset.slopeless_note if self.claim.suite.per_unit else []
         return [*notes, *slopeless, *dataset.missing_note]
 
     def varies(self) -> bool:
         """Whether other seeds give other scores. If they never do, no row is run again."""
-        assert self.dataset
-        for row in spaced_indices(len(self.dataset.rows), _RESEEDED_ROWS).tolist():
-            trial = self.trial(row)
+        for trial in self.spaced_trials(_RESEEDED_ROWS):
             with suppress(FaithpropError):
                 for attempt in range(1, _RESEEDINGS + 1):
                     if (trial.reseeded(attempt).scores != trial.scores).any():
@@ -233,8 +243,7 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
             second = f"Nor are they of the columns that the pipeline makes: {inner}"
             raise UsageError(f"{error}\n{second}") from None
     with suppress(FaithpropError):
-        dataset = outside[0].dataset
-        assert dataset
+        dataset = outside[0].data
         as_wide = dataset.model.transformed(dataset.rows[:1]).shape[1] == dataset.rows.shape[1]
         if as_wide and outside[0].claim.suite.games:
             return outside + _readings(given, *_inside(settings))
@@ -243,19 +252,17 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
 
 def _readings(scores: Any, settings: Settings, outer: Dataset | None = None) -> list[Terms]:
     terms, notes = Terms.of(scores, settings), []
-    assert terms.dataset
-    if IN_TRAINING in terms.dataset.notes:  # An explainer gets a copy that is not.
+    if IN_TRAINING in terms.data.notes:  # An explainer gets a copy that is not.
         raise ModelError(IN_TRAINING)
     if hasattr(scores, "base_values"):
-        notes = given_scores.require_same_rows(scores, terms.dataset, terms.claim.players)
+        notes = given_scores.require_same_rows(scores, terms.data, terms.claim.players)
     readings = with_scores(replace(terms, outer=outer, notes=tuple(notes)), scores, settings.data)
-    return [replace(each, dataset=terms.dataset.behind(outer)) for each in readings]
+    return [replace(each, dataset=terms.data.behind(outer)) for each in readings]
 
 
 def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
     """Each way to read the scores of the dataset's rows, which were made from `table`."""
-    dataset, claim = terms.dataset, terms.claim
-    assert dataset
+    dataset, claim = terms.data, terms.claim
     names, contributions = dataset.domain.names, not claim.suite.per_unit
     codes = spread_out(scores, names) if contributions and claim.players.are_features else None
     if codes is None:
@@ -276,8 +283,7 @@ def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
 
 def explained_at_once(terms: Terms) -> list[Terms]:
     """A shap explainer is far quicker on a whole table. If it raises there, rows go one by one."""
-    explainer, dataset = terms.runner.function, terms.dataset
-    assert dataset
+    explainer, dataset = terms.runner.function, terms.data
     if not isinstance(explainer, ShapObject) or terms.settings.isolated:
         dataset.require_one_target()
         return [terms]
@@ -296,8 +302,8 @@ def explained_at_once(terms: Terms) -> list[Terms]:
 
 def _with(reading: Reading, terms: Terms) -> Terms:
     top_k, rank_by = terms.claim.top_k, terms.claim.rank_by
-    if terms.dataset and len(reading) == 1:
-        terms.dataset.require_one_target()
+    if len(reading) == 1:
+        terms.data.require_one_target()
     stated = terms.settings.label is not None and terms.claim.label is not None
     if stated and len(reading) > 1:
         reading = [layer for layer in reading if layer.label == terms.claim.label]

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
+import numpy as np
+
 from faithprop.cases import Case
 from faithprop.errors import Unsupported
 from faithprop.judging.answers import MalformedScores
 from faithprop.judging.outcome import Outcome
 from faithprop.judging.property import evidential
 from faithprop.judging.trial import Trial
+from faithprop.models import Architecture
 from faithprop.properties.basic import FINITE
 from faithprop.search.engine import Drawn
 from faithprop.search.faults import FAULTS, Fault, Faults
@@ -25,6 +28,15 @@ _FEWEST_EXAMPLES = 12
 _MOST_CRASHES = 8
 """Each costs a new process, and further ones would add nothing to the finding."""
 _RAISED = Outcome.skipped("the case ended in an exception; see `no-exception`")
+_KINDS: dict[tuple[str, str], Callable[[Case], object]] = {
+    ("regressors", "output='prediction'"): lambda case: not case.quantity.classes,
+    ("missing values", "cases='fitted'"): lambda case: np.isnan(case.x).any(),
+    ("categories", "cases='fitted'"): lambda case: case.domain.levels,
+    ("libraries' trees", "cases='fitted'"): lambda case: case.recipe,
+    ("networks", "cases='networks'"): lambda case: isinstance(case.model, Architecture),
+    ("integer backgrounds", "cases='awkward'"): lambda case: case.background.dtype.kind == "i",
+}
+"""Each with the option that draws it."""
 
 
 def scan(
@@ -83,3 +95,13 @@ def _needs_more(tallies: Sequence[Tally], examples: int) -> bool:
     informative = evidential(props) or props
     decided = max(tally.decided for tally in tallies if tally.prop in informative)
     return 0 < decided < LEAST_SHARE * examples and not any(tally.best for tally in tallies)
+
+
+def never_drawn(cases: Iterable[Case]) -> list[str]:
+    """A note on what a pass says nothing about, because no such case was drawn."""
+    drawn, by_option = list(cases), dict[str, list[str]]()
+    for (kind, option), is_one in _KINDS.items():
+        if not any(map(is_one, drawn)):
+            by_option.setdefault(option, []).append(kind)
+    listed = "; ".join(f"{', '.join(kinds)} ({option})" for option, kinds in by_option.items())
+    return [f"Never drawn: {listed}."] if listed else []

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import partial
 from math import prod
 from typing import Any, Literal, Self
 
@@ -262,10 +261,10 @@ class StoredCase(Stored):
                 model, domain = self.users_model.restored(model, domain)
             else:
                 model = _decoded(self.generated_model)
-                outputs = (
-                    model.outputs if domain.output_scale else partial(checked_probabilities, model)
-                )
-                outputs(x[None])[0, self.label]  # Damaged parameters show only in use.
+                outputs = model.outputs(x[None])  # Damaged parameters show only in use.
+                if not domain.output_scale:
+                    checked_probabilities(outputs)
+                outputs[0, self.label]
             background = np.array(self.background, dtype=int if self.integer_background else float)
             return Case(model, x, self.label, background, self.seed, self.output, domain)
         except Changed:

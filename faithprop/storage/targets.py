@@ -16,8 +16,8 @@ from faithprop import explainers
 from faithprop.cases.query import Explainer
 from faithprop.errors import UsageError, unknown
 from faithprop.models import Model
+from faithprop.models.base import as_model
 from faithprop.models.trees import files
-from faithprop.models.wrappers.constructors import as_model
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
 # skops trusts scikit-learn's estimators, but not these parts of them, which hold only data.

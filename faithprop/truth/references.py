@@ -46,10 +46,9 @@ class Reference(ABC):
         self.case = case
 
     @property
-    @np.errstate(invalid="ignore")  # log-odds can be infinite
     def base(self) -> float:
         """The output with every feature absent."""
-        return float(self.case.background_values.mean())
+        return self.case.background_mean
 
     @abstractmethod
     def expected(self, rows: Floats, scores: Floats, tolerance: float, atol: float) -> Expected:

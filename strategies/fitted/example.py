@@ -68,7 +68,7 @@ class Example:
     def worth_checking(self) -> bool:
         """Whether the library takes all of it, and the input's output is not the background's."""
         try:
-            if self.case.model.outputs(self.x).shape[1] != max(self.recipe.n_classes, 1):
+            if self.case.n_outputs != max(self.recipe.n_classes, 1):
                 return False
             values = self.case.values(self.asked)
         except FaithpropError:

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 
 from faithprop.data.reason_codes import spread_out
 from faithprop.errors import UsageError
-from faithprop.models.wrappers.constructors import as_model
+from faithprop.models.base import as_model
 from faithprop.runs.terms import for_an_audit
 from faithprop.settings import Settings
 from tests.helpers import ROWS

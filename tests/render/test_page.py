@@ -51,7 +51,7 @@ def report_of(found, prop="qualitative", explainer="mine", radius=None, **result
     counts = Counter(held=3, violated=1)
     claim = stated_claim(Settings(radius=radius))
     only = Result(explainer, select(prop, claim)[0], counts, counterexample=found, **result)
-    return Report((only,), {explainer: Overview(claim, 0, Coverage(4, 4, 0.5))})
+    return Report((only,), {explainer: Overview(claim, "slopes", 0, Coverage(4, 4, 0.5))})
 
 
 def charts_of(report):
@@ -256,7 +256,8 @@ def test_each_explainer_has_its_verdicts():
     meaning = PROPERTIES["qualitative"].meaning
     held = Result("good", PROPERTIES["ranking"], Counter(held=5))
     good = Report(
-        (held,), {"good": Overview(stated_claim(), 0, Coverage(5, 5, 0.5), {"sparsity": 0.5})}
+        (held,),
+        {"good": Overview(stated_claim(), "slopes", 0, Coverage(5, 5, 0.5), {}, {"sparsity": 0.5})},
     )
     assert Page(Report.merged(good, report_of(None)).to_html()).rows == [
         [f"ranking {held.prop.meaning}", "✓ held", "5 cases: 5 held"],

@@ -9,7 +9,7 @@ from hypothesis.errors import InvalidArgument
 
 import faithprop as fp
 from faithprop.models import Architecture, Layer
-from faithprop.search.coverage import never_drawn
+from faithprop.search.scan import never_drawn
 from tests.helpers import drawn, verdicts
 
 SMALL = fp.strategies.network_cases(max_features=6)

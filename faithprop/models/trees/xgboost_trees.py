@@ -10,6 +10,7 @@ import numpy as np
 
 from faithprop.arrays import Floats
 from faithprop.errors import ModelError, Unsupported
+from faithprop.models.probabilities import padded, softmax
 from faithprop.models.trees import thresholds
 from faithprop.models.trees.base import (
     Levels,
@@ -83,15 +84,11 @@ class XGBoostTrees(TreeModel):
             predictions = as_columns(self._predict(table, margin=False))
             return predictions if self.targets > 1 else predictions[:, 0]
         if self._objective == "binary:logitraw":
-            from scipy.special import expit
-
-            return both_classes(expit(self.margins(table)))
+            return softmax(padded(self.margins(table)))
         if not self._native:
             return as_columns(self.model.predict_proba(self._levels.coded(table)))
         if self._objective == "multi:softmax":
-            from scipy.special import softmax
-
-            return as_columns(softmax(self.margins(table), axis=1))
+            return softmax(self.margins(table))
         return both_classes(self._predict(table, margin=False))
 
     def _predict(self, table: Table, margin: bool) -> Any:

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, blocks
 from faithprop.errors import ModelError, Unsupported, UsageError, described, quoted
 from faithprop.models.base import Model
-from faithprop.models.probabilities import softmax
+from faithprop.models.probabilities import padded, softmax
 
 _VALUES_AT_ONCE = 2**18  # of shaped inputs; a network holds hundreds of times as many
 _BY_THE_BATCH = 2e-2  # of the outputs; another batch's kernels round less, even in half precision
@@ -77,10 +77,8 @@ class BlackBox(Model):
         return max(_VALUES_AT_ONCE // prod(self.input_shape or ()), 1)
 
     def _in_parts(self, call: Callable[..., Floats], rows: Any, *more: Floats) -> Floats:
-        step = self._rows_at_once
-        if len(rows) <= step:
+        if len(parts := blocks(len(rows), self._rows_at_once)) < 2:
             return call(rows, *more)
-        parts = (slice(start, start + step) for start in range(0, len(rows), step))
         return np.vstack([call(*(each[part] for each in (rows, *more))) for part in parts])
 
     def _forms(self) -> list[str]:
@@ -169,11 +167,6 @@ class BlackBox(Model):
 
 
 wrap = BlackBox
-
-
-def padded(logits: Floats) -> Floats:
-    """A single logit is that of the second class."""
-    return np.pad(logits, ((0, 0), (1, 0))) if logits.shape[1] == 1 else logits
 
 
 @contextmanager

@@ -12,16 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xxhash import xxh3_128_digest
 
-from faithprop.arrays import Flags, Floats, same
+from faithprop.arrays import Flags, Floats, same, strided
 from faithprop.errors import ModelError, Unsupported, UsageError, described
 from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
-from faithprop.models.names import loosely
-from faithprop.models.probabilities import softmax
+from faithprop.models.probabilities import padded, softmax
 from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
 from faithprop.models.trees.base import made_by
 from faithprop.models.trees.combined import members_of
-from faithprop.models.wrappers.black_box import BlackBox, name_of, padded
+from faithprop.models.wrappers.black_box import BlackBox, name_of
 from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
 from faithprop.models.wrappers.scikit_steps import (
     as_frame,
@@ -39,6 +38,7 @@ from faithprop.models.wrappers.scikit_weights import (
     typical_rows,
 )
 from faithprop.models.wrappers.stand_in import agree, gives
+from faithprop.words import loosely
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
 _REMEMBERED, _REMEMBERED_CALLS = 2**22, 512  # outputs, which take 32 MB
@@ -174,7 +174,7 @@ class ScikitModel(BlackBox):
 
     def confirmed_on(self, rows: Floats) -> Model:
         """Its steps count only if they give its outputs, and so do its raw scores as logits."""
-        self._rows, last = rows[:: max(1, len(rows) // _KEPT_ROWS)].copy(), self._steps[-1]
+        self._rows, last = strided(rows, _KEPT_ROWS).copy(), self._steps[-1]
         outputs = self.outputs(rows)
         if made_by(last, "sklearn", "RegressorMixin"):
             self.targets = outputs.shape[1]

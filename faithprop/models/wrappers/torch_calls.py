@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from faithprop.arrays import Floats
+from faithprop.arrays import Floats, blocks
 from faithprop.errors import UsageError, described
 from faithprop.models.exports.torch_module import place_of
 
@@ -103,8 +103,7 @@ def layer_outputs(module: Any, layer: str, arguments: Mapping[str, Any]) -> Floa
         raise _Reached
 
     with module.get_submodule(layer).register_forward_hook(keep), torch.no_grad():
-        for start in range(0, count, _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
+        for part in blocks(count, _ROWS_AT_ONCE):
             with suppress(_Reached):
                 _call(module, {k: _argument(module, each[part]) for k, each in arguments.items()})
     if not all(map(torch.is_tensor, found)) or sum(map(len, found)) != count:

@@ -18,7 +18,7 @@ from faithprop.judging.property import Need, Property
 from faithprop.judging.reasons import RANKINGS
 from faithprop.judging.runner import name_of
 from faithprop.judging.tolerance import FeatureSizes
-from faithprop.models.wrappers.constructors import as_model
+from faithprop.models.base import as_model
 from faithprop.properties.basic import FINITE
 from faithprop.results.ledger import MISSING, UNSCORED
 from faithprop.runs.auditing.batches import Judged, judge_all
@@ -26,7 +26,7 @@ from faithprop.runs.auditing.reporting import Reporting
 from faithprop.runs.auditing.rows import Task, judge_rows
 from faithprop.runs.auditing.workers import mapped
 from faithprop.runs.evaluator import Evaluator
-from faithprop.runs.provenance import attested, in_batches, python_call, subject_of
+from faithprop.runs.provenance import python_call, this_run
 from faithprop.runs.reports import AuditReport
 from faithprop.runs.settling import settled
 from faithprop.runs.terms import Terms, for_an_audit
@@ -57,13 +57,7 @@ def audit(
         [_placed(each, audited) for each in for_an_audit(audited.given, audited.settings)]
     )
     terms = _with_the_offset_found(terms)
-    settings, dataset, runner, chosen = (
-        terms.settings,
-        terms.dataset,
-        terms.runner,
-        terms.properties,
-    )
-    assert dataset
+    settings, runner, chosen = terms.settings, terms.runner, terms.properties
     if settings.properties is None:
         unfit = Need.WHOLE_DOMAIN if runner.function else Need.WHOLE_DOMAIN | Need.EXPLAINER
         chosen = [prop for prop in chosen if not prop.needs & unfit]
@@ -74,26 +68,19 @@ def audit(
     claim = replace(terms.claim, sizes=_sizes(terms, chosen, audited))
     task = Task(runner.fresh(), tuple(dict.fromkeys([*chosen, FINITE])), claim, terms.references)
     judged = judge_all(task, terms, audited, name)
-    task, ledger, verdicts = judged.task, judged.ledger, judged.verdicts
-    if verdicts.interrupted:
-        task.runner.stop()
-    evaluator = Evaluator(
-        name, task.runner.fresh(), claim, settings.include_data, dataset, terms.references
-    )
-    reporting = Reporting(task, ledger, judged.dataset, verdicts, audited.ids, evaluator, settings)
+    runner = judged.task.runner
+    if judged.verdicts.interrupted:
+        runner.stop()
+    evaluator = Evaluator(name, replace(terms, runner=runner.fresh(), claim=claim))
     notes = _notes(terms, judged, audited) + _other_ranking(terms, judged, audited)
-    report = reporting.report(chosen, notes)
-    subject = subject_of(terms)
-    if judged.digests:
-        subject = in_batches(subject, ledger.judged, len(dataset.domain.names), judged.digests)
+    report = Reporting(judged, evaluator, audited.ids).report(chosen, notes)
     call = python_call("audit", explainer_or_scores, options, model=model, data=data)
-    return attested(report, subject, call)
+    return replace(report, run=this_run(call))
 
 
 def _placed(terms: Terms, audited: Audited) -> Terms:
     """With its rows numbered as in the user's data, if they are only some of that."""
-    assert terms.dataset
-    dataset, references = audited.placed(terms.dataset), terms.references
+    dataset, references = audited.placed(terms.data), terms.references
     if audited.judged:
         references = References(dataset.sample, len(audited.judged.rows))
     return replace(terms, dataset=dataset, references=references)
@@ -101,8 +88,7 @@ def _placed(terms: Terms, audited: Audited) -> Terms:
 
 def _with_the_offset_found(terms: Terms) -> Terms:
     """LightGBM's and CatBoost's base values leave it out. That is settled once, for all rows."""
-    dataset, layer = terms.dataset, terms.reading[-1] if terms.reading else None
-    assert dataset
+    dataset, layer = terms.data, terms.reading[-1] if terms.reading else None
     if layer is None or layer.bases is None or dataset.offset is None:
         return terms
     if dataset.model.replaced_by_an_offset() is not None or not np.isfinite(layer.bases).any():
@@ -118,8 +104,7 @@ def _with_the_offset_found(terms: Terms) -> Terms:
 
 def _other_ranking(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
     """Says so if rows that fail would hold with another `rank_by`, as all others then do."""
-    task, dataset = judged.task, terms.dataset
-    assert dataset
+    task, dataset = judged.task, terms.data
     if len(terms.reading) != 1 or not judged.ledger.count(VIOLATED) or terms.claim.label is None:
         return []
     if terms.reading[0].ranks is None and not task.claim.top_k:
@@ -139,9 +124,8 @@ def _other_ranking(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
 
 
 def _notes(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
-    assert terms.dataset
     ledger, missing = judged.ledger, judged.ledger.rows_with(MISSING)
-    notes = replace(terms, dataset=replace(terms.dataset, missing=missing)).all_notes
+    notes = replace(terms, dataset=replace(terms.data, missing=missing)).all_notes
     if audited.ids and len(missing):
         notes[-1] += f" They have {audited.ids.listed(missing)}."
     if unscored := ledger.count(UNSCORED):
@@ -154,17 +138,16 @@ def _notes(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
 
 def _sizes(terms: Terms, props: list[Property], audited: Audited) -> FeatureSizes | None:
     """Of the given scores, or else of a few rows' true values."""
-    assert terms.dataset
-    rows, unit = terms.dataset.rows, terms.trial(0).unit
+    rows, unit = terms.data.rows, terms.trial(0).unit
     if terms.claim.names_only:
         return None
     if terms.reading:
-        spaced = audited.spaced(terms.dataset, SIZED_ROWS)
+        spaced = audited.spaced(terms.data, SIZED_ROWS)
         return FeatureSizes.of([layer.scores[spaced] for layer in terms.reading], unit)
     count = sample_size(min(len(rows), _ESTIMATED_ROWS), rows.shape[1], wrong=True)
     with suppress(FaithpropError):
         if count and any(prop.about in ("attributions", "sizes") for prop in props):
-            trials = map(terms.trial, audited.spaced(terms.dataset, count).tolist())
+            trials = map(terms.trial, audited.spaced(terms.data, count).tolist())
             values = [trial.reference().rough_estimate(trial.case.x)[0] for trial in trials]
             return FeatureSizes.of([np.array(values)], unit)
     return None

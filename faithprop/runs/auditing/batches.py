@@ -48,12 +48,11 @@ class _Batch(NamedTuple):
 
 
 def judge_all(task: Task, terms: Terms, audited: Audited, name: str) -> Judged:
-    dataset, settings, stream = terms.dataset, terms.settings, audited.stream
-    assert dataset
+    dataset, settings, stream = terms.data, terms.settings, audited.stream
     total = len(dataset.rows) + len(dataset.missing)
     total = len(stream.data) if stream else len(audited.ids.column) if audited.ids else total
     width = task.claim.players.count(dataset.rows.shape[1])
-    ledger = Ledger(total, [prop.faithfulness for prop in task.props], width)
+    ledger = Ledger(total, len(task.props), width)
     if audited.judged and len(audited.judged.rows) < total:
         ledger.verdict[:] = UNSCORED
         ledger.verdict[audited.judged.rows] = UNCHECKED
@@ -64,7 +63,7 @@ def judge_all(task: Task, terms: Terms, audited: Audited, name: str) -> Judged:
         return Judged(task, ledger, dataset, verdicts)
 
     assert audited.judged
-    runs, none = stream.runs(audited.judged), dataset.positions[:0]
+    runs = stream.runs(audited.judged)
     # Workers read the parts of the data themselves. One part is read here, and spread over them.
     jobs = settings.jobs if len(runs) > 1 else 1
     own: dict[str, int | None] = dict.fromkeys(["data", "background", "progress"])
@@ -72,8 +71,7 @@ def judge_all(task: Task, terms: Terms, audited: Audited, name: str) -> Judged:
     inner, given = (each.model_copy(update=own) for each in (settings, audited.settings))
     terms = replace(terms, dataset=emptied(dataset), reading=[], settings=inner)
     reader = _Reader(task, terms, stream, given)
-    blank = Verdicts.blank(np.empty((0, width)), none, len(task.props))
-    judged, done, cause = Judged(task, ledger, emptied(dataset), blank), 0, ""
+    judged, done, cause = Judged(task, ledger, emptied(dataset), task.no_verdicts(dataset)), 0, ""
     try:
         for batch in mapped(reader.judged, runs, jobs):
             _add(judged, batch)
@@ -94,11 +92,8 @@ def _add(judged: Judged, batch: _Batch) -> None:
     judged.digests.append(batch.digests)
     rows = np.vstack([judged.dataset.rows, batch.kept_rows])
     positions = np.append(judged.dataset.positions, batch.kept_positions)
-    judged.dataset, judged.verdicts = thinned(
-        replace(judged.dataset, rows=rows, positions=positions),
-        Verdicts.joined([judged.verdicts, batch.kept], None),
-        judged.task.props,
-    )
+    both = replace(judged.dataset, rows=rows, positions=positions)
+    judged.dataset, judged.verdicts = thinned(both, Verdicts.joined([judged.verdicts, batch.kept]))
 
 
 @dataclass
@@ -114,10 +109,9 @@ class _Reader:
     def judged(self, run: Run) -> Iterator[_Batch]:
         for table, scores in self.stream.read(run):
             terms = self._lined_up(table, scores)
-            dataset, reading = terms.dataset, terms.reading
-            assert dataset
+            dataset, reading = terms.data, terms.reading
             self.task, verdicts = judge_all_layers(self.task, dataset, reading, terms.settings, "")
-            kept, theirs = thinned(dataset, verdicts, self.task.props)
+            kept, theirs = thinned(dataset, verdicts)
             seen = digests.of_rows(dataset.rows, dataset.domain), digests.of_scores(reading)
             verdicts = replace(verdicts, scores=verdicts.scores[:0].copy(), ranks=None)
             yield _Batch(
@@ -136,8 +130,7 @@ class _Reader:
             outer = recoded(self.terms.outer, table, offset)
             positions, refused = positions[outer.positions], positions[outer.missing]
             table, offset = outer.model.transformed(outer.rows), outer.offset
-        assert self.terms.dataset
-        dataset = recoded(self.terms.dataset, table, offset)
+        dataset = recoded(self.terms.data, table, offset)
         terms = replace(self.terms, dataset=dataset)
         if scores is None:
             terms = explained_at_once(terms)[0]

@@ -4,18 +4,15 @@ Each choice is the first so many in an order that no batch changes, so it comes 
 whether it is made from all rows, or from those that each batch has kept.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faithprop.arrays import Flags, Ints
+from faithprop.arrays import Ints
 from faithprop.data.dataset import Dataset
 from faithprop.judging.comparison import HELD, UNDECIDED, VIOLATED
-from faithprop.judging.property import Property
 from faithprop.results.row_verdicts import Verdicts
-from faithprop.search.faults import FAULTS
 
 _CONFIRMATIONS = 20
 """If so many of the worst rows are all refuted, the milder ones are not worth the prover's time."""
@@ -39,22 +36,13 @@ def unsettled(verdicts: Verdicts, index: int) -> Ints:
     return np.flatnonzero((verdicts.status[index] == UNDECIDED) | verdicts.kinked)
 
 
-def with_scores(verdicts: Verdicts) -> Flags:
-    valid = np.ones(len(verdicts.labels), dtype=bool)
-    valid[list(verdicts.failures)] = False
-    return valid
-
-
-def thinned(
-    dataset: Dataset, verdicts: Verdicts, props: Sequence[Property]
-) -> tuple[Dataset, Verdicts]:
-    statuses, valid = verdicts.row_statuses([p.faithfulness for p in props]), with_scores(verdicts)
+def thinned(dataset: Dataset, verdicts: Verdicts) -> tuple[Dataset, Verdicts]:
+    statuses, valid = verdicts.row_statuses(), verdicts.scored
     kinds = [valid, *(valid & (statuses == status) for status in (HELD, VIOLATED, UNDECIDED))]
     chosen = [scattered(np.flatnonzero(kind), dataset.positions, _SCATTERED) for kind in kinds]
-    for index in range(len(props)):
+    for index in range(len(verdicts.status)):
         chosen += [worst_first(verdicts, index), unsettled(verdicts, index)[:_UNSETTLED]]
-    errors = sorted(row for row, why in verdicts.failures.items() if isinstance(why, FAULTS))
-    rows = np.union1d(np.concatenate(chosen), errors[:1]).astype(np.int64)
+    rows = np.union1d(np.concatenate(chosen), verdicts.error_rows[:1]).astype(np.int64)
     dataset = replace(dataset, rows=dataset.rows[rows], positions=dataset.positions[rows])
     return replace(dataset, offset=None), verdicts.of_rows(rows)
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from faithprop.arrays import Ints
-from faithprop.data.dataset import Dataset, listed_rows
+from faithprop.data.dataset import listed_rows
 from faithprop.data.ids import Ids
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.errors import ModelError
@@ -23,36 +23,30 @@ from faithprop.judging.trial import Trial
 from faithprop.properties.basic import FINITE
 from faithprop.results.audit import by_name
 from faithprop.results.counterexample import Counterexample
-from faithprop.results.ledger import ERROR, MISSING, UNSCORED, Ledger
-from faithprop.results.report import Coverage, Overview
+from faithprop.results.ledger import ERROR, MISSING, UNSCORED
+from faithprop.results.report import Coverage
 from faithprop.results.result import Result
-from faithprop.results.row_verdicts import Verdicts
-from faithprop.runs.auditing.kept_rows import scattered, unsettled, with_scores, worst_first
-from faithprop.runs.auditing.rows import Task
+from faithprop.runs.auditing.batches import Judged
+from faithprop.runs.auditing.kept_rows import scattered, unsettled, worst_first
 from faithprop.runs.evaluator import Evaluator
+from faithprop.runs.provenance import inputs_of
 from faithprop.runs.reports import AuditReport
-from faithprop.search.faults import FAULTS, Fault
+from faithprop.search.faults import Fault
 from faithprop.search.tally import Tally
-from faithprop.settings import Settings
 
 _FIGURE_ROWS = 16  # each costs as much as judging three hundred right rows
 
 
-@dataclass(frozen=True)
 class Reporting:
     """Counts come from the ledger. Rows are those of the dataset, which may be only a few."""
 
-    task: Task
-    ledger: Ledger
-    dataset: Dataset
-    verdicts: Verdicts
-    ids: Ids | None
-    evaluator: Evaluator
-    settings: Settings
+    def __init__(self, judged: Judged, evaluator: Evaluator, ids: Ids | None) -> None:
+        self.task, self.ledger, self.evaluator = judged.task, judged.ledger, evaluator
+        self.dataset, self.verdicts, self.ids = judged.dataset, judged.verdicts, ids
+        self.inputs = inputs_of(evaluator.terms, judged.digests, judged.ledger.judged)
 
     def report(self, chosen: Sequence[Property], notes: list[str]) -> AuditReport:
-        dataset, verdicts, evaluator = self.dataset, self.verdicts, self.evaluator
-        ledger = self.ledger
+        ledger, verdicts, evaluator = self.ledger, self.verdicts, self.evaluator
         results: dict[Property, Result] = {}
         figures, accuracy = {}, None
         # Every row has its verdict by now, so an interruption costs only the counterexamples.
@@ -66,8 +60,8 @@ class Reporting:
             accuracy = accuracy_of(judged, self.sample())
         for index, prop in enumerate(self.task.props):
             results[prop] = results.get(prop) or self.result(index, Tally(prop))
-        if errors := [row for row, why in verdicts.failures.items() if isinstance(why, FAULTS)]:
-            results[FINITE] = self.failed(results[FINITE], min(errors))
+        if errors := verdicts.error_rows:
+            results[FINITE] = self.failed(results[FINITE], errors[0])
         if FINITE not in chosen and results[FINITE].verdict not in ("violated", "error"):
             del results[FINITE]
         if any(result.violated for result in results.values()):
@@ -77,15 +71,17 @@ class Reporting:
         if (sampled := np.concatenate(ledger.resolutions)).size:
             figures["resolution"] = float(np.median(sampled))
             figures["coarsest_resolution"] = float(sampled.max())
-        decided = self.rows_with_evidence()
         total = len(ledger.verdict) - ledger.count(UNSCORED)
-        coverage = Coverage(decided, total, self.settings.min_coverage, "rows")
+        coverage = Coverage(
+            self.rows_with_evidence(), total, evaluator.settings.min_coverage, "rows"
+        )
+        overview = evaluator.overview(coverage, self.inputs, metrics=figures, accuracy=accuracy)
         return AuditReport(
             tuple(results.values()),
-            {evaluator.name: Overview(evaluator.claim, dataset.seed, coverage, figures, accuracy)},
+            {evaluator.name: overview},
             tuple(notes),
             bool(verdicts.interrupted),
-            dataset=dataset,
+            dataset=self.dataset,
             verdicts=verdicts,
             ledger=ledger,
             ids=self.ids,
@@ -94,7 +90,7 @@ class Reporting:
     def sample(self) -> dict[Trial, float]:
         """Rows, each with the number that it stands for. Wrong ones are in it however rare."""
         ledger, props, features = self.ledger, self.task.props, self.verdicts.scores.shape[1]
-        statuses = self.verdicts.row_statuses([prop.faithfulness for prop in props])
+        statuses = self.verdicts.row_statuses()
         statuses[list(self.verdicts.failures)] = SKIPPED
         missing = (VIOLATED, UNDECIDED) if self.evaluator.claim.open else (VIOLATED,)
         right, wrong = np.flatnonzero(statuses == HELD), np.flatnonzero(np.isin(statuses, missing))
@@ -131,7 +127,7 @@ class Reporting:
 
     @cached_property
     def spread_rows(self) -> Ints:
-        valid = np.flatnonzero(with_scores(self.verdicts))
+        valid = np.flatnonzero(self.verdicts.scored)
         return scattered(valid, self.dataset.positions, max(FRESH_CASES, _FIGURE_ROWS))
 
     def confirmed(self, index: int) -> Tally:
@@ -182,16 +178,13 @@ class Reporting:
             by_feature=by_name(
                 self.evaluator.claim.players.names(dataset.domain.names), shares, dataset.model
             ),
-            allowed_share=self.settings.max_violations,
+            allowed_share=self.evaluator.settings.max_violations,
         )
 
     def named(self, example: Counterexample) -> Counterexample:
-        origin = example.case.origin
-        return (
-            replace(example, row_id=self.ids.listed([origin.row]))
-            if self.ids and origin
-            else example
-        )
+        if self.ids and example.case.origin:
+            return replace(example, row_id=self.ids.listed([example.case.origin.row]))
+        return example
 
     def failed(self, finite: Result, row: int) -> Result:
         """One result carries the errors, and the others keep their verdicts on the other rows."""

@@ -37,6 +37,10 @@ class Task:
     claim: Claim
     references: References
 
+    def no_verdicts(self, dataset: Dataset) -> Verdicts:
+        none = np.empty((0, self.claim.players.count(dataset.rows.shape[1])))
+        return Verdicts.blank(none, dataset.positions[:0], self.props)
+
     def trial(
         self, dataset: Dataset, verdicts: Verdicts, row: int, runner: Runner, proofs: Proofs
     ) -> Trial:
@@ -64,9 +68,7 @@ def judge_rows(task: Task, dataset: Dataset, given: Layer | None) -> Verdicts:
     verdicts = (
         _explain(task, dataset, labels) if given is None else _accept(task, dataset, labels, given)
     )
-    scored = np.setdiff1d(
-        np.arange(len(verdicts.labels)), list(verdicts.failures), assume_unique=True
-    )
+    scored = np.flatnonzero(verdicts.scored)
     rules: dict[int, Rule] = {}
     statements: dict[int, Statement] = {}
     for index, prop in enumerate(task.props):
@@ -115,7 +117,7 @@ def _with_their_own_models(task: Task, dataset: Dataset, given: Layer | None) ->
         parts.append(judge_rows(task, dataset.part([row]), given and given.of_rows([row])))
         if parts[-1].interrupted:
             break
-    return replace(Verdicts.joined(parts, None), interrupted=parts[-1].interrupted)
+    return Verdicts.joined(parts)
 
 
 def _record_finite(index: int, verdicts: Verdicts) -> None:
@@ -129,7 +131,7 @@ def _accept(task: Task, dataset: Dataset, labels: Ints, given: Layer) -> Verdict
     scores = given.scores
     if dataset.domain.with_missing and task.claim.players.are_features and np.isnan(scores).any():
         scores = np.where(np.isnan(scores) & np.isnan(dataset.rows), 0, scores)
-    verdicts = Verdicts.blank(scores, labels, len(task.props))
+    verdicts = Verdicts.blank(scores, labels, task.props)
     verdicts.ranks = given.ranks
     if given.bases is not None:
         verdicts.bases[:] = given.bases
@@ -161,7 +163,7 @@ def _explain(task: Task, dataset: Dataset, labels: Ints) -> Verdicts:
             done += 1
     except KeyboardInterrupt:
         pass
-    verdicts = Verdicts.blank(scores[:done], labels[:done], len(task.props))
+    verdicts = Verdicts.blank(scores[:done], labels[:done], task.props)
     interrupted = "it was interrupted" if done < len(labels) else ""
     return replace(
         verdicts, bases=bases[:done], failures=failures, read=runner.read, interrupted=interrupted

@@ -9,10 +9,9 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 import cloudpickle
-import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Floats, Ints, blocks
 from faithprop.data.dataset import Dataset
 from faithprop.data.score_layouts import Layer, Reading
 from faithprop.errors import ModelError, Unsupported, UsageError
@@ -38,7 +37,6 @@ def judge_all_layers(
 ) -> tuple[Task, Verdicts]:
     """With scores for several classes, each row keeps the verdicts of its worst class."""
     first, others = layers[0] if layers else None, layers[1:]
-    of_faithfulness = [prop.faithfulness for prop in task.props]
     verdicts = _judge_all_rows(task, dataset, first, settings, name)
     if verdicts.interrupted == _DIED and task.runner.function and not task.runner.process:
         isolated = Runner(
@@ -48,8 +46,7 @@ def judge_all_layers(
         return judge_all_layers(replace(task, runner=isolated), dataset, layers, settings, name)
     for layer in others:
         if not verdicts.interrupted:
-            found = _judge_all_rows(task, dataset, layer, settings, name)
-            verdicts = verdicts.worse_of(found, of_faithfulness)
+            verdicts = verdicts.worse_of(_judge_all_rows(task, dataset, layer, settings, name))
     return task, verdicts
 
 
@@ -67,15 +64,13 @@ def _judge_all_rows(
         at_once = dataset.domain.piecewise_constant and not unsettled
         at_once = at_once or _is_in_bulk(task, dataset)
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
-    windows = [slice(start, start + size) for start in range(0, total, size)]
     chunks = (
         (dataset.rows[w], dataset.positions[w], None if scores is None else scores.of_rows(w))
-        for w in windows
+        for w in blocks(total, size)
     )
     results = mapped(partial(_judge_chunk, task, emptied(dataset)), chunks, jobs, _CHUNKS_A_ROUND)
 
-    none = np.empty((0, task.claim.players.count(dataset.rows.shape[1])))
-    parts = [Verdicts.blank(none, dataset.positions[:0], len(task.props))]
+    parts = [task.no_verdicts(dataset)]
     done, undecided, cause = 0, 0, "it was interrupted"
     may_stop = unsettled and not at_once and total > 4 * _ENOUGH_UNDECIDED
     try:
@@ -92,8 +87,9 @@ def _judge_all_rows(
                 break
     except (KeyboardInterrupt, BrokenExecutor, ModelError) as error:
         cause = cause_of(error, done)
-    verdicts = Verdicts.joined(parts, None if scores is None else scores.scores)
-    verdicts.ranks = None if scores is None else scores.ranks
+    verdicts = Verdicts.joined(parts)
+    if scores is not None:
+        verdicts.scores, verdicts.ranks = scores.scores[: len(verdicts.labels)], scores.ranks
     return replace(verdicts, interrupted=cause if len(verdicts.labels) < total else "")
 
 

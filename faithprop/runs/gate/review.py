@@ -11,14 +11,13 @@ import numpy as np
 from faithprop.judging.accuracy import accuracy_of, first_of
 from faithprop.properties.basic import FINITE
 from faithprop.results.gate import Change, Observation
-from faithprop.results.provenance import Input
-from faithprop.results.report import Coverage, Overview
+from faithprop.results.report import Coverage, Input, Overview
 from faithprop.results.result import Result
 from faithprop.runs.check_run import CheckRun
 from faithprop.runs.gate.comparing import case_by_case, overall
 from faithprop.runs.gate.snapshot import Snapshot, decided, violations
 from faithprop.runs.gate.subject import Subject, comparable, described
-from faithprop.runs.provenance import subject_of
+from faithprop.runs.provenance import inputs_of
 from faithprop.runs.terms import Terms
 from faithprop.search.source import Source
 from faithprop.settings import CASE_DIR
@@ -130,9 +129,9 @@ def _shrunk(now: Snapshot, summary: Summary, changes: list[Change]) -> Iterator[
     held = (prop for prop in now.props if not violations(Counter(summary.properties[prop.name])))
     lost, found = [prop for prop in held if prop in shown], dict[str, Result]()
     # With only the baseline's own rows at hand, there is nothing to search.
-    if lost and (now.source.dataset or now.settings.data is None):
+    if lost and (now.source.dataset or now.evaluator.settings.data is None):
         source = now.source.suited_to(now.evaluator.explainer)
-        report = CheckRun(now.evaluator, source, now.settings, None).report(lost)
+        report = CheckRun(now.evaluator, source, None).report(lost)
         if report.partial:
             raise KeyboardInterrupt
         asked = (each for each in report.results if each.prop in now.props)
@@ -170,10 +169,8 @@ def _overview(subject: Subject, terms: Terms, now: Snapshot, summary: Summary) -
     pairs = zip(now.trials, now.observations, strict=True)
     scored = [trial for trial, seen in pairs if seen.scores is not None]
     sample = first_of(scored, wrong=any(violations(now.states(prop)) for prop in judged))
-    about = subject_of(terms)
-    inputs = dict(about.inputs)
+    inputs = inputs_of(terms)
     if terms.dataset is None and subject.settings.model is not None:
         inputs = {"data": Input("the rows that the baseline holds")}
     inputs["baseline"] = Input(f"{summary.cases:,} cases", f"sha256:{summary.sha256}")
-    accuracy, about = accuracy_of(judged, sample), replace(about, inputs=inputs)
-    return Overview(now.source.claim, now.source.seed, coverage, {}, accuracy, about)
+    return now.evaluator.overview(coverage, inputs, accuracy=accuracy_of(judged, sample))

@@ -25,7 +25,6 @@ from faithprop.search.findings import confirm
 from faithprop.search.shrinking import complexity, simplest_first
 from faithprop.search.source import Source
 from faithprop.search.tally import Tally
-from faithprop.settings import Settings
 
 SEEDS = 3  # the fewest that show a spread and a mean apart
 _CONFIRMING_SEEDS = 8  # A sign that is only noise is wrong so often once in 256 times.
@@ -41,7 +40,6 @@ class Snapshot:
 
     evaluator: Evaluator
     source: Source
-    settings: Settings
     props: Sequence[Property]
     trials: list[Trial] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
@@ -52,7 +50,7 @@ class Snapshot:
     def draw(self) -> Self:
         """On new cases, which the explainer supports."""
         source, plan = self.source.suited_to(self.evaluator.explainer), Plan()
-        examples = self.settings.examples + len(source.unusual_rows)
+        examples = self.evaluator.settings.examples + len(source.unusual_rows)
         for strategy, group in source.groups(self.props):
             kept, cases = 0, source.stream(strategy)
             # A regression cannot be shrunk without the old explainer, so some cases start out
@@ -91,8 +89,8 @@ class Snapshot:
                 pass
             self.trials.append(trial)
             self.observations.append(Observation(case, states, scores))
-            if self.settings.progress:
-                self.settings.progress(self.evaluator.name, len(self.trials), len(plan))
+            if progress := self.evaluator.settings.progress:
+                progress(self.evaluator.name, len(self.trials), len(plan))
         return self
 
     def _state(self, prop: Property, trial: Trial, seeds: int) -> State:

@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from faithprop.data.dataset import spaced_indices
 from faithprop.errors import ExplainerError, ModelError, UsageError
 from faithprop.judging.answers import MalformedScores
 from faithprop.judging.claim import GAMES
@@ -110,7 +109,7 @@ class Subject:
         self, terms: Terms, props: Sequence[Property], source: Source | None = None
     ) -> Snapshot:
         source = source or Source.of(terms.claim, terms.settings, terms.dataset)
-        return Snapshot(Evaluator.of(self.name, terms, source.claim), source, terms.settings, props)
+        return Snapshot(Evaluator(self.name, replace(terms, claim=source.claim)), source, props)
 
     @contextmanager
     def running(self, consequence: str) -> Iterator[None]:
@@ -134,8 +133,7 @@ def claim_of(terms: Terms) -> StoredClaim | None:
 
 
 def _misses(terms: Terms) -> int:
-    assert terms.dataset
-    trials = map(terms.trial, spaced_indices(len(terms.dataset.rows), _COMPARED_ROWS).tolist())
+    trials = terms.spaced_trials(_COMPARED_ROWS)
     props = [KNOWN_DIVISION, *(each for each in terms.claim.suite.axioms if each.about == "sum")]
     return sum(prop(trial).status == "violated" for trial in trials for prop in props)
 

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from faithprop.arrays import Floats, Ints
+from faithprop.arrays import Floats, Ints, blocks
 from faithprop.errors import Unsupported
 
 MOST_PLAYERS = 16  # 65,536 coalitions, times the background
@@ -33,10 +33,9 @@ def mean_values(
     values: Callable[[Floats], Floats], x: Floats, background: Floats, members: np.ndarray
 ) -> Floats:
     """The value of each coalition in `members`, a mask of shape `(coalitions, k)`."""
-    step = max(1, _BATCH_VALUES // background.size)
     means = []
-    for start in range(0, len(members), step):
-        hybrids = np.where(members[start : start + step, None], x, background)
+    for part in blocks(len(members), _BATCH_VALUES // background.size):
+        hybrids = np.where(members[part, None], x, background)
         means.append(values(hybrids.reshape(-1, len(x))).reshape(len(hybrids), -1).mean(axis=1))
     return np.concatenate(means)
 

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from faithprop.arrays import Flags, Floats, Ints
+from faithprop.arrays import Flags, Floats, Ints, blocks
 from faithprop.models.trees.ensemble import Ensemble, Loop, Splits, compiled
 
 Bytes = NDArray[np.uint8]
@@ -91,10 +91,9 @@ class Paths:
         return np.asarray(marks[self.steps.node] > 0)
 
 
-def blocks(rows: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
+def by_column(rows: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
     """The rows in blocks, each with a feature's values side by side."""
-    for start in range(0, len(rows), size):
-        part = slice(start, start + size)
+    for part in blocks(len(rows), size):
         yield part, np.array(rows[part].T, np.float64, order="C")
 
 

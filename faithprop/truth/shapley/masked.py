@@ -1,13 +1,13 @@
 """A game's values over a background from a model's outputs alone: all masks, or a sample."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import comb
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints, same
+from faithprop.arrays import Flags, Floats, Ints, blocks, same
 from faithprop.errors import Unsupported
 
 MOST_DIFFERING = 16
@@ -107,11 +107,9 @@ class MaskedSamples:
 
     def _outputs(self, present: Flags, rows: Ints) -> Floats:
         """`(rows, masks)`, for a mask `(rows, masks, features)` of what is taken from x."""
-        step = max(1, _BATCH_CELLS // (len(rows) * len(self.x)))
         outputs = []
-        for start in range(0, present.shape[1], step):
-            mask = present[:, start : start + step]
-            mask = mask if self.seats is None else mask[..., self.seats]
+        for part in self._parts(present.shape[1], len(rows)):
+            mask = present[:, part] if self.seats is None else present[:, part][..., self.seats]
             mixed = np.where(mask, self.x, self.background[rows, None])
             flat = np.asarray(self._model(mixed.reshape(-1, len(self.x))), dtype=np.float64)
             outputs.append(flat.reshape(len(rows), -1))
@@ -120,9 +118,8 @@ class MaskedSamples:
                 raise Unsupported("the output is not finite between the row and the background")
         return np.hstack(outputs)
 
-    def _parts(self, count: int, masks: int) -> Iterator[slice]:
-        step = max(1, _BATCH_CELLS // (masks * len(self.x)))
-        return (slice(start, start + step) for start in range(0, count, step))
+    def _parts(self, count: int, masks: int) -> list[slice]:
+        return blocks(count, _BATCH_CELLS // (masks * len(self.x)))
 
     def _distinct(self) -> tuple[Ints, Ints]:
         """One of each kind of background row, and how many there are of it."""

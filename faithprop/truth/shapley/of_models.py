@@ -92,7 +92,7 @@ class Trees:
 
 def _confirmed(case: Case, rows: Floats) -> tuple[Ensemble, Floats]:
     trees = case.model.ensemble(case.domain.levels)
-    count = case.model.outputs(case.x[None]).shape[1]
+    count = case.n_outputs
     labels = range(count) if trees.outputs > 1 else [count - 1]
 
     def own(at: Floats) -> Floats:
@@ -106,4 +106,4 @@ def _confirmed(case: Case, rows: Floats) -> tuple[Ensemble, Floats]:
 
 def _is_first_of_two(case: Case) -> bool:
     """Two classes may share one sum, which is then the second's."""
-    return case.label == 0 and case.model.outputs(case.x[None]).shape[1] == 2
+    return case.label == 0 and case.n_outputs == 2

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from faithprop.arrays import Floats, Ints
 from faithprop.models.trees.ensemble import Splits, compiled
 from faithprop.truth.shapley.games import Game
-from faithprop.truth.shapley.leaves import blocks
+from faithprop.truth.shapley.leaves import by_column
 from faithprop.truth.shapley.tables import BLOCK_ROWS, MOST_BYTES, TESTS, Groups, answer
 
 Complexes = NDArray[np.complex128]
@@ -63,7 +63,7 @@ class Sums:
     def __call__(self, rows: Floats) -> Complexes:
         """`(n, features) -> (n, sums)`."""
         found = np.empty((len(rows), len(self._entries)), np.complex128)
-        for part, columns in blocks(rows, BLOCK_ROWS):
+        for part, columns in by_column(rows, BLOCK_ROWS):
             sums = np.zeros(found[part].shape[::-1], np.complex128)
             _look_up(self._splits, self._tests, self._entries, columns, sums)
             found[part] = sums.T

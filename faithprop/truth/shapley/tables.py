@@ -5,7 +5,7 @@ import numpy as np
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.models.trees.ensemble import Splits, compiled
 from faithprop.truth.shapley.games import Game
-from faithprop.truth.shapley.leaves import Bytes, Rows, blocks, decide, inlined
+from faithprop.truth.shapley.leaves import Bytes, Rows, by_column, decide, inlined
 
 TESTS = 8
 BLOCK_ROWS = 2048
@@ -62,7 +62,7 @@ class Tables:
 
     def add(self, rows: Floats, values: Floats) -> None:
         tests, targets = self._groups.tests, self._groups.columns
-        for part, columns in blocks(rows, BLOCK_ROWS):
+        for part, columns in by_column(rows, BLOCK_ROWS):
             out = np.zeros(values[part].shape[::-1])
             _add_entries(self._splits, tests, self._entries, targets, columns, out)
             values[part] += out.T

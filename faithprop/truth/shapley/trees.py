@@ -6,13 +6,13 @@ from typing import get_args
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats, Ints
+from faithprop.arrays import Flags, Floats, Ints, blocks
 from faithprop.models.trees.ensemble import Ensemble
 from faithprop.truth.shapley import screen
 from faithprop.truth.shapley.exact import exact_value
 from faithprop.truth.shapley.games import Game, Index, PathDependent, Saabas
 from faithprop.truth.shapley.interventional import Interventional
-from faithprop.truth.shapley.leaves import Paths, Rows, Steps, blocks
+from faithprop.truth.shapley.leaves import Paths, Rows, Steps, by_column
 from faithprop.truth.shapley.tables import Tables
 
 _CHUNK_ROWS, _CHUNK_VALUES = 8_000, 2**20
@@ -139,13 +139,12 @@ class TreeTruth:
         return rows
 
     def _chunks(self, rows: Floats) -> list[slice]:
-        size = min(_CHUNK_ROWS, _CHUNK_VALUES // self.columns + 1)
-        return [slice(start, start + size) for start in range(0, len(rows), size)]
+        return blocks(len(rows), min(_CHUNK_ROWS, _CHUNK_VALUES // self.columns + 1))
 
     def _paid(self, steps: Steps, rows: Floats) -> Floats:
         """`(n, columns)`: what the leaves of these steps give."""
         paid = np.zeros((len(rows), self.columns))
-        for part, columns in blocks(rows, self._game.block_rows) if len(steps.fork) else ():
+        for part, columns in by_column(rows, self._game.block_rows) if len(steps.fork) else ():
             out = np.zeros((self.players, self._game.partners, columns.shape[1]))
             self._game.pay(steps, Rows(columns, self.trees.splits, steps.fork), out)
             paid[part] = out.reshape(self.columns, -1).T

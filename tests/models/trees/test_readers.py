@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.drawn_trees import LIBRARIES, TASKS, TOWNS, Fitted, drawn_data, drawn_model
 from faithprop.errors import ModelError, Unsupported
-from faithprop.models.names import loosely
 from faithprop.models.trees import agreement, thresholds, tree_model
+from faithprop.words import loosely
 
 FLOATS = np.array([True, True, False, True, False, True])
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
