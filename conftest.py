@@ -1,11 +1,17 @@
 """Settings for this project's own tests. `pytest --thorough` runs them on more seeds."""
 
+import gc
 import os
 
 import pytest
 
 # Small arrays gain nothing from threads, and the test workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# In the workers, glibc keeps freed arrays' pages. Fetching them anew doubles the cost of a model.
+os.environ.setdefault("MALLOC_TOP_PAD_", str(2**28))
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+# With JAX and PyTorch loaded, a full collection takes a good part of a second.
+gc.set_threshold(50_000, 20, 20)
 
 pytest_plugins = ["pytester"]
 

@@ -5,10 +5,12 @@ are mutations of the one before, and the budget would buy few independent models
 case, its round is run again and made to fail there.
 """
 
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from weakref import WeakKeyDictionary
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis.errors import Flaky, Unsatisfiable
@@ -20,6 +22,10 @@ from faithprop.errors import UsageError
 _ROUND = 10  # Hypothesis starts to mutate its examples after about as many.
 _BARREN_ROUNDS = 10  # with no new case, after which a strategy counts as exhausted
 _SHRINK_ATTEMPTS = 5_000  # Attempts that cost no explainer call still cost a draw.
+_KEPT_ROUNDS = 400  # about 30 MB
+
+_NAMES = WeakKeyDictionary[SearchStrategy[Case], str]()
+_KEPT: dict[tuple[str, int], bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -62,16 +68,34 @@ def _run(
     faithprop_search()
 
 
+def remembered(strategy: SearchStrategy[Case], name: str) -> SearchStrategy[Case]:
+    """Strategies of one name must draw alike. They share their rounds, from run to run."""
+    _NAMES[strategy] = name
+    return strategy
+
+
+def _round(strategy: SearchStrategy[Case], round_seed: int) -> list[Case]:
+    name, cases = _NAMES.get(strategy), list[Case]()
+    if name and (kept := _KEPT.get((name, round_seed))):
+        return list(pickle.loads(kept))
+    with suppress(Unsatisfiable):
+        _run(strategy, round_seed, cases.append, Phase.generate)
+    if name:
+        if len(_KEPT) >= _KEPT_ROUNDS:
+            _KEPT.clear()
+        # Pickled, so that no run meets an object that an earlier one gave to its explainer.
+        _KEPT[name, round_seed] = pickle.dumps(cases, pickle.HIGHEST_PROTOCOL)
+    return cases
+
+
 def stream(strategy: SearchStrategy[Case], run_seed: int) -> Iterator[Drawn]:
     """Distinct cases, until the strategy has no new ones to give."""
     seen: set[object] = set()
     barren = 0
     for index in count():
-        round_seed, cases = (run_seed << 32) + index, list[Case]()
-        with suppress(Unsatisfiable):
-            _run(strategy, round_seed, cases.append, Phase.generate)
+        round_seed = (run_seed << 32) + index
         barren += 1
-        for case in cases:
+        for case in _round(strategy, round_seed):
             if not isinstance(case, Case):
                 raise UsageError(f"cases= must draw faithprop.Case, not {type(case).__name__}")
             if case.key not in seen:

@@ -185,6 +185,8 @@ class Shrinker:
 
         A short formula in two features shrinks to a plainer case than a network in one.
         """
+        if self.budget < 3:
+            return []  # Its share is no case, and finding the simplest would draw hundreds.
         if prop.cases not in self._narrow:
             drawn = self._narrow[prop.cases] = list[Drawn]()
             for features, share in _NARROW_SHARES.items() if like.generated else ():

@@ -20,7 +20,7 @@ from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.models import Generated
 from faithprop.search import tree_explainers
-from faithprop.search.engine import Drawn, stream
+from faithprop.search.engine import Drawn, remembered, stream
 from faithprop.search.outputs import explaining
 from faithprop.settings import Settings
 
@@ -95,7 +95,8 @@ class Source:
             return self
         own = self._built(self.claim.suite.cases) if self.given is None else self.given
         first = islice(self._drawn(own), 1 if self.given is None else _MIXED_DRAWS)
-        if any(case.recipe for case in first):
+        generated_only = self.given is None and _can_be_shaped(self.claim.suite.cases)
+        if not generated_only and any(case.recipe for case in first):
             return self._with_its_claim(runner, own.filter(lambda case: case.recipe))
         if self.given is not None:
             return self
@@ -160,8 +161,7 @@ class Source:
             forests = fitted and own is self.claim.suite.cases
             shared[None if on_trees else strategies.forest_cases if forests else own].append(prop)
         return [
-            (self._adjusted(self._built(build)) if build else self.default, group)
-            for build, group in shared.items()
+            (self._own(build) if build else self.default, group) for build, group in shared.items()
         ]
 
     def narrowed(self, prop: Property, features: int) -> SearchStrategy[Case] | None:
@@ -170,12 +170,21 @@ class Source:
         own = self.given is None and self.tree_cases is None and self.claim.width is None
         if not (own and _can_be_shaped(build)):
             return None
-        return self._adjusted(self._built(build, max_features=features))
+        return self._own(build, max_features=features)
 
     @cached_property
     def default(self) -> SearchStrategy[Case]:
         given = self.tree_cases if self.given is None else self.given
-        return self._adjusted(self._built(self.claim.suite.cases) if given is None else given)
+        return self._own(self.claim.suite.cases) if given is None else self._adjusted(given)
+
+    def _own(
+        self, build: Callable[..., SearchStrategy[Case]], **shape: Any
+    ) -> SearchStrategy[Case]:
+        """Drawing is a third of a quick explainer's check, so generated cases are drawn once."""
+        cases, claim = self._adjusted(self._built(build, **shape)), self.claim
+        asked = claim.output, claim.other_outputs, claim.label, claim.background, claim.width
+        name = repr((build, shape, asked, self.for_float32))
+        return remembered(cases, name) if _can_be_shaped(build) else cases
 
     def _built(
         self, build: Callable[..., SearchStrategy[Case]], **shape: Any

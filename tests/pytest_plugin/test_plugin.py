@@ -29,7 +29,8 @@ def test_plain():
 
 def run(pytester, known, *arguments):
     pytester.makepyfile(SUITE.format(known=known))
-    return pytester.runpytest_subprocess(*arguments)
+    # Rewriting would compile all of Hypothesis anew, since that is a plugin too.
+    return pytester.runpytest_subprocess("--assert=plain", *arguments)
 
 
 def test_known_failures_excuse_violations_only_and_the_summary_survives_xdist(pytester):

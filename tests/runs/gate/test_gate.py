@@ -78,7 +78,7 @@ def test_unchanged_explainers_pass_and_record_the_same_bytes():
 
 
 def test_the_cases_come_from_the_baseline_and_not_from_a_strategy(monkeypatch):
-    monkeypatch.setattr("faithprop.search.engine._run", None)
+    monkeypatch.setattr("faithprop.search.engine._round", None)
     assert faithprop("gate").exit_code == 0
 
 
