@@ -1,7 +1,7 @@
 """Models as users have them, with their outputs as users compute them."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -150,7 +150,8 @@ class Fitted:
     classes: int
 
     def table(self, rows):
-        return frame(rows).astype(self.data.dtypes)
+        table = frame(rows)
+        return table if table.dtypes.equals(self.data.dtypes) else table.astype(self.data.dtypes)
 
     def shaped(self, table):
         """The rows as faithprop is given them."""
@@ -172,6 +173,7 @@ class Fitted:
         """The rows as the last step gets them."""
         return self.whole[:-1].transform(table) if isinstance(self.whole, Pipeline) else table
 
+    @lru_cache(maxsize=4)  # noqa: B019 (fitted models are kept anyway)
     def output(self, name, label):
         """A function of rows. The definitions ask for the same ones many times."""
 

@@ -1,7 +1,7 @@
 """Integrated Gradients: (xᵢ − bᵢ) · ∫₀¹ ∂ᵢf(b + t(x − b)) dt, averaged over the background."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -107,6 +107,7 @@ def _trapezoids(steps: int) -> tuple[Floats, Floats]:
     return np.linspace(0, 1, steps + 1), np.convolve(np.full(steps, 1 / steps), [0.5, 0.5])
 
 
+@cache
 def _gauss(steps: int) -> tuple[Floats, Floats]:
     nodes, weights = np.polynomial.legendre.leggauss(steps)
     return (nodes + 1) / 2, weights / 2
