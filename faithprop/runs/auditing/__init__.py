@@ -53,10 +53,8 @@ def audit(
     settings = Settings.parse(options, "audit")
     settings = settings.model_copy(update={"model": as_model(model), "data": data})
     audited = Audited.of(explainer_or_scores, settings, partial(mapped, jobs=settings.jobs))
-    terms = settled(
-        [_placed(each, audited) for each in for_an_audit(audited.given, audited.settings)]
-    )
-    terms = _with_the_offset_found(terms)
+    layouts = [_placed(each, audited) for each in for_an_audit(audited.given, audited.settings)]
+    terms = _with_the_offset_found(settled(layouts))
     settings, runner, chosen = terms.settings, terms.runner, terms.properties
     if settings.properties is None:
         unfit = Need.WHOLE_DOMAIN if runner.function else Need.WHOLE_DOMAIN | Need.EXPLAINER
@@ -72,7 +70,7 @@ def audit(
     if judged.verdicts.interrupted:
         runner.stop()
     evaluator = Evaluator(name, replace(terms, runner=runner.fresh(), claim=claim))
-    notes = _notes(terms, judged, audited) + _other_ranking(terms, judged, audited)
+    notes = _notes(terms, judged, audited) + _other_ranking(terms, layouts, judged, audited)
     report = Reporting(judged, evaluator, audited.ids).report(chosen, notes)
     call = python_call("audit", explainer_or_scores, options, model=model, data=data)
     return replace(report, run=this_run(call))
@@ -102,19 +100,25 @@ def _with_the_offset_found(terms: Terms) -> Terms:
     return replace(terms, dataset=replace(dataset, offset_in_bases=False), reading=as_given)
 
 
-def _other_ranking(terms: Terms, judged: Judged, audited: Audited) -> list[str]:
+def _other_ranking(
+    terms: Terms, layouts: list[Terms], judged: Judged, audited: Audited
+) -> list[str]:
     """Says so if rows that fail would hold with another `rank_by`, as all others then do."""
     task, dataset = judged.task, terms.data
-    if len(terms.reading) != 1 or not judged.ledger.count(VIOLATED) or terms.claim.label is None:
+    if len(terms.reading) != 1 or terms.claim.label is None:
         return []
     if terms.reading[0].ranks is None and not task.claim.top_k:
         return []
     rows = audited.spaced(dataset, _RANKED_ROWS)
-    if not (judged.ledger.verdict[dataset.positions[rows]] == VIOLATED).any():
+    if not np.isin(judged.ledger.verdict[dataset.positions[rows]], (VIOLATED, UNDECIDED)).any():
         return []
     for other in sorted(RANKINGS.keys() - {task.claim.rank_by}):
-        rival = replace(task, claim=replace(task.claim, rank_by=other))
-        status = judge_rows(rival, dataset.part(rows), terms.reading[0].of_rows(rows)).status
+        # What was inferred under the wrong ranking may be wrong too.
+        ranked = [replace(each, claim=replace(each.claim, rank_by=other)) for each in layouts]
+        found = _with_the_offset_found(settled(ranked))
+        claim = replace(found.claim, sizes=_sizes(found, [*task.props], audited))
+        rival = replace(task, claim=claim, references=found.references)
+        status = judge_rows(rival, found.data.part(rows), found.reading[0].of_rows(rows)).status
         if not np.isin(status, (VIOLATED, UNDECIDED)).any():
             return [
                 f"In all {len(rows)} sampled rows, the reasons are the {RANKINGS[other]} values. "

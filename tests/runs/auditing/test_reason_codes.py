@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import faithprop as fp
 
@@ -176,3 +176,11 @@ def test_a_counterexample_has_all_true_values_and_makes_up_no_score(values, scor
     example = fp.audit(codes, MODEL, DATA, **CLAIM)["shapley"].counterexample
     assert example.shares == pytest.approx(values[7])
     assert np.count_nonzero(example.scores) == 2 if scored else example.scores is None
+
+
+def test_the_ranking_is_named_where_the_wrong_one_lets_nothing_be_inferred():
+    model = RandomForestClassifier(4, max_depth=5, random_state=0).fit(DATA, DATA.sum(axis=1) > 0)
+    lowest = codes_of(fp.reference_values(model, DATA, **CLAIM).values, "negative", scored=False)
+    report = fp.audit(lowest, model, DATA, rank_by="positive", **CLAIM)
+    assert report.exit_code == 2
+    assert "pass rank_by='negative'" in report.notes[-1]
