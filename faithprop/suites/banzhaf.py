@@ -7,7 +7,7 @@ from faithprop.judging.claim import GAMES, Suite
 from faithprop.judging.trial import Trial
 from faithprop.suites.shapley import of_the_game, weighted
 from faithprop.truth.references import Reference
-from faithprop.truth.shapley.masked import AllOrders
+from faithprop.truth.shapley.coalitions import AllOrders
 
 
 class _AllCoalitions(AllOrders):

@@ -16,7 +16,7 @@ from faithprop.judging.trial import Trial
 from faithprop.properties.axioms import COMPLETENESS
 from faithprop.suites.shapley import weighted
 from faithprop.truth.references import Reference
-from faithprop.truth.shapley.masked import AllOrders
+from faithprop.truth.shapley.coalitions import AllOrders
 
 Hierarchy = Any
 """A feature, or a tuple of hierarchies."""

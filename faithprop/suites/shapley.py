@@ -16,10 +16,9 @@ from faithprop.properties.axioms import AXIOMS
 from faithprop.properties.premises import reordered
 from faithprop.truth.games import AsRead, OfLinear, OfMembers, OfOutputs, OfTrees
 from faithprop.truth.references import Reference
-from faithprop.truth.shapley.coalitions import mean_values
+from faithprop.truth.shapley.coalitions import AllOrders, mean_values
 from faithprop.truth.shapley.games import Index
 from faithprop.truth.shapley.linear import asked_about
-from faithprop.truth.shapley.masked import AllOrders
 
 _REORDERED_CASES = 3  # The first may depend on the order by coincidence.
 

@@ -12,10 +12,10 @@ from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases import Case
 from faithprop.cases.players import Players
 from faithprop.truth.references import Expected, Reference
+from faithprop.truth.shapley.coalitions import AllOrders, MaskedSamples
 from faithprop.truth.shapley.combinations import SharedEqually
 from faithprop.truth.shapley.games import Index
 from faithprop.truth.shapley.linear import ROUNDING, Linear
-from faithprop.truth.shapley.masked import AllOrders, MaskedSamples
 from faithprop.truth.shapley.of_models import Trees, Variant
 from faithprop.truth.shapley.sampling import estimate, rough_estimate
 from faithprop.truth.shapley.trees import TreeTruth

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.truth.shapley.masked import AllOrders, MaskedSamples
+from faithprop.truth.shapley.coalitions import AllOrders, MaskedSamples
 
 BUDGET = 2**19
 """Model rows for one row of scores, nearly all of them spent only in doubt."""

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import faithprop as fp
 from benchmarks.tree_verdicts import accused
-from faithprop.truth.shapley.masked import MaskedSamples
+from faithprop.truth.shapley.coalitions import MaskedSamples
 
 RANDOM = np.random.default_rng(0)
 TOWNS = ["Ayr", "Bath", "Cork", "Ely"]

@@ -7,7 +7,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from faithprop.errors import Unsupported
 from faithprop.models.trees import tree_model
 from faithprop.truth.shapley import sampling
-from faithprop.truth.shapley.masked import MaskedSamples
+from faithprop.truth.shapley.coalitions import MaskedSamples
 from faithprop.truth.shapley.trees import TreeTruth
 
 
