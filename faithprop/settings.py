@@ -6,6 +6,7 @@ This imports nothing numerical, so that `--help` answers at once.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import Parameter, cleandoc, signature
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, TypeVar, get_args
 
@@ -103,7 +104,7 @@ class Settings(BaseModel):
             given.tolist() if hasattr(given, "tolist") and not hasattr(given, "index") else given
         )
         numbers = numbers if isinstance(numbers, list | tuple) else [numbers]
-        flat = numbers and all(isinstance(each, int | float) for each in numbers)
+        flat = numbers and all(isinstance(each, Real) for each in numbers)
         return tuple(map(float, numbers)) if flat else None
 
     @property

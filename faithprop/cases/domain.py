@@ -167,8 +167,9 @@ def _in_half_precision(outputs: Floats) -> bool:
 
 
 def spread(rows: Floats) -> Floats:
-    """Each column's standard deviation. A constant column gets its size instead, or 1 if zero."""
+    """Each column's standard deviation. A constant column gets about its size, or 1 if zero."""
     known = np.ma.masked_invalid(rows)
     deviation, size = known.std(axis=0).filled(0), np.abs(known).max(axis=0).filled(0)
     varies = (known.max(axis=0) > known.min(axis=0)).filled(False)
-    return np.asarray(np.where(varies, deviation, np.where(size > 0, size, 1.0)))
+    # Files hold the scales, and the size itself would be the value of every row.
+    return np.where(varies, deviation, 2 ** np.floor(np.log2(np.where(size > 0, size, 1.0))))

@@ -45,9 +45,11 @@ class Audited:
         data = columns.opened(settings.data)
         if name is None:
             return cls(given, settings.model_copy(update={"data": data}))
+        # These go by an index that may soon be gone.
+        aligned = {"label": options.in_the_order_of(data, settings.label)}
         if not isinstance(settings.offset, str | None):
-            offset = options.offset_of(settings.offset, data)  # by an index that may soon be gone
-            settings = settings.model_copy(update={"offset": offset})
+            aligned["offset"] = options.offset_of(settings.offset, data)
+        settings = settings.model_copy(update=aligned)
         data, given = with_id_as_a_column(data, name), with_id_as_a_column(given, name)
         ids = Ids.of(id_column(data, name), name, data)
         settings = _leaving_out_the_id(settings, ids).model_copy(update={"data": data})

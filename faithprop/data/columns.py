@@ -147,7 +147,9 @@ def has_own_index(table: Table) -> bool:
 
 
 def listed(columns: Column | Sequence[Column] | None) -> list[Column]:
-    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str | int | np.integer) else list(columns)
 
 
 def matches(wanted: Sequence[str], own: Sequence[str]) -> dict[str, int]:

@@ -68,6 +68,7 @@ class Dataset:
         """The columns of `scores` name the features of a model that cannot."""
         data = columns.opened(settings.data)
         offset = options.offset_of(settings.offset, data)
+        label = options.in_the_order_of(data, settings.label)
         model, table, notes = features.chosen(data, scores, settings)
         if inputs := Inputs.of(model, table):
             model, table = inputs.model, inputs.rows
@@ -141,17 +142,15 @@ class Dataset:
             models=inputs.for_each_row(model) if inputs else (),
             tokens=data.tokens if getattr(data, "encodings", None) else None,
         )
-        return dataset._as_asked(settings, outputs)._probed()
+        return dataset._as_asked(label, settings, outputs)._probed()
 
-    def _as_asked(self, settings: Settings, outputs: Floats) -> Self:
+    def _as_asked(self, label: Any, settings: Settings, outputs: Floats) -> Self:
         """With the class and the output to explain. `outputs` are those of the sample."""
         model, count = self.model, self.n_outputs
         predicts = settings.output == "prediction" and not model.class_names
         regressor = count == 1 or model.targets > 0 or (predicts and not are_probabilities(outputs))
-        if (labels := options.row_labels(settings.label)) is None:
-            asked = replace(
-                self, label=options.class_index(model, settings.label, count, regressor)
-            )
+        if (labels := options.row_labels(label)) is None:
+            asked = replace(self, label=options.class_index(model, label, count, regressor))
         else:
             rows = len(self.rows) + len(self.missing)
             asked = replace(self, row_labels=options.class_indices(model, labels, count, rows))

@@ -76,8 +76,7 @@ def offset_of(offset: Any, table: Table) -> Floats | None:
         if columns.header(table) is None:
             raise UsageError(f"the data has no column names, so none is the offset {offset!r}")
         offset = columns.selected(table, [offset], "the data")
-    elif hasattr(offset, "iloc") and hasattr(table, "iloc") and _is_reordered(offset, table):
-        offset = offset.loc[table.index]
+    offset = in_the_order_of(table, offset)
     shape, count = np.shape(offset), np.shape(table)[0]
     if shape not in ((count,), (count, 1)):
         raise UsageError(
@@ -91,10 +90,13 @@ def offset_of(offset: Any, table: Table) -> Floats | None:
     return numbers
 
 
-def _is_reordered(offset: Any, table: Any) -> bool:
-    own, theirs = offset.index, table.index
+def in_the_order_of(table: Table, per_row: Any) -> Any:
+    """By its index, if it has one of its own that names the table's rows. Else as it is."""
+    if not (hasattr(per_row, "iloc") and hasattr(table, "iloc") and columns.has_own_index(per_row)):
+        return per_row
+    own, theirs = per_row.index, table.index
     same_rows = own.is_unique and len(own) == len(theirs) and own.isin(theirs).all()
-    return columns.has_own_index(offset) and bool(same_rows)
+    return per_row.loc[theirs] if same_rows else per_row
 
 
 def row_labels(label: Any) -> Any:

@@ -50,9 +50,9 @@ class Runner:
         self._answers: dict[object, Answer | FaithpropError] = {}
 
     def answer(self, case: Case) -> Answer | FaithpropError:
-        if case.key not in self._answers:
-            self._answers[case.key] = self.answer_afresh(case)
-        return self._answers[case.key]
+        if (case.key, case.origin) not in self._answers:
+            self.remember(case, self.answer_afresh(case))
+        return self._answers[case.key, case.origin]
 
     def answer_afresh(self, case: Case, attempt: int = 0) -> Answer | FaithpropError:
         """The global generators depend on the input, the seed and `attempt` alone.
@@ -118,8 +118,8 @@ class Runner:
         return or_raise(self.answer_afresh(case, attempt)).scores
 
     def remember(self, case: Case, answer: Answer | FaithpropError) -> None:
-        """Take an answer that was obtained elsewhere."""
-        self._answers[case.key] = answer
+        """Equal rows of the user's data may have been given different scores."""
+        self._answers[case.key, case.origin] = answer
 
     def fresh(self) -> Self:
         """The same explainer, in the same process, with nothing remembered."""

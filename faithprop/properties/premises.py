@@ -151,7 +151,8 @@ def _model_is_symmetric(case: Case) -> bool:
 
 def symmetrised(trial: Trial) -> Case:
     case, model = trial.case, generated(trial.case)
-    if case.n_features < 2:
+    # No file could refer to a user's row once it is rewritten, and none may hold its values.
+    if case.n_features < 2 or case.origin:
         return case
     order, twin = swap(case), np.array([0, 0, *range(2, case.n_features)])
     rows = np.array(case.background, dtype=np.float64)

@@ -139,3 +139,10 @@ def test_scores_that_are_malformed_only_on_a_prepared_case_are_reported():
 
     report = fp.check(divides_by_the_distance, suite="contribution", examples=10, shrink_budget=0)
     assert report["finite"].verdict == "violated"
+
+
+def test_numpys_numbers_serve_as_a_column_and_as_a_baseline():
+    rows = np.random.default_rng(0).normal(size=(6, 2)).astype(np.float32)
+    model = fp.Model.from_predict(lambda each: each.sum(axis=1))
+    options = {"suite": "shapley", "background": list(rows[0]), "categorical": np.int64(0)}
+    assert fp.audit(rows - rows[0], model, rows, **options).ok

@@ -11,6 +11,7 @@ import pytest
 
 import faithprop as fp
 from faithprop.errors import quoted
+from faithprop.models import Network
 from faithprop.render.accounts import accounts
 from faithprop.render.junit import junit_of
 from faithprop.render.markdown import markdown_of
@@ -72,6 +73,23 @@ def test_cases_and_baselines_hold_rows_only_on_request(flags):
     for folder in ("faithprop-cases", "faithprop-baseline"):
         assert values_in(f"{folder}/*") == (VALUES.size if flags else 0)
     assert (faithprop(*replay).exit_code, faithprop("gate").exit_code) == (1, 0)
+
+
+@pytest.mark.parametrize("rows", [1, 30])
+def test_a_saved_case_holds_no_value_of_a_constant_column(rows):
+    data = np.c_[np.full(rows, 81234.56), np.linspace(1, 2, rows)]
+    model = fp.Model.from_predict(lambda each: each.sum(axis=1))
+    report = fp.check(lambda q: -np.ones(2), model=model, data=data, examples=3, case_dir="cases")
+    assert "81234" not in Path(report["qualitative"].counterexample.file).read_text()
+
+
+def test_no_premise_makes_a_public_case_of_the_users_row():
+    def lopsided(q):
+        return fp.explainers.shapley(q) * [1, 2, 1]
+
+    model = Network.linear([1, -1, 0.5])
+    report = fp.check(lopsided, model=model, data=VALUES[:8], suite="shapley", examples=3)
+    assert all(each.counterexample.private for each in report.results if each.counterexample)
 
 
 def test_reports_hold_rows_only_on_request():

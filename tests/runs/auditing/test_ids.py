@@ -91,3 +91,13 @@ def test_scores_with_a_prefix_or_suffix(pattern):
     assert fp.audit(scores, MODEL, DATA, **CLAIM).worst_rows == [17]
     with pytest.raises(UsageError, match="could be the scores of 'a'"):
         fp.audit(scores.join(FEATURES.add_prefix("lime_")), MODEL, DATA, **CLAIM)
+
+
+@pytest.mark.parametrize("name", [None, "key"])
+def test_a_series_of_classes_is_matched_to_the_rows_by_its_index(name):
+    index = pd.Index(np.arange(12) * 3 + 5, name="key")
+    data = pd.DataFrame({"a": np.linspace(-1, 1, 12)}, index)
+    labels = pd.Series(np.arange(12) % 2, index)
+    model = fp.Model.from_predict(lambda rows: 0.5 + np.c_[-rows, rows] / 4)
+    scores = pd.DataFrame({"a": (2 * labels - 1) / 4})
+    assert fp.audit(scores, model, data, label=labels[::-1], id=name).ok

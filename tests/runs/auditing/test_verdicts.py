@@ -188,3 +188,12 @@ def test_a_network_that_is_flat_on_its_least_certain_rows_still_has_slopes():
     model = fp.Model.from_jax(lambda x: jax.nn.relu(x[0] - 0.5) + 0 * x[1], logits=True)
     report = fp.audit(gradient, model, ROWS)
     assert report["quantitative"].held == (ROWS[:, 0] > 0.5).sum() > 0
+
+
+def test_a_wrong_row_is_shown_with_its_own_scores_beside_equal_rows():
+    rows, scores = np.array([[1.0, 1], [2, 2], [3, 4]] * 10), np.ones((30, 2))
+    scores[4] = -1
+    report = fp.audit(scores, fp.Model.from_predict(lambda each: each.sum(axis=1)), rows)
+    assert report["quantitative"].rows.tolist() == [4]
+    assert report["quantitative"].counterexample.scores.tolist() == [-1, -1]
+    assert "none beyond rounding" not in str(report)
