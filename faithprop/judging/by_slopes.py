@@ -32,7 +32,7 @@ class BySlopes:
         rule = self.rule if self.premise is None else _under(self.rule, *self.premise(trial))
         comparison, proved = measured, dict[int, ProvedSlope]()
         while True:
-            outcome, open_features = _outcome(comparison, rule(comparison), trial)
+            outcome, open_features = _outcome(comparison, comparison.findings(rule), trial)
             feature = next((feature for feature in open_features if feature not in proved), None)
             if feature is None:
                 break

@@ -4,7 +4,7 @@ Everything is in output per feature scale. Arrays end in an axis of features and
 one of rows, so that a search judges one case and an audit thousands with the same rule.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -160,6 +160,16 @@ class Comparison:
         weighted = weight * share + (1 - weight) * FAINT * (share >= FAINT)
         return np.asarray(np.fmax(weighted, 0) * (found.wrong & self.free))
 
+    def findings(self, rule: Callable[[Self], FeatureVerdicts]) -> FeatureVerdicts:
+        """The rule's. A miss that hidden kinks could explain is undecided."""
+        found, truth = rule(self), self.truth
+        if not (truth.hidden.any() and found.wrong.any()):
+            return found
+        error = truth.error + truth.hidden
+        trend = np.where((truth.hidden > 0) & (np.abs(truth.slope) < error), np.nan, truth.trend)
+        sure = rule(replace(self, truth=replace(truth, error=error, trend=trend))).wrong
+        return replace(found, wrong=found.wrong & sure, unsure=found.unsure | (found.wrong & ~sure))
+
     def statuses(self, found: FeatureVerdicts) -> Ints:
         """Each row's status, as an index into `STATUSES`."""
         found = found.wherever(self.free)
@@ -178,11 +188,13 @@ class Comparison:
         slope, moves, jump = truth.slope.copy(), truth.moves.copy(), truth.jump.copy()
         error = np.full_like(slope, np.inf) if alone else truth.error.copy()
         trend = np.full_like(slope, np.nan) if alone else truth.trend.copy()
+        hidden = truth.hidden.copy()
         for feature, proof in proved.items():
             if np.isfinite(proof.error):
+                hidden[feature] = 0
                 slope[feature], error[feature], jump[feature] = proof.slope, proof.error, proof.jump
             if not np.isnan(proof.trend):
                 trend[feature] = proof.trend
             moves[feature] &= not proof.ignored
         known = replace(truth, slope=slope, error=error, trend=trend, moves=moves, jump=jump)
-        return replace(self, truth=known)
+        return replace(self, truth=replace(known, hidden=hidden))

@@ -59,17 +59,21 @@ def test_a_model_that_rounds_accuses_only_wrong_slopes(configuration):
     assert counts["caught"] >= 0.9 * (counts["signs"] + counts["sizes"])
 
 
-def test_the_faint_kinks_of_a_wide_network_in_float32_accuse_no_one():
+@pytest.mark.parametrize(("features", "units"), [(8, 256), (2, 1024)])
+def test_the_faint_kinks_of_a_wide_network_in_float32_accuse_no_one(features, units):
     random = np.random.default_rng(3)
-    first = np.float32(random.normal(size=(8, 256)) / 2)
-    last, biases = np.float32(random.normal(size=(2, 256)) * [[0.09], [0.5]])
-    rows = random.normal(size=(1500, 8)).astype(np.float32).astype(float)
+    first = np.float32(random.normal(size=(features, units)) * np.sqrt(2 / features))
+    last, biases = np.float32(random.normal(size=(2, units)) * [[1.44 / np.sqrt(units)], [0.5]])
+    rows = random.normal(size=(1500, features)).astype(np.float32).astype(float)
     model = binary(lambda x: expit(np.maximum(np.float32(x) @ first + biases, 0) @ last))
     hidden = np.maximum(rows @ first + biases, 0)
     chance = expit(hidden @ last)[:, None]
     slopes = chance * (1 - chance) * ((hidden > 0) * last) @ first.T
     result = fp.audit(slopes, model, rows, properties=["quantitative"])["quantitative"]
-    assert (result.violated, result.held > 200) == (0, True)
+    assert result.violated == 0
+    assert result.held > 1500 * 36 / units
+    doubled = fp.audit(2 * slopes[:50], model, rows[:50], properties=["quantitative"])
+    assert doubled["quantitative"].violated >= 45
 
 
 def test_signs_within_a_radius_are_decided_on_outputs_in_half_precision():
@@ -171,7 +175,7 @@ def test_ranking_finds_what_a_table_of_all_pairs_finds():
     random = np.random.default_rng(0)
     scores, slopes = random.integers(-4, 5, (2, 300, 7)).astype(float)
     error = random.choice([0, 0.7, np.inf], slopes.shape, p=[0.7, 0.25, 0.05])
-    truth = replace(Slopes(*np.zeros((9, *slopes.shape))), slope=slopes, error=error)
+    truth = replace(Slopes(*np.zeros((10, *slopes.shape))), slope=slopes, error=error)
     free, atol = np.arange(7) != 2, np.full((300, 1), 1.0)
     found = slope.ranking(Comparison(scores, truth, free, atol, 0, atol))
 

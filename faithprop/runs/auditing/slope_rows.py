@@ -115,7 +115,7 @@ class _Judge:
             verdicts.resolution[rows] = hidden / np.fmax(c.steepest, c.atol)[:, 0]
         classes, places = np.unique(verdicts.labels[rows], return_inverse=True)
         spreads = np.array([self.dataset.case_at(0, label=each).output_spread for each in classes])
-        findings = {index: rule(c) for index, rule in self.rules.items()}
+        findings = {index: c.findings(rule) for index, rule in self.rules.items()}
         for index, found in findings.items():
             status, severity = c.statuses(found), c.severity(found, spreads[places, None])
             worst = severity.max(axis=1)

@@ -14,6 +14,7 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints, blocks
 from faithprop.cases.domain import SINGLE
+from faithprop.cases.noise import POSITIONS, Lines, roughness
 from faithprop.cases.quantities import Quantity
 from faithprop.errors import Unsupported
 from faithprop.models import Model
@@ -24,6 +25,8 @@ _DOUBLE_STEPS = 2.0 ** np.arange(-27, -2, 2)
 _SINGLE_STEPS = 2.0 ** np.arange(-17, 0, 2)
 _SIDES = np.array([-1.0, 1.0])
 _ROUNDINGS = 3  # An extrapolated quotient takes its noise from three values.
+_KINKS_LINE = 2.0**-3  # scales; a wide ReLU network has a kink between most of its points
+_RARELY = 32  # times the usual; of 60,000 rows of such networks, the worst reached 24
 _SLOPES_AT_ONCE = 2**14  # The ladder holds a few hundred numbers for each.
 _BATCH_VALUES = 2**17  # 1 MB of rows a call, which stays in the cache
 _MOST_VALUES = 2**27  # in all the inputs for one row's truth: 891 images of 3 × 224 × 224
@@ -42,6 +45,8 @@ class Slopes:
     """Whether the output visibly depends on the feature nearby."""
     jump: Floats
     """The least amount by which the left and right slopes differ; positive at a kink."""
+    hidden: Floats
+    """What kinks too near to show may add to `error`. Seldom anything, so a match still counts."""
     offset: Floats
     """How many scales the feature lies from zero, which is what rounding it costs."""
     value: Floats
@@ -58,8 +63,9 @@ class Slopes:
         slope, error = np.asfortranarray(slope), np.asfortranarray(error)
         known, trend, value = np.abs(slope) > error, np.sign(slope), at.values[:, None]
         trend[~(known | level)] = np.nan
-        jump, rounding = np.zeros_like(slope), np.zeros_like(value)
-        return cls(slope, error, trend, known, jump, at.offsets, value, at.noise[:, None], rounding)
+        jump, hidden, rounding = map(np.zeros_like, (slope, slope, value))
+        noise = at.noise[:, None]
+        return cls(slope, error, trend, known, jump, hidden, at.offsets, value, noise, rounding)
 
     def row(self, index: int | Ints) -> Self:
         return type(self)(*(each[index] for each in vars(self).values()))
@@ -157,6 +163,22 @@ def _climb(at: Probe, wanted: Flags, found: Slopes, places: Ints) -> None:
     found.moves[cells] = moves.any(axis=(-1, -2))
     found.jump[cells] = jump
     found.noise[places, 0] = noise
+    if domain.single_precision and not (domain.coarse or at.model.large):
+        found.hidden[cells] = _hidden_kinks(at, noise)[row]
+
+
+def _hidden_kinks(at: Probe, noise: Floats) -> Floats:
+    """With a kink close by on each side, both sides agree on a slope that the row does not have.
+
+    Dense kinks make the slope a random walk, which strays by σ√h over a step h, where noise costs
+    noise/h. No step shows less than about ∛(σ²·noise). Third differences measure σ.
+    """
+    lines, count = Lines(at.model, at.quantity, at.domain, at.rows, at.labels), len(at.rows)
+    table = lines.at(np.arange(2 * count), np.tile(_KINKS_LINE * POSITIONS, (2 * count, 1)))
+    rough = np.fmax(roughness(table).reshape(2, count).max(axis=0) - 2 * noise, 0)
+    # A line moves all features, and so crosses more and larger kinks than one of them does.
+    spacing = _KINKS_LINE * POSITIONS[1] * np.sqrt(at.free.sum(axis=1))
+    return np.asarray(_RARELY * np.cbrt(rough**2 * noise) / spacing)
 
 
 def least_single_error(values: Floats, quantity: Quantity) -> Floats:
