@@ -64,15 +64,18 @@ def test_the_faint_kinks_of_a_wide_network_in_float32_accuse_no_one(features, un
     random = np.random.default_rng(3)
     first = np.float32(random.normal(size=(features, units)) * np.sqrt(2 / features))
     last, biases = np.float32(random.normal(size=(2, units)) * [[1.44 / np.sqrt(units)], [0.5]])
-    rows = random.normal(size=(1500, features)).astype(np.float32).astype(float)
+    rows = random.normal(size=(2**23 // units, features)).astype(np.float32).astype(float)
+    # Half of the rows are those with two kinks closest by.
+    second_nearest = np.partition(np.abs(rows @ first + biases), 1)[:, 1]
+    rows = np.r_[rows[second_nearest.argsort()[:400]], rows[:400]]
     model = binary(lambda x: expit(np.maximum(np.float32(x) @ first + biases, 0) @ last))
     hidden = np.maximum(rows @ first + biases, 0)
     chance = expit(hidden @ last)[:, None]
     slopes = chance * (1 - chance) * ((hidden > 0) * last) @ first.T
     result = fp.audit(slopes, model, rows, properties=["quantitative"])["quantitative"]
     assert result.violated == 0
-    assert result.held > 1500 * 36 / units
-    doubled = fp.audit(2 * slopes[:50], model, rows[:50], properties=["quantitative"])
+    assert result.held > 400 * 36 / units
+    doubled = fp.audit(2 * slopes[-50:], model, rows[-50:], properties=["quantitative"])
     assert doubled["quantitative"].violated >= 45
 
 
