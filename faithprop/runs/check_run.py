@@ -18,7 +18,7 @@ from faithprop.results.result import Result
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.provenance import inputs_of
 from faithprop.runs.reports import Report
-from faithprop.search.engine import Drawn, stream
+from faithprop.search.engine import Drawn, cases_of
 from faithprop.search.faults import FAULTS, Faults
 from faithprop.search.findings import UNSEEDED, Finding, confirm, is_luck, unseeded
 from faithprop.search.scan import LEAST_SHARE, never_drawn, scan
@@ -223,8 +223,8 @@ class CheckRun:
     def fresh_trials(self) -> Iterator[Trial]:
         """Cases that the search has not seen, on which to test a diagnosis. Each is drawn once."""
         if self.fresh is None:
-            drawn = islice(stream(self.source.default, self.source.seed + 1), FRESH_CASES)
-            self.fresh = (self.evaluator.trial(each.case) for each in drawn)
+            cases = cases_of(self.source.default, self.source.seed + 1)
+            self.fresh = map(self.evaluator.trial, islice(cases, FRESH_CASES))
         self.fresh, trials = tee(self.fresh)
         return trials
 

@@ -11,9 +11,10 @@ from faithprop.diagnosis.causes import diagnose
 from faithprop.errors import FaithpropError, Unsupported
 from faithprop.judging.agreement import equality
 from faithprop.judging.compare import Batch
-from faithprop.judging.outcome import FAINT, Cause
+from faithprop.judging.outcome import FAINT
 from faithprop.judging.property import Need, Property
 from faithprop.judging.trial import Trial
+from faithprop.memory import Memory
 from faithprop.properties.axioms import COMPLETENESS
 from faithprop.properties.basic import FINITE
 from faithprop.results.counterexample import Counterexample
@@ -27,7 +28,7 @@ from faithprop.search.tally import Tally
 from faithprop.suites import SUITES
 from faithprop.suites.slope import SLOPE
 from faithprop.truth.slopes.proofs import Proofs
-from faithprop.truth.slopes.witness import Witness, find_witness
+from faithprop.truth.slopes.witness import find_witness
 
 _FELLOW_VIOLATIONS = 5
 """So many go first into a diagnosis, since fresh cases may seldom show a rare bug."""
@@ -40,8 +41,7 @@ class Evaluator:
         self.name, self.terms, self.settings = name, terms, terms.settings
         self.explainer, self.claim, self.dataset = terms.runner, terms.claim, terms.dataset
         self.proofs = Proofs()
-        self._witnesses: dict[object, Witness | None] = {}
-        self._causes: dict[object, Cause | None] = {}
+        self._witnesses, self._causes = Memory(), Memory()
 
     def trial(self, case: Case) -> Trial:
         references = self.terms.references
@@ -101,14 +101,14 @@ class Evaluator:
                 scores = None
             if prop.about == "signs":
                 feature = outcome.features[0]
-                key = case.key, feature, float(trial.scores[feature])
-                if key not in self._witnesses:
-                    self._witnesses[key] = find_witness(case, *key[1:], trial.proofs)
-                witness = self._witnesses[key]
+                score = float(trial.scores[feature])
+                witness = self._witnesses(
+                    (case.key, feature, score),
+                    lambda: find_witness(case, feature, score, trial.proofs),
+                )
         with suppress(FaithpropError):
-            if prop.faithfulness and case.key not in self._causes:
-                self._causes[case.key] = diagnose(trial, others, [*SUITES.values()])
-            cause = self._causes[case.key] if prop.faithfulness else None
+            if prop.faithfulness:
+                cause = self._causes(case.key, lambda: diagnose(trial, others, [*SUITES.values()]))
         caveats = {
             f"Not proved: {outcome.unproved}.": outcome.unproved,
             "This violation is faint, and no clearer one was found.": outcome.severity < FAINT,

@@ -24,7 +24,7 @@ from faithprop.runs.debugging import Debugger
 from faithprop.runs.evaluator import Evaluator
 from faithprop.runs.reports import Replay
 from faithprop.runs.terms import Terms, unwrapped
-from faithprop.search.engine import stream
+from faithprop.search.engine import cases_of
 from faithprop.search.faults import Fault
 from faithprop.search.source import Source
 from faithprop.search.tally import Tally
@@ -167,8 +167,7 @@ def _named_only_by_the_file(flag: str, target: str) -> UsageError:
 def _other_cases(case: Case, claim: Claim) -> Iterator[Case]:
     if case.synthetic:
         alike = fitted_cases(estimators=[case.recipe.estimator]) if case.recipe else None
-        drawn = stream(Source(claim, seed=0, given=alike).default, 0)
-        yield from (each.case for each in islice(drawn, FRESH_CASES))
+        yield from islice(cases_of(Source(claim, seed=0, given=alike).default, 0), FRESH_CASES)
     else:
         yield from (replace(case, x=row) for row in case.background[:FRESH_CASES])
 

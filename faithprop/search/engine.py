@@ -106,6 +106,11 @@ def stream(strategy: SearchStrategy[Case], run_seed: int) -> Iterator[Drawn]:
             return
 
 
+def cases_of(strategy: SearchStrategy[Case], run_seed: int) -> Iterator[Case]:
+    """For cases that will never be shrunk."""
+    return (drawn.case for drawn in stream(strategy, run_seed))
+
+
 def shrink(
     start: Drawn,
     fails: Callable[[Case], bool],

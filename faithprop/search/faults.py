@@ -1,7 +1,7 @@
 """Exceptions as findings: each distinct one, with the simplest case that it was met on."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from faithprop.cases import Case
 from faithprop.errors import ExplainerError, FaithpropError, ModelError
@@ -46,8 +46,7 @@ def fault_on(prop: Property, trial: Trial) -> Fault | None:
     return None
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     fault: Fault
     prop: Property
     drawn: Drawn

@@ -118,7 +118,7 @@ class Shrinker:
 
     def fault(self, sighting: Sighting, base: Trial) -> Fault:
         """The same exception, on the simplest case found."""
-        fault, prop, drawn = sighting.fault, sighting.prop, sighting.drawn
+        fault, prop, drawn = sighting
         faults = {drawn.case.key: fault}
 
         def fails(case: Case) -> bool:

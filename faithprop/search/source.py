@@ -20,7 +20,7 @@ from faithprop.judging.property import Property
 from faithprop.judging.runner import Runner
 from faithprop.models import Generated
 from faithprop.search import tree_explainers
-from faithprop.search.engine import Drawn, remembered, stream
+from faithprop.search.engine import Drawn, cases_of, remembered, stream
 from faithprop.search.outputs import explaining
 from faithprop.settings import Settings
 
@@ -72,11 +72,12 @@ class Source:
                 name == "background" and claim.background
             ):
                 raise UsageError(f"{name}= describes your own model, so it needs model= and data=")
-        if not (label is None or (isinstance(label, int) and label >= 0)):
+        if not (label is None or (isinstance(label, int | np.integer) and label >= 0)):
             raise UsageError(f"label must be the index of a class, not {label!r}")
         unstated = tuple(name for name in ("output", "game") if getattr(settings, name) is None)
         given = None if cases is None else _strategy(cases)
-        return cls(replace(claim, label=label), settings.seed, given, unstated=unstated)
+        claim = replace(claim, label=None if label is None else int(label))
+        return cls(claim, settings.seed, given, unstated=unstated)
 
     def stream(self, strategy: SearchStrategy[Case]) -> Iterator[Drawn]:
         """The rows that drawing would miss come first."""
@@ -94,21 +95,18 @@ class Source:
         if self.dataset or self.notes:
             return self
         own = self._built(self.claim.suite.cases) if self.given is None else self.given
-        first = islice(self._drawn(own), 1 if self.given is None else _MIXED_DRAWS)
+        first = islice(cases_of(own, self.seed), 1 if self.given is None else _MIXED_DRAWS)
         generated_only = self.given is None and _can_be_shaped(self.claim.suite.cases)
         if not generated_only and any(case.recipe for case in first):
             return self._with_its_claim(runner, own.filter(lambda case: case.recipe))
         if self.given is not None:
             return self
-        generated, claim = self._drawn(self.default), self.for_any_task
+        generated, claim = cases_of(self.default, self.seed), self.for_any_task
         estimators, note = tree_explainers.estimators_needed(runner, claim, generated, self.seed)
         if not estimators:
             return self._resolvable_by(runner)
         cases = strategies.fitted_cases(estimators=estimators)
         return replace(self, tree_cases=cases, notes=(note,))._with_its_claim(runner, cases)
-
-    def _drawn(self, cases: SearchStrategy[Case]) -> Iterator[Case]:
-        return (drawn.case for drawn in stream(cases, self.seed))
 
     @property
     def for_any_task(self) -> Claim:
@@ -121,7 +119,7 @@ class Source:
         if self.claim.inferred or not (self.unstated and self.claim.suite.games):
             return replace(self, claim=self.for_any_task)
         claim = tree_explainers.inferred(
-            runner, self.for_any_task, self.unstated, self._drawn(cases)
+            runner, self.for_any_task, self.unstated, cases_of(cases, self.seed)
         )
         note = f"Inferred: the scores are {claim.in_words()}."
         return replace(self, claim=claim, notes=(*self.notes, note))
@@ -129,7 +127,7 @@ class Source:
     def _resolvable_by(self, explainer: Runner) -> Self:
         """For scores that arrive as float32, the cases lose what that cannot resolve."""
         finer_than_half = answers = 0
-        for case in islice(self._drawn(self.default), _MOST_PRECISION_DRAWS):
+        for case in islice(cases_of(self.default, self.seed), _MOST_PRECISION_DRAWS):
             try:
                 scores = explainer.explain(case)
             except Unsupported:
@@ -226,7 +224,7 @@ def _resolvable(case: Case) -> Case:
         np.where(far, model.scale * model.standardised(rows).round(6), rows)
         for rows in (case.x, case.background)
     )
-    return Case(moved, x, case.label, background, case.seed, case.output) if far.any() else case
+    return case.recast(moved, x, background) if far.any() else case
 
 
 def _strategy(cases: Any) -> SearchStrategy[Case]:

@@ -19,7 +19,7 @@ from faithprop.judging.property import Need, Property
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.models.fitted import ESTIMATORS
-from faithprop.search.engine import stream
+from faithprop.search.engine import cases_of
 from faithprop.search.inference import infer
 from faithprop.search.outputs import explaining
 from faithprop.strategies import fitted_cases
@@ -52,8 +52,8 @@ def estimators_needed(
         return isinstance(answer, Unsupported) or Trace.of(answer).kind in refusals
 
     def takes(estimator: str) -> bool:
-        drawn = islice(stream(fitted_cases(estimators=[estimator], max_features=2), seed), _TRIES)
-        answers = map(runner.answer, _asking(claim, (each.case for each in drawn)))
+        cases = cases_of(fitted_cases(estimators=[estimator], max_features=2), seed)
+        answers = map(runner.answer, _asking(claim, islice(cases, _TRIES)))
         return not all(map(refuses, answers))
 
     installed = [name for name, family in ESTIMATORS.items() if refusals and family.installed]

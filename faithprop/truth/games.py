@@ -11,6 +11,7 @@ import numpy as np
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases import Case
 from faithprop.cases.players import Players
+from faithprop.memory import Memory
 from faithprop.truth.references import Expected, Reference
 from faithprop.truth.shapley.coalitions import AllOrders, MaskedSamples
 from faithprop.truth.shapley.combinations import SharedEqually
@@ -31,7 +32,7 @@ class OfOutputs(Reference):
         super().__init__(case)
         self._seats = players.seats(case.n_features) if players.groups else None
         self._weights, self._rows_in_run = weights, rows_in_run
-        self._estimated: dict[bytes, tuple[Floats, Floats]] = {}
+        self._estimated = Memory(_REMEMBERED_ROWS)
 
     def _masked(self, x: Floats) -> MaskedSamples:
         return MaskedSamples(self.case.values, x, self.case.background, self._seats, self._weights)
@@ -47,11 +48,7 @@ class OfOutputs(Reference):
         return Expected(values, errors, np.where(errors.any(axis=1), reached, 0))
 
     def rough_estimate(self, x: Floats) -> tuple[Floats, Floats]:
-        if (key := x.tobytes()) not in self._estimated:
-            if len(self._estimated) == _REMEMBERED_ROWS:
-                self._estimated.clear()
-            self._estimated[key] = rough_estimate(self._masked(x))
-        return self._estimated[key]
+        return self._estimated(x.tobytes(), lambda: rough_estimate(self._masked(x)))
 
 
 class AsRead(Reference):

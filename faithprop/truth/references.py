@@ -1,20 +1,17 @@
 """A method's definition, worked out for one model: the values that scores are held to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from faithprop.arrays import Flags, Floats
 from faithprop.cases import Case
 from faithprop.cases.players import Players
-from faithprop.errors import Unsupported
+from faithprop.memory import Memory
 from faithprop.truth.shapley.linear import Linear
 from faithprop.truth.shapley.of_models import Trees
-
-T = TypeVar("T")
 
 _REMEMBERED = 256  # one for each class and output that a run tries
 _LARGE_ROWS = 32  # kept beside the last ones, where a row takes seconds
@@ -101,7 +98,7 @@ class References:
     def __init__(self, sample: Floats | None = None, rows_in_run: int = 1_000) -> None:
         """Trees are confirmed on `sample`. Error bars widen with the rows that could err."""
         self._sample, self.rows_in_run = sample, rows_in_run
-        self._known: dict[object, Any] = {}
+        self.remembered = Memory(_REMEMBERED)
 
     def trees(self, case: Case) -> Trees:
         """They are confirmed once, with the first background. Each accused row is tried again."""
@@ -118,18 +115,3 @@ class References:
 
     def sample_for(self, case: Case) -> Floats:
         return case.background if self._sample is None else self._sample
-
-    def remembered(self, key: object, build: Callable[[], T]) -> T:
-        """`Unsupported` is remembered too. What was used longest ago is forgotten first."""
-        if key not in self._known:
-            if len(self._known) >= _REMEMBERED:
-                del self._known[next(iter(self._known))]
-            try:
-                self._known[key] = build()
-            except Unsupported as reason:
-                self._known[key] = Unsupported(str(reason))  # without the frames, and their rows
-        found: T
-        found = self._known[key] = self._known.pop(key)
-        if isinstance(found, Unsupported):
-            raise Unsupported(str(found))
-        return found

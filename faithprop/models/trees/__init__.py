@@ -2,7 +2,7 @@
 
 from faithprop.errors import FaithpropError, ModelError
 from faithprop.models.trees.agreement import agreement
-from faithprop.models.trees.base import Levels, TreeModel, thawed
+from faithprop.models.trees.base import Levels, TreeModel, made_by, thawed
 from faithprop.models.trees.catboost_trees import CatBoostTrees
 from faithprop.models.trees.combined import CombinedTrees, members_of
 from faithprop.models.trees.ensemble import Ensemble
@@ -21,7 +21,7 @@ LIBRARIES: dict[str, type[TreeModel]] = {
 def tree_model(model: object) -> TreeModel | None:
     """`model` behind the common interface, or None if it is no tree library's."""
     for name, library in LIBRARIES.items():
-        if library.recognises(model):
+        if made_by(model, *library.kinds):
             try:
                 return library(model)
             except FaithpropError:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,8 @@ Levels = Mapping[int, Sequence[Hashable]]
 class TreeModel(ABC):
     """A fitted estimator or a native booster. Its outputs are always the library's own."""
 
+    kinds: ClassVar[tuple[str, ...]]
+    """The package and the names of its classes, by which it is known without being imported."""
     task: Task
     features: int
     feature_names: tuple[str, ...] | None
@@ -40,11 +42,6 @@ class TreeModel(ABC):
         self.model = model
 
     @staticmethod
-    def recognises(model: object) -> bool:
-        """Whether this is one of the library's tree models. It must not import the library."""
-        return False
-
-    @staticmethod
     def wrote(start: bytes) -> bool:
         """Whether a file that starts like this is one of the library's model files."""
         return False
@@ -58,12 +55,13 @@ class TreeModel(ABC):
     def margins(self, table: Table) -> Floats:
         """Raw scores, `(n, outputs)`. Two classes mostly share one output, the second's."""
 
-    @abstractmethod
     def predictions(self, table: Table) -> Floats:
         """A classifier's probabilities, `(n, classes)`, or a regressor's predictions.
 
         Those are `(n,)` for one target, and `(n, targets)` for several.
         """
+        predict = self.model.predict if self.task == "regression" else self.model.predict_proba
+        return np.asarray(predict(table), dtype=np.float64)
 
     @abstractmethod
     def read(self, levels: Levels) -> Ensemble:

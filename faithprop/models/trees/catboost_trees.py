@@ -32,6 +32,8 @@ class _Test(NamedTuple):
 
 
 class CatBoostTrees(TreeModel):
+    kinds = "catboost", "CatBoost"
+
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         loss = _loss(model)
@@ -46,10 +48,6 @@ class CatBoostTrees(TreeModel):
         self.features = len(names)
         self.feature_names = None if names == tuple(map(str, range(len(names)))) else names
         self.categories = dict.fromkeys(model.get_cat_feature_indices(), ())
-
-    @staticmethod
-    def recognises(model: object) -> bool:
-        return made_by(model, "catboost", "CatBoost")
 
     @staticmethod
     def wrote(start: bytes) -> bool:

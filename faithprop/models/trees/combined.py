@@ -66,10 +66,6 @@ class CombinedTrees(TreeModel):
     def sums(self, table: Table) -> Floats:
         return as_columns(self.predictions(table))
 
-    def predictions(self, table: Table) -> Floats:
-        predict = self.model.predict if self.task == "regression" else self.model.predict_proba
-        return np.asarray(predict(table), dtype=np.float64)
-
     def as_fitted(self, table: Table) -> Table:
         for each in self._members if self.categories else ():
             table = each.estimator.as_fitted(table)

@@ -27,6 +27,8 @@ _CLASSIFYING = ("binary", "multiclass", "multiclassova", "cross_entropy")
 
 
 class LightGBMTrees(TreeModel):
+    kinds = "lightgbm", "Booster", "LGBMModel"
+
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._native = made_by(model, "lightgbm", "Booster")
@@ -53,10 +55,6 @@ class LightGBMTrees(TreeModel):
         self._known = self._booster.pandas_categorical or []
         known = self._known if len(self._known) == len(columns) else [()] * len(columns)
         self.categories = dict(zip(columns, map(tuple, known), strict=True))
-
-    @staticmethod
-    def recognises(model: object) -> bool:
-        return made_by(model, "lightgbm", "Booster", "LGBMModel")
 
     @staticmethod
     def wrote(start: bytes) -> bool:

@@ -29,6 +29,8 @@ _THROUGH_A_LOGARITHM = 2.0**-40
 
 
 class ScikitTrees(TreeModel):
+    kinds = "sklearn", *_AVERAGING, _CLASSIC, _HISTOGRAM, _ISOLATING
+
     def __init__(self, model: Any) -> None:
         from sklearn.utils.validation import check_is_fitted
 
@@ -45,10 +47,6 @@ class ScikitTrees(TreeModel):
         self.piecewise_constant = start == "zero" or made_by(start, "sklearn", *_CONSTANT)
         self.categories = known_levels(model)
 
-    @staticmethod
-    def recognises(model: object) -> bool:
-        return made_by(model, "sklearn", *_AVERAGING, _CLASSIC, _HISTOGRAM, _ISOLATING)
-
     def margins(self, table: Table) -> Floats:
         if self._isolating:  # Its score is −2 to the power of minus the relative path length.
             usual = _path_length(self.model.max_samples_)
@@ -63,8 +61,7 @@ class ScikitTrees(TreeModel):
     def predictions(self, table: Table) -> Floats:
         if self._isolating:
             return np.asarray(self.model.decision_function(table))
-        predict = self.model.predict if self.task == "regression" else self.model.predict_proba
-        return np.asarray(predict(table), dtype=np.float64)
+        return super().predictions(table)
 
     def as_fitted(self, table: Table) -> Table:
         return table  # It finds its levels in a column of any dtype.

@@ -26,6 +26,7 @@ from faithprop.models.trees.xgboost_levels import StoredLevels
 
 
 class XGBoostTrees(TreeModel):
+    kinds = "xgboost", "Booster", "XGBModel"
     absent = np.nan
 
     def __init__(self, model: Any) -> None:
@@ -53,10 +54,6 @@ class XGBoostTrees(TreeModel):
             for column, kind in enumerate(self._booster.feature_types or ())
             if kind == "c"
         }
-
-    @staticmethod
-    def recognises(model: object) -> bool:
-        return made_by(model, "xgboost", "Booster", "XGBModel")
 
     @staticmethod
     def wrote(start: bytes) -> bool:

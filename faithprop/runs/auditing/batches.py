@@ -57,7 +57,7 @@ def judge_all(task: Task, terms: Terms, audited: Audited, name: str) -> Judged:
         ledger.verdict[:] = UNSCORED
         ledger.verdict[audited.judged.rows] = UNCHECKED
     if stream is None:
-        task, verdicts = judge_all_layers(task, dataset, terms.reading, settings, name)
+        task, verdicts = judge_all_layers(task, terms, name)
         ledger.enter(verdicts, dataset.positions)
         ledger.verdict[dataset.missing] = MISSING
         return Judged(task, ledger, dataset, verdicts)
@@ -110,7 +110,7 @@ class _Reader:
         for table, scores in self.stream.read(run):
             terms = self._lined_up(table, scores)
             dataset, reading = terms.data, terms.reading
-            self.task, verdicts = judge_all_layers(self.task, dataset, reading, terms.settings, "")
+            self.task, verdicts = judge_all_layers(self.task, terms, "")
             kept, theirs = thinned(dataset, verdicts)
             seen = digests.of_rows(dataset.rows, dataset.domain), digests.of_scores(reading)
             verdicts = replace(verdicts, scores=verdicts.scores[:0].copy(), ranks=None)

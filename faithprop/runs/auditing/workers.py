@@ -13,14 +13,14 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
 from faithprop.arrays import Floats, Ints, blocks
 from faithprop.data.dataset import Dataset
-from faithprop.data.score_layouts import Layer, Reading
+from faithprop.data.score_layouts import Layer
 from faithprop.errors import ModelError, Unsupported, UsageError
 from faithprop.judging.comparison import UNDECIDED
 from faithprop.judging.runner import Runner
 from faithprop.judging.trial import Trial
 from faithprop.results.row_verdicts import Verdicts
 from faithprop.runs.auditing.rows import Task, in_bulk, judge_rows
-from faithprop.settings import Settings
+from faithprop.runs.terms import Terms
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,29 +32,23 @@ _ENOUGH_UNDECIDED = 64  # Where a row's truth is slow, more could take hours and
 _DIED = "a worker process died"
 
 
-def judge_all_layers(
-    task: Task, dataset: Dataset, layers: Reading, settings: Settings, name: str
-) -> tuple[Task, Verdicts]:
+def judge_all_layers(task: Task, terms: Terms, name: str) -> tuple[Task, Verdicts]:
     """With scores for several classes, each row keeps the verdicts of its worst class."""
-    first, others = layers[0] if layers else None, layers[1:]
-    verdicts = _judge_all_rows(task, dataset, first, settings, name)
+    verdicts = _judge_all_rows(task, terms, terms.reading[0] if terms.reading else None, name)
     if verdicts.interrupted == _DIED and task.runner.function and not task.runner.process:
-        isolated = Runner(
-            task.runner.function, settings.model_copy(update={"isolate": True}), task.claim
-        )
+        settings = terms.settings.model_copy(update={"isolate": True})
+        isolated = Runner(task.runner.function, settings, task.claim)
         isolated.varies = task.runner.varies
-        return judge_all_layers(replace(task, runner=isolated), dataset, layers, settings, name)
-    for layer in others:
+        return judge_all_layers(replace(task, runner=isolated), terms, name)
+    for layer in terms.reading[1:]:
         if not verdicts.interrupted:
-            verdicts = verdicts.worse_of(_judge_all_rows(task, dataset, layer, settings, name))
+            verdicts = verdicts.worse_of(_judge_all_rows(task, terms, layer, name))
     return task, verdicts
 
 
-def _judge_all_rows(
-    task: Task, dataset: Dataset, scores: Layer | None, settings: Settings, name: str
-) -> Verdicts:
+def _judge_all_rows(task: Task, terms: Terms, scores: Layer | None, name: str) -> Verdicts:
     """If the run is cut short, the verdicts of the rows that were finished, marked as that."""
-    jobs, progress = settings.jobs, settings.progress
+    dataset, jobs, progress = terms.data, terms.settings.jobs, terms.settings.progress
     at_once = scores is not None and all(map(in_bulk, task.props))
     if scores is not None and scores.label is not None:
         dataset = replace(dataset, label=scores.label)

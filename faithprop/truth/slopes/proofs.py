@@ -11,6 +11,7 @@ from faithprop.arrays import Floats
 from faithprop.cases import Case
 from faithprop.cases.noise import heading
 from faithprop.errors import Unprovable, Unsupported
+from faithprop.memory import Memory
 from faithprop.models.wrappers.stand_in import AGREEMENT
 from faithprop.truth.slopes.ladder import Slopes
 from faithprop.truth.slopes.probe import Probe
@@ -43,48 +44,23 @@ class Proofs:
     """The prover for one run. It traces a model once, and limits what settling cases may cost."""
 
     def __init__(self, settling_budget: int = _SETTLING_BUDGET) -> None:
-        self._provers: dict[tuple[object, int, str], Prover | Unprovable] = {}
+        self._provers, self._read_rightly = Memory(), Memory()
+        self._measured = Memory()
         self._slopes: dict[tuple[object, int], ProvedSlope] = {}
-        self._measured: dict[tuple[object, ...], Slopes] = {}
-        self._read_rightly: dict[object, bool] = {}
         self._operations_left = settling_budget
 
     def measured(self, case: Case) -> Slopes:
         """The measured slopes, which on a wide black box cost more than all the rest of a run."""
         key = case.model, case.domain, case.x.tobytes(), case.label, case.output
-        if key not in self._measured:
-            if len(self._measured) >= min(_REMEMBERED, _REMEMBERED_SLOPES // case.n_features):
-                del self._measured[next(iter(self._measured))]
-            self._measured[key] = slopes_at(Probe.through(case.x[None], case)).row(0)
-        return self._measured[key]
+        self._measured.most = min(_REMEMBERED, _REMEMBERED_SLOPES // case.n_features)
+        return self._measured(key, lambda: slopes_at(Probe.through(case.x[None], case)).row(0))
 
     def prover(self, case: Case, *others: Floats) -> Prover:
         """The prover, if it reads the model's own values at the input, near it and at `others`."""
-        prover = self._traced(case)
-        if case.key not in self._read_rightly:
-            nearby = case.domain.clipped(case.x + _NEARBY * heading(case.domain, case.x, 1))
-            self._read_rightly[case.key] = _reads_rightly(prover, case, case.x, nearby)
-        if not (self._read_rightly[case.key] and _reads_rightly(prover, case, *others)):
+        prover = self._provers((case.model, case.label, case.output), lambda: _traced(case))
+        rightly = self._read_rightly(case.key, lambda: _reads_rightly(prover, case, *_near(case)))
+        if not (rightly and _reads_rightly(prover, case, *others)):
             raise Unprovable("in exact arithmetic the model has other values than it computes")
-        return prover
-
-    def _traced(self, case: Case) -> Prover:
-        from faithprop.truth.prover import Prover  # with JAX, which an audit of trees never needs
-
-        if case.model.large:
-            raise Unprovable("the model is too large for the prover")
-        key = case.model, case.label, case.output
-        if key not in self._provers:
-            try:
-                fn, column, logit = case.quantity.traced(case.model, case.label)
-                self._provers[key] = Prover(fn, case.n_features, column, logit=logit)
-            except Unsupported:
-                self._provers[key] = Unprovable("the model is a black box to the prover")
-            except Unprovable as reason:
-                self._provers[key] = reason
-        prover = self._provers[key]
-        if isinstance(prover, Unprovable):
-            raise prover.with_traceback(None)
         return prover
 
     def slope(self, case: Case, feature: int, *, settling: bool) -> ProvedSlope:
@@ -110,6 +86,22 @@ class Proofs:
             ignored=trends == {0},
         )
         return self._slopes[case.key, feature]
+
+
+def _traced(case: Case) -> Prover:
+    from faithprop.truth.prover import Prover  # with JAX, which an audit of trees never needs
+
+    if case.model.large:
+        raise Unprovable("the model is too large for the prover")
+    try:
+        fn, column, logit = case.quantity.traced(case.model, case.label)
+        return Prover(fn, case.n_features, column, logit=logit)
+    except Unsupported:
+        raise Unprovable("the model is a black box to the prover") from None
+
+
+def _near(case: Case) -> tuple[Floats, Floats]:
+    return case.x, case.domain.clipped(case.x + _NEARBY * heading(case.domain, case.x, 1))
 
 
 def _reads_rightly(prover: Prover, case: Case, *points: Floats) -> bool:
