@@ -43,7 +43,7 @@ class Evidence:
         truth, blur = (part * trial.unit for part in trial.reference().rough_estimate(trial.case.x))
         # A feature that has no true value, such as a category's slope, is left out.
         got, truth, blur = np.where(np.isfinite(blur), [trial.scores * trial.unit, truth, blur], 0)
-        rounding = absolute_tolerance(trial)
+        rounding = absolute_tolerance(trial, roughly=True)
         if trial.claim.suite.local:  # A slope's error bars are rounding, and no sample's.
             rounding, blur = blur.max(), 0 * blur
         if not np.abs([got, truth]).max() > rounding:
@@ -85,7 +85,7 @@ class Evidence:
     def adds_up(self) -> bool:
         """Whether the scores sum to the output's change from the baseline."""
         scores, change = self.trial.scores, self.case.value - self.trial.base
-        room = absolute_tolerance(self.trial) + self.precision * np.abs(scores).max()
+        room = absolute_tolerance(self.trial, roughly=True) + self.precision * np.abs(scores).max()
         return bool(abs(scores.sum() - change) <= room)
 
     def squared_error(self, predicted: Floats) -> float:

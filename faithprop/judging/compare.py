@@ -159,12 +159,16 @@ def compare(batch: Batch, equation: Equation) -> Compared:
     )
 
 
-def absolute_tolerance(trial: Trial) -> float:
-    return float(absolute_tolerances(trial, trial.case.x[None], np.array([trial.case.value]))[0])
+def absolute_tolerance(trial: Trial, *, roughly: bool = False) -> float:
+    """`roughly` lets the background's noise stand for that of a row with a smaller output."""
+    case = trial.case
+    return float(absolute_tolerances(trial, case.x[None], np.array([case.value]), roughly)[0])
 
 
 @np.errstate(invalid="ignore")
-def absolute_tolerances(trial: Trial, rows: Floats, values: Floats) -> Floats:
+def absolute_tolerances(
+    trial: Trial, rows: Floats, values: Floats, roughly: bool = False
+) -> Floats:
     """What rounding in the scores or in the model may cost a right attribution, for each row."""
     case, domain, quantity = trial.case, trial.case.domain, trial.case.quantity
     others, epsilon = case.background_values, np.full(len(rows), domain.output_epsilon)
@@ -173,8 +177,12 @@ def absolute_tolerances(trial: Trial, rows: Floats, values: Floats) -> Floats:
     if blurred and not (domain.piecewise_constant or case.model.large):
         # The domain's epsilon is a worst case, which near 0 or 1 is far more than shows here.
         points, at = np.vstack([rows, case.background]), np.append(values, others)
-        probed, labels = [0, int(at.argmax())], np.full(2, case.label)
-        noise = domain.values_and_noise(case.model, points[probed], labels, quantity)[1]
+        probed = [int(at.argmax())] if roughly else [0, int(at.argmax())]
+        near, labels = points[probed], np.full(len(probed), case.label)
+        _, noise = trial.references.remembered(
+            ("noise", case.model, case.output, case.label, near.tobytes()),
+            lambda: domain.values_and_noise(case.model, near, labels, quantity),
+        )
         measured = (noise / quantity.most_rounding(at[probed])).max() / 2
         epsilon = np.minimum(epsilon, np.maximum(measured, domain.input_epsilon * terms))
     # A probability so near 1 that its log-odds could be off by more would have rounded to 1.
