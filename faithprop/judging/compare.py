@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
+from faithprop.cases.domain import SINGLE
 from faithprop.errors import Unsupported
 from faithprop.judging.comparison import HELD, NOT_FINITE, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.tolerance import margins
@@ -20,6 +21,7 @@ _VISIBLE = 0.05  # a smaller change of the output makes a violation less convinc
 _COARSEST = 0.5  # Of the largest value. Beyond, even two swapped scores could go unseen.
 _ABSURD = 1e9  # times the output, which no other output, class or game could account for
 _COMPARED_ROWS, _LOSSES = 4, 8  # The worst of thousands of roundings is many times that of a few.
+_SUMMED = 16 * SINGLE  # what adding up a thousand trees in float32 can lose
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
@@ -172,6 +174,8 @@ def absolute_tolerances(
     """What rounding in the scores or in the model may cost a right attribution, for each row."""
     case, domain, quantity = trial.case, trial.case.domain, trial.case.quantity
     others, epsilon = case.background_values, np.full(len(rows), domain.output_epsilon)
+    if case.model.holds_trees:
+        epsilon = np.minimum(epsilon, _SUMMED)
     terms = np.maximum(quantity.size(values), quantity.size(others).max())
     blurred = domain.coarse or (domain.single_precision and terms.min() < 1)
     if blurred and not (domain.piecewise_constant or case.model.large):

@@ -40,6 +40,8 @@ class Model(ABC):
     """Whether it can be given a frame that holds more than numbers."""
     has_trees = False
     """Whether it is known to end in trees with a constant in each leaf."""
+    holds_trees = False
+    """Whether trees are known to be a part of it, so that its steps are no rounding."""
     is_pipeline = False
     """Whether it has a `last_step`, which gets `transformed` rows."""
     targets = 0

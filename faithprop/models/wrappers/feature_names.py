@@ -22,12 +22,12 @@ def input_names(estimator: Any) -> list[str] | None:
 
 def names_within(estimator: Any) -> Iterator[list[str]]:
     """The names known to any part of an estimator, which may be those of transformed columns."""
-    return filter(None, map(_own_names, _parts(estimator)))
+    return filter(None, map(_own_names, parts_of(estimator)))
 
 
 def levels_within(estimator: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:
     """The columns that some part encodes, by name, with the levels that it has seen."""
-    for part in _parts(estimator):
+    for part in parts_of(estimator):
         # An encoder behind an imputer has no names of its own.
         for step in [step for _, step in part.steps] if is_pipeline(part) else [part]:
             levels = getattr(step, "categories_", None)
@@ -37,7 +37,7 @@ def levels_within(estimator: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:
                     yield from zip(names, map(tuple, levels), strict=True)
 
 
-def _parts(thing: Any, depth: int = _DEPTH) -> Iterator[Any]:
+def parts_of(thing: Any, depth: int = _DEPTH) -> Iterator[Any]:
     if isinstance(thing, list | tuple):
         parts = list(thing)
     elif hasattr(thing, "fit") or hasattr(thing, "predict_proba"):
@@ -46,7 +46,7 @@ def _parts(thing: Any, depth: int = _DEPTH) -> Iterator[Any]:
     else:
         return
     for part in parts if depth else ():
-        yield from _parts(part, depth - 1)
+        yield from parts_of(part, depth - 1)
 
 
 def _own_names(estimator: Any) -> list[str] | None:

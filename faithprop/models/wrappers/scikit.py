@@ -17,11 +17,16 @@ from faithprop.errors import ModelError, Unsupported, UsageError, described
 from faithprop.models.base import Model, forwarded
 from faithprop.models.generated.network import Network
 from faithprop.models.probabilities import padded, softmax
-from faithprop.models.trees import Ensemble, Levels, TreeModel, tree_model
+from faithprop.models.trees import LIBRARIES, Ensemble, Levels, TreeModel, tree_model
 from faithprop.models.trees.base import made_by
 from faithprop.models.trees.combined import members_of
 from faithprop.models.wrappers.black_box import BlackBox, name_of
-from faithprop.models.wrappers.feature_names import input_names, levels_within, names_within
+from faithprop.models.wrappers.feature_names import (
+    input_names,
+    levels_within,
+    names_within,
+    parts_of,
+)
 from faithprop.models.wrappers.scikit_steps import (
     as_frame,
     behind,
@@ -65,6 +70,11 @@ class ScikitModel(BlackBox):
         self._library = library = _tree_library(steps[-1])
         self._bare = library if len(steps) == 1 else None
         self.has_trees = library is not None and library.piecewise_constant
+        self.holds_trees = any(
+            made_by(part, *each.kinds)
+            for part in parts_of(estimator)
+            for each in LIBRARIES.values()
+        )
         self.is_pipeline = len(steps) > 1
         self.targets = library.targets if library else 0
         super().__init__(

@@ -17,6 +17,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, SplineTransformer
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import faithprop as fp
@@ -146,6 +147,16 @@ def test_a_wide_scorecard_is_exact():
 def test_sums_of_trees_or_of_columns_are_exact(model):
     scores = enumerated(model.fit(X, Y).predict)
     only_a_moved_row_fails(scores, model, ROWS, background=BACKGROUND)
+
+
+@pytest.mark.parametrize("other", [linear_model.Ridge(), SVR()], ids=["exact", "enumerated"])
+def test_the_small_steps_of_trees_beside_a_smooth_model_are_no_rounding(other):
+    trees = ensemble.GradientBoostingRegressor(n_estimators=60, random_state=0)
+    model = ensemble.VotingRegressor([("t", trees), ("o", other)]).fit(X, Y + 300)
+    scores, options = enumerated(model.predict), {"suite": "shapley", "background": BACKGROUND}
+    assert fp.audit(scores, model, ROWS, **options).ok
+    scores[9, :2] += 0.01 * abs(scores[9]).max() * np.array([1, -1])
+    assert fp.audit(scores, model, ROWS, **options)["shapley"].rows.tolist() == [9]
 
 
 def test_a_voter_that_is_not_its_members_sum_is_held_to_its_own_outputs():
