@@ -11,6 +11,7 @@ import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.domain import SINGLE
+from faithprop.cases.noise import Lines, roughness
 from faithprop.errors import Unsupported
 from faithprop.judging.comparison import HELD, NOT_FINITE, SKIPPED, UNDECIDED, VIOLATED
 from faithprop.judging.tolerance import margins
@@ -22,6 +23,8 @@ _COARSEST = 0.5  # Of the largest value. Beyond, even two swapped scores could g
 _ABSURD = 1e9  # times the output, which no other output, class or game could account for
 _COMPARED_ROWS, _LOSSES = 4, 8  # The worst of thousands of roundings is many times that of a few.
 _SUMMED = 16 * SINGLE  # what adding up a thousand trees in float32 can lose
+_BETWEEN_STEPS = 2.0**-10  # scales; a line that shows float32's rounding, and seldom a tree's step
+_STEPS = "the scores miss by less than the model's own steps, which may be rounding"
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
 
 
@@ -65,6 +68,19 @@ class Batch:
     @cached_property
     def atols(self) -> Floats:
         return absolute_tolerances(self.trial, self.rows, self.values)
+
+    @cached_property
+    def doubtful(self) -> Floats:
+        """The part of `atols` for sparse steps, which may be a rounded column's or trees' own."""
+        case, none = self.trial.case, np.zeros(len(self.rows))
+        if case.domain.output_epsilon <= _SUMMED or case.model.holds_trees or case.model.is_network:
+            return none
+        lines = Lines(case.model, case.quantity, case.domain, self.rows[:1], np.array([case.label]))
+        table = lines.table(_BETWEEN_STEPS)
+        if (np.diff(table) == 0).any():  # A rounded output stands still between its steps.
+            return none
+        worst = case.quantity.most_rounding(np.append(self.values, case.background_values)).max()
+        return np.asarray(np.fmax(self.atols - 4 * (roughness(table) + _SUMMED * worst), 0))
 
 
 @dataclass(frozen=True)
@@ -144,11 +160,15 @@ def compare(batch: Batch, equation: Equation) -> Compared:
         unsettled &= size < _ABSURD * (1 + np.abs(batch.values) + trial.case.output_size)
     wrong[unsettled] = False
     coarse = ~infinite & ~missed & (equation.resolution > _COARSEST)
-    saturated = ~infinite & ~missed & ~coarse & (size <= CLEARANCE * batch.atols)
+    unclear = ~infinite & ~missed & ~coarse
+    unclear &= (misses > allowed - batch.doubtful[:, None]).any(axis=1)
+    saturated = ~infinite & ~missed & ~coarse & ~unclear
+    saturated &= size <= CLEARANCE * (batch.atols - batch.doubtful)
     reasons = {
         (SKIPPED, NOT_FINITE): infinite,
         (UNDECIDED, claim.doubt): unsettled,
         (UNDECIDED, equation.doubt): coarse,
+        (UNDECIDED, _STEPS): unclear,
         (SKIPPED, _SATURATED): saturated,
     }
     status = np.select([*reasons.values(), missed], [*(key[0] for key in reasons), VIOLATED], HELD)

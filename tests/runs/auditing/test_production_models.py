@@ -154,9 +154,12 @@ def test_the_small_steps_of_trees_beside_a_smooth_model_are_no_rounding(other):
     trees = ensemble.GradientBoostingRegressor(n_estimators=60, random_state=0)
     model = ensemble.VotingRegressor([("t", trees), ("o", other)]).fit(X, Y + 300)
     scores, options = enumerated(model.predict), {"suite": "shapley", "background": BACKGROUND}
-    assert fp.audit(scores, model, ROWS, **options).ok
+    box = fp.Model.from_predict(lambda at: model.predict(pd.DataFrame(at, columns=X.columns)))
+    for each in (model, box):
+        assert fp.audit(scores, each, ROWS, **options)["shapley"].held == len(ROWS)
     scores[9, :2] += 0.01 * abs(scores[9]).max() * np.array([1, -1])
     assert fp.audit(scores, model, ROWS, **options)["shapley"].rows.tolist() == [9]
+    assert fp.audit(scores, box, ROWS, **options).to_frame().verdict[9] == "undecided"
 
 
 def test_a_voter_that_is_not_its_members_sum_is_held_to_its_own_outputs():
