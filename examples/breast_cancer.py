@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import faithprop as fp
 
 rows, diagnosis = load_breast_cancer(return_X_y=True, as_frame=True)
+rows = rows.filter(like="mean")  # the ten means, so that a run takes seconds
 classifiers = [LogisticRegression(), MLPClassifier((16,), max_iter=1000, random_state=0)]
 
 for classifier in classifiers:
