@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import find, settings
+from hypothesis import Phase, find, settings
 from hypothesis.errors import InvalidArgument
 
 import faithprop as fp
@@ -8,7 +8,9 @@ from faithprop import strategies
 from faithprop.models import Network, Polynomial
 from tests.helpers import drawn
 
-QUICK = settings(database=None, derandomize=True, deadline=None)
+QUICK = settings(
+    database=None, derandomize=True, deadline=None, phases=set(Phase) - {Phase.explain}
+)
 
 
 @pytest.fixture(scope="module")
