@@ -166,12 +166,12 @@ def _in_half_precision(outputs: Floats) -> bool:
     return bool((fits & (np.ptp(outputs, axis=0) > 0)).any())
 
 
-def spread(rows: Floats) -> Floats:
-    """Each column's standard deviation. A constant column gets about its size, or 1 if zero."""
-    # Masks take eight times as long, and change nothing in float64 that is far from overflow.
-    plain = rows.dtype == np.float64 and (np.abs(rows) < 1e150).all()
-    known = rows if plain else np.ma.masked_invalid(rows)
-    deviation, size = np.ma.filled(known.std(axis=0), 0), np.ma.filled(abs(known).max(axis=0), 0)
-    varies = np.ma.filled(known.max(axis=0) > known.min(axis=0), False)
-    # Files hold the scales, and the size itself would be the value of every row.
-    return np.where(varies, deviation, 2 ** np.floor(np.log2(np.where(size > 0, size, 1.0))))
+def spread(rows: Floats, *, private: bool = False) -> Floats:
+    """Each column's standard deviation. A constant column gets its size instead, or 1 if zero."""
+    known = np.ma.masked_invalid(rows)
+    deviation, size = known.std(axis=0).filled(0), np.abs(known).max(axis=0).filled(0)
+    varies = (known.max(axis=0) > known.min(axis=0)).filled(False)
+    size = np.where(size > 0, size, 1.0)
+    if private:  # Files hold the scales, and the size itself would be the value of every row.
+        size = 2 ** np.floor(np.log2(size))
+    return np.where(varies, deviation, size)

@@ -106,7 +106,7 @@ class Audited:
             dataset = replace(dataset, background=rows, background_rows=at)
         of_the_background = dataset.sample[min(SAMPLE_ROWS, len(dataset.rows)) :]
         sample = np.vstack([dataset.rows[self.spaced(dataset, SAMPLE_ROWS)], of_the_background])
-        domain = replace(dataset.domain, scale=spread(sample))
+        domain = replace(dataset.domain, scale=spread(sample, private=True))
         return replace(dataset, sample=frozen(sample), domain=domain).explaining(dataset.output)
 
 

@@ -119,7 +119,7 @@ class Dataset:
         lower, upper = options.bounds_of(settings.bounds, names, every_row, table)
         finite = np.isfinite(rows).all(axis=0) & np.isfinite(reference).all(axis=0)
         with_missing = np.flatnonzero(~finite).tolist()
-        scale = common_scale(sample) if inputs else spread(sample)
+        scale = common_scale(sample) if inputs else spread(sample, private=True)
         domain = replace(domain, scale=scale, lower=lower, upper=upper, with_missing=with_missing)
         domain = replace(domain, fixed=domain.fixed | refusals.encoded(model, sample, domain))
         if model.class_names:
