@@ -1,4 +1,4 @@
-"""Sending the rows through joblib, in chunks whose size never depends on the workers."""
+"""Sending the rows through joblib, in chunks, so that no verdict depends on the workers."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -27,6 +27,7 @@ R = TypeVar("R")
 
 ROWS_ONE_BY_ONE = 16  # little to lose to an interruption, and worth sending to a worker
 ROWS_AT_ONCE = 4096  # a batch that JAX is compiled for, and that fits the cache
+_SCORES_AT_ONCE, _FEWEST_CHUNKS = 2**20, 4  # so that progress still shows
 _CHUNKS_A_ROUND = 8  # for each worker, so that few wait for the slowest
 _ENOUGH_UNDECIDED = 64  # Where a row's truth is slow, more could take hours and show nothing new.
 _DIED = "a worker process died"
@@ -58,6 +59,10 @@ def _judge_all_rows(task: Task, terms: Terms, scores: Layer | None, name: str) -
         at_once = dataset.domain.piecewise_constant and not unsettled
         at_once = at_once or _is_in_bulk(task, dataset)
     size, total = ROWS_AT_ONCE if at_once else ROWS_ONE_BY_ONE, len(dataset.rows)
+    if scores is not None and jobs == 1 and dataset.model.has_trees and at_once:
+        # Each chunk drives the trees and their tables from the cache. No verdict depends on it.
+        longer = min(total // _FEWEST_CHUNKS, _SCORES_AT_ONCE // scores.scores.shape[1])
+        size = max(size, longer) if _is_in_bulk(task, dataset) else size
     chunks = (
         (dataset.rows[w], dataset.positions[w], None if scores is None else scores.of_rows(w))
         for w in blocks(total, size)
