@@ -10,6 +10,7 @@ from faithprop.data.dataset import Dataset
 from faithprop.errors import ModelError
 from faithprop.results.counterexample import plain
 from faithprop.storage.files import Stored
+from faithprop.storage.row_references import numberings
 
 FINGERPRINT_CLASSES = 16  # of a network, which may have a thousand
 _MADE_UP_ROWS = 32  # Retraining moves nearly every output, and the cases' own are compared too.
@@ -31,6 +32,10 @@ class Digests(Stored):
             rows=digests.of_numbers(dataset.positions, rows),
             background=digests.of_rows(dataset.background, dataset.domain) if given else None,
         )
+
+    def has_the_rows_of(self, dataset: Dataset) -> bool:
+        rows = digests.of_rows(dataset.rows, dataset.domain)
+        return any(self.rows == digests.of_numbers(each, rows) for each in numberings(dataset))
 
 
 class Fingerprint(Stored):

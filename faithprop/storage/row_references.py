@@ -1,5 +1,6 @@
 """A case on the user's data, stored as positions and a digest, so that no row leaves the data."""
 
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import NonNegativeInt
 
-from faithprop.arrays import Floats, same
+from faithprop.arrays import Floats, Ints, same
 from faithprop.cases import Case, Origin
 from faithprop.data.dataset import Dataset
 from faithprop.errors import UsageError
@@ -47,11 +48,18 @@ class RowReference(Stored):
 
     def read_from(self, dataset: Dataset) -> Case:
         """Raises `Changed` unless the data still has the same values in these places."""
+        *others, last = numberings(dataset)
+        for positions in others:
+            with suppress(Changed):
+                return self._read(dataset, positions)
+        return self._read(dataset, last)
+
+    def _read(self, dataset: Dataset, positions: Ints) -> Case:
         try:
             if self.background_rows is not None:
-                taken = dataset.positions.searchsorted(self.background_rows)
+                taken = positions.searchsorted(self.background_rows)
                 dataset = replace(dataset, background=dataset.rows[taken])
-            case = dataset.case_at(int(dataset.positions.searchsorted(self.row)), self.moves, 0)
+            case = dataset.case_at(int(positions.searchsorted(self.row)), self.moves, 0)
         except IndexError:
             raise Changed("the data has changed since it was stored: rows are gone") from None
         reset = np.isin(range(case.n_features), self.reset)
@@ -62,6 +70,13 @@ class RowReference(Stored):
             what = "data" if self.background_rows is not None else "data or the background"
             raise Changed(f"the {what} has changed since it was stored")
         return replace(case, background=background)
+
+
+def numberings(dataset: Dataset) -> list[Ints]:
+    """How a file may count the rows. Older ones pass over those that a pipeline refuses."""
+    if not len(dataset.missing):
+        return [dataset.positions]
+    return [dataset.positions, np.arange(len(dataset.rows))]
 
 
 def _digest(x: Floats, background: Floats) -> str:

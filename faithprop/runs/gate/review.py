@@ -98,11 +98,10 @@ def _changed(subject: Subject, summary: Summary, arrays: Arrays | None) -> list[
         held = np.array(arrays.cases[0].case.background) if arrays else dataset.background
         given = dataset.background_rows is None
         return ["the background"] if given and not np.array_equal(held, dataset.background) else []
-    now = Digests.of(dataset)
     found = {
         "the model": arrays and arrays.model and not arrays.model.matches(dataset),
-        "the rows": now.rows != then.rows,
-        "the background": now.background != then.background,
+        "the rows": not then.has_the_rows_of(dataset),
+        "the background": Digests.of(dataset).background != then.background,
     }
     return [part for part, differs in found.items() if differs]
 
@@ -127,7 +126,8 @@ def _shrunk(now: Snapshot, summary: Summary, changes: list[Change]) -> Iterator[
     """Any counterexample shows the regression of a property that held, so a check can find one."""
     shown = [each.example.prop for each in changes if each.example]
     held = (prop for prop in now.props if not violations(Counter(summary.properties[prop.name])))
-    lost, found = [prop for prop in held if prop in shown], dict[str, Result]()
+    lost = [prop for prop in held if prop in shown]
+    found: dict[str, Result] = {}
     # With only the baseline's own rows at hand, there is nothing to search.
     if lost and (now.source.dataset or now.evaluator.settings.data is None):
         source = now.source.suited_to(now.evaluator.explainer)
