@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 
+from faithprop.data import columns
 from faithprop.diagnosis import FRESH_CASES
 from faithprop.diagnosis.causes import diagnose
 from faithprop.diagnosis.evidence import Evidence
@@ -54,8 +55,8 @@ def _of_a_model_inside(whole: Terms) -> Terms | None:
     sample, sizes = partial(sampled, whole), [min(_OF_TREES[0], len(dataset.rows))]
     for model in dataset.model.inner_models:
         with suppress(FaithpropError):
-            settings = whole.settings.model_copy(update={"model": model, "output": None})
-            inner = Terms.of(None, settings)
+            changes = {"model": model, "output": None, "drop": _left_out(whole)}
+            inner = Terms.of(None, whole.settings.model_copy(update=changes))
             kept = replace(claim, output=inner.claim.output, variant=(), open=frozenset())
             inner = replace(inner, claim=kept, reading=whole.reading, bound=True)
             fit = infer(list(rivals_of(inner)), sample, sizes)
@@ -71,6 +72,14 @@ def _of_a_model_inside(whole: Terms) -> Terms | None:
                 whole = replace(whole, notes=(*whole.notes, *told))
                 return _doubting(whole, claim.open | {"output"}, doubt)
     return None
+
+
+def _left_out(terms: Terms) -> Sequence[columns.Column]:
+    """The columns that are no features, which only the scores may have told."""
+    if (present := columns.header(terms.settings.data)) is None:
+        return columns.listed(terms.settings.drop)
+    features = {*columns.matches(terms.data.domain.names, present).values()}
+    return [name for at, name in enumerate(present) if at not in features]
 
 
 def _of_the_whole(layouts: Sequence[Terms]) -> Terms:

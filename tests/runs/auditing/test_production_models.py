@@ -320,6 +320,16 @@ def test_scores_of_the_model_inside_are_reported_as_that(calibrated, stated):
     assert f"{type(inner).__name__} inside the model" in words(report)
 
 
+def test_the_model_inside_is_found_beside_a_column_that_has_no_scores():
+    model = TransformedTargetRegressor(forest(), func=np.log1p, inverse_func=np.expm1)
+    inner = model.fit(X.to_numpy(), COUNTS).regressor_
+    scores = pd.DataFrame(shap.TreeExplainer(inner, BACKGROUND).shap_values(ROWS), columns=[*X])
+    stated = {"suite": "shapley", "background": BACKGROUND, "output": "prediction"}
+    report = fp.audit(scores, model, ROWS.assign(count=COUNTS), **stated)
+    assert report.exit_code == 2
+    assert "inside the model" in words(report)
+
+
 def test_the_screen_clears_float32_values_beside_unused_features(monkeypatch):
     rows = np.c_[X, np.zeros((len(X), 9))]
     model = boosted().fit(rows, 100 * X.a + X.b)
