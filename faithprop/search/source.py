@@ -182,7 +182,7 @@ class Source:
         cases, claim = self._adjusted(self._built(build, **shape)), self.claim
         asked = claim.output, claim.other_outputs, claim.label, claim.background, claim.width
         name = repr((build, shape, asked, self.for_float32))
-        return remembered(cases, name) if _can_be_shaped(build) else cases
+        return remembered(cases, name) if _is_known_by_name(build) else cases
 
     def _built(
         self, build: Callable[..., SearchStrategy[Case]], **shape: Any
@@ -211,6 +211,12 @@ class Source:
 
 def _can_be_shaped(build: Callable[..., SearchStrategy[Case]]) -> bool:
     return getattr(build, "func", build) in _OF_ANY_WIDTH
+
+
+def _is_known_by_name(build: Callable[..., SearchStrategy[Case]]) -> bool:
+    """Not with a user's own strategy or function among its arguments: two may print alike."""
+    given = [*build.args, *build.keywords.values()] if isinstance(build, partial) else []
+    return _can_be_shaped(build) and all(isinstance(each, int | str | tuple) for each in given)
 
 
 def _resolvable(case: Case) -> Case:

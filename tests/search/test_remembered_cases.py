@@ -1,8 +1,12 @@
 """A process draws each round of generated cases once, and no run can tell."""
 
+from functools import partial
+
 import pytest
+from hypothesis import strategies as st
 
 import faithprop as fp
+from faithprop.models import Network
 from faithprop.search import engine
 
 
@@ -49,6 +53,21 @@ def test_an_earlier_check_with_other_options_changes_no_case(options, monkeypatc
     engine._KEPT.clear()
     assert contents(queries(suite="occlusion")) != alone
     assert contents(queries(suite="occlusion", **options)) == alone
+
+
+def test_own_strategies_that_print_alike_share_no_cases():
+    def weights_drawn(weight):
+        seen = set()
+        models = st.just(1).map(lambda _: Network.linear([weight, 1]))
+        own = fp.Property(
+            "own",
+            lambda trial: seen.add(trial.case.model.weights[0][0, 0]),
+            cases=partial(fp.strategies.cases, models),
+        )
+        fp.check(lambda q: q.x / 3, properties=[own], examples=3)
+        return seen
+
+    assert [weights_drawn(1), weights_drawn(2)] == [{1}, {2}]
 
 
 def test_only_so_many_rounds_are_kept(monkeypatch):
