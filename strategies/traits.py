@@ -65,7 +65,6 @@ def _edited(model: Generated, edit: Callable[..., Generated], *arguments: Any) -
 
 
 def _of_units(case: Case, model: Generated) -> Iterator[Trait]:
-
     def in_units(offset: Floats, scale: Floats) -> Case:
         x, rows = (offset + scale * model.standardised(r) for r in (case.x, case.background))
         return _recast(case, model.in_units(offset, scale), x, rows)

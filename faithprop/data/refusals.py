@@ -42,12 +42,10 @@ def encoded(model: Model, rows: Floats, domain: Domain) -> Flags:
     for column in np.flatnonzero(whole):
         nudge = _NUDGE * (np.arange(len(whole)) == column)
         try:
-            at, below, above = np.split(
-                model.outputs(np.vstack([rows, rows - nudge, rows + nudge])), 3
-            )
-            found[column] = ((below == above) & (np.abs(above - at) > _NUDGE * np.abs(at))).any(
-                axis=1
-            ).mean() > 0.5
+            outputs = model.outputs(np.vstack([rows, rows - nudge, rows + nudge]))
+            at, below, above = np.split(outputs, 3)
+            jumps = (below == above) & (np.abs(above - at) > _NUDGE * np.abs(at))
+            found[column] = jumps.any(axis=1).mean() > 0.5
         except ModelError:
             found[column] = True
     return found
@@ -66,9 +64,8 @@ def require_known_levels(
     tried = order[np.unique(np.concatenate(firsts))]
     for row in islice(_refused(model, rows, tried), _TRIAL_ROWS):
         others = (rows[at] for at in order[: 4 * _TRIAL_ROWS])
-        if (
-            taken := next((x for x in others if _finite(model, x[None]) is not None), None)
-        ) is None:
+        taken = next((x for x in others if _finite(model, x[None]) is not None), None)
+        if taken is None:
             return
         present = fixed[np.isfinite(rows[row, fixed])]
         mended = rows[[row]]

@@ -103,7 +103,7 @@ def model_derivative(evidence: Sequence[Evidence]) -> Guesses:
     def autodiff(each: Evidence) -> Floats:
         case = each.case
         gradient = case.quantity.gradients(case.model, case.x[None], case.label)[0]
-        return np.asarray(gradient * case.domain.scale * ~case.domain.fixed)
+        return np.asarray(gradient * case.domain.free_scale)
 
     first = evidence[0].case
     # Away from kinks autodiff is right on generated models, and asking it would cost a compile.
@@ -176,7 +176,7 @@ def sampling_noise(evidence: Sequence[Evidence]) -> Guesses:
     """The scores scatter from seed to seed, and their mean closes in on the slopes."""
     informative = 0
     for each in evidence[:_NOISE_CASES]:
-        scale, runs = each.case.domain.scale * ~each.case.domain.fixed, [each.got]
+        scale, runs = each.case.domain.free_scale, [each.got]
         # A few seeds are enough to rule out most explainers.
         for seeds, errors in ((4, 40), (_NOISE_SEEDS, 5)):
             runs += [each.trial.reseeded(i).scores * scale for i in range(len(runs), seeds)]

@@ -186,7 +186,7 @@ def local_r2(trial: Trial) -> float:
 
 def _nearby(trial: Trial, draws: Floats) -> tuple[Floats, Floats]:
     case, domain = trial.case, trial.case.domain
-    reach = (trial.claim.radius or _NEIGHBOURHOOD) * domain.scale * ~domain.fixed
+    reach = (trial.claim.radius or _NEIGHBOURHOOD) * domain.free_scale
     points = np.clip(case.x + reach * (2 * draws - 1), domain.lower, domain.upper)
     values = case.values(np.vstack([case.x, points]))
     moves = np.where(domain.fixed, 0, points - np.nan_to_num(case.x))

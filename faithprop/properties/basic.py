@@ -68,7 +68,7 @@ def batch_invariance(trial: Trial) -> Outcome:
 
 def _neighbour(case: Case, side: int) -> Case:
     domain, classes = case.domain, case.n_outputs
-    move = side * np.cos(np.arange(case.n_features)) * domain.scale * ~domain.fixed
+    move = side * np.cos(np.arange(case.n_features)) * domain.free_scale
     x = np.clip(case.x + move, domain.lower, domain.upper)
     return replace(case, x=x, label=(case.label + side) % classes)
 
@@ -156,7 +156,7 @@ def _twins(case: Case, changed: str) -> Iterator[Case]:
 def _moved(case: Case, rows: Floats, distance: float) -> Floats:
     """Upwards unless that passes a bound, and unevenly, so that the effects do not cancel."""
     domain = case.domain
-    step = distance * domain.scale * ~domain.fixed * np.linspace(1, 0.5, case.n_features)
+    step = distance * domain.free_scale * np.linspace(1, 0.5, case.n_features)
     return np.where(rows + step <= domain.upper, rows + step, np.maximum(rows - step, domain.lower))
 
 

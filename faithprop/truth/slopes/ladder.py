@@ -95,6 +95,7 @@ def along_axes(
         batch = wanted[block]
         row, cell = batch // targets[0].size, batch // targets[0, 0].size
         points = rows.take(row, axis=0)
+        # The flat index of a cell, moved from its row among `rows` to its row in `points`.
         points.put(cell + (np.arange(len(batch)) - row) * rows.shape[1], targets.take(batch))
         values.ravel()[batch] = quantity.values(model, points, labels[row])
     return np.where(np.isfinite(values), values, np.nan)
