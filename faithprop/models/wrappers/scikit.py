@@ -47,6 +47,7 @@ from faithprop.words import loosely
 
 _KEPT_ROWS = 256  # on which a column that matters is sure to show
 _REMEMBERED, _REMEMBERED_CALLS = 2**22, 512  # outputs, which take 32 MB
+_WRAP = "Give the output that is explained as a function, with faithprop.Model.from_predict."
 
 
 class ScikitModel(BlackBox):
@@ -305,13 +306,17 @@ class ScikitNetwork(ScikitModel):
 
 def wrap(estimator: Any) -> Model:
     regression = not hasattr(estimator, "predict_proba")
+    classes = getattr(estimator, "classes_", None)
+    if isinstance(classes, list) and any(np.ndim(each) for each in classes):
+        raise UsageError(f"{name_of(estimator)} has classes for each of several targets. {_WRAP}")
     if (
         isinstance(estimator, type)
         or (_labels_only(estimator) and not _tree_library(estimator))
         or (regression and not hasattr(estimator, "predict"))
     ):
         raise UsageError(
-            f"{name_of(estimator)} is not a fitted classifier with predict_proba, nor a regressor"
+            f"{name_of(estimator)} is not a fitted classifier with predict_proba, nor a "
+            f"regressor. {_WRAP}"
         )
     # A sum of CatBoost models predicts, though it calls itself unfitted.
     if hasattr(estimator, "__sklearn_tags__") and not made_by(estimator, "catboost", "CatBoost"):

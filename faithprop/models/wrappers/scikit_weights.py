@@ -35,6 +35,8 @@ def _kind(step: Any) -> str | None:
 
 def network_of(steps: Sequence[Any], *, regression: bool) -> Network | None:
     *scalers, last = steps
+    if any(_kind(each) not in _AFFINE or getattr(each, "clip", False) for each in scalers):
+        return None
     linear = type(last).__module__.startswith("sklearn.linear_model")
     if linear and type(getattr(last, "coef_", None)) is np.ndarray:
         # One with another link, as a Poisson regression has, will not agree with its network.
@@ -46,8 +48,6 @@ def network_of(steps: Sequence[Any], *, regression: bool) -> Network | None:
         return None
     offset, scale = np.zeros(len(weights[0])), np.ones(len(weights[0]))
     for scaler in scalers:
-        if _kind(scaler) not in _AFFINE or getattr(scaler, "clip", False):
-            return None
         next_offset, next_scale = _AFFINE[_kind(scaler)](scaler)
         offset, scale = offset + scale * next_offset, scale * next_scale
     if len(biases[-1]) > 1 and not regression:

@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import GradientBoostingRegressor, VotingClassifier
+from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import faithprop as fp
 from faithprop.errors import ModelError
@@ -137,3 +139,19 @@ def test_the_wrapper_imports_no_library_until_a_model_needs_it():
     code = "import sys, faithprop.cases, faithprop.models.wrappers.scikit; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"jax", "pandas", "scipy.sparse", "scipy.special", "sklearn"} & {*imported}
+
+
+@pytest.mark.parametrize("step", [PCA(2), PolynomialFeatures(2)])
+def test_a_step_between_a_scaler_and_a_linear_model_may_change_the_width(step):
+    model = make_pipeline(StandardScaler(), step, Ridge()).fit(ROWS, LABELS)
+    slopes = [(model.predict(ROWS + h) - model.predict(ROWS - h)) / 2 for h in np.eye(3)]
+    assert fp.audit(np.transpose(slopes), model, ROWS).ok
+
+
+@pytest.mark.parametrize("second", [ROWS[:, 0] > 0, np.arange(len(ROWS)) % 3])
+@pytest.mark.parametrize(
+    "model", [RandomForestClassifier(2), MultiOutputClassifier(LogisticRegression())]
+)
+def test_a_classifier_of_several_targets_is_refused(model, second):
+    with pytest.raises(fp.FaithpropError, match="classes for each of several targets"):
+        fp.audit(ROWS, model.fit(ROWS, np.c_[LABELS, second]), ROWS)
