@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from faithprop.arrays import Flags, Floats
+from faithprop.arrays import Flags, Floats, Ints
 from faithprop.cases.players import Players
 from faithprop.data import columns
 from faithprop.data import score_layouts as layouts
@@ -46,6 +46,9 @@ def read_scores(
         bases = corners if bases is None else bases
     elif players.groups:
         scores = players.once_each(np.asarray(scores, dtype=np.float64))
+    if np.ndim(scores) >= 2 and len(scores) == len(dataset.rows) < total:
+        # What the model refuses, its explainer may have refused too.
+        total, data = len(scores), data.iloc[dataset.positions] if hasattr(data, "iloc") else data
     if hasattr(scores, "iloc") and scores.ndim == 2 and len(scores) == total:
         scores, bases = _from_frame(scores, data, dataset)
     if not contributions and (np.ndim(scores) == 3 or np.shape(scores)[1:] == (len(names) + 1,)):
@@ -65,11 +68,22 @@ def read_scores(
     else:
         values = columns.values(scores, "the scores", None if contributions else len(names))
     found = layouts.readings(values, bases, count, dataset.n_outputs)
-    kept = dataset.positions if len(dataset.missing) else slice(None)
+    kept = dataset.positions if total > len(dataset.rows) else slice(None)
     found = [[layer.of_rows(kept) for layer in reading] for reading in found]
     if data is None or not dataset.offset_in_bases:  # An explainer is never told the offset.
         return found
     return [[moved_by_the_offset(layer, dataset, -1) for layer in reading] for reading in found]
+
+
+def with_made_columns(data: Table, made: Table, positions: Ints) -> Table:
+    """The data, whose index and ids match rows, with what a pipeline makes of some of them."""
+    import pandas as pd
+
+    made = made.set_axis(positions).reindex(range(len(data))).rename(columns=str)
+    if not hasattr(data, "iloc"):
+        return made
+    others = data.rename(columns=str).drop(columns=made.columns, errors="ignore")
+    return pd.concat([made.set_axis(data.index), others], axis=1)
 
 
 def moved_by_the_offset(layer: Layer, dataset: Dataset, sign: int) -> Layer:
@@ -186,9 +200,11 @@ def require_same_rows(explanation: Any, dataset: Dataset, players: Players) -> l
     if len(own) == 2 and own != shape[:2] and not (players.groups or dataset.domain.shape):
         raise UsageError(f"the Explanation's data has shape {own}, its values {shape}")
     kept = np.atleast_2d(kept.toarray() if hasattr(kept, "toarray") else np.asarray(kept))
-    if kept.shape != (len(dataset.rows) + len(dataset.missing), len(names)):
+    if len(kept) == len(dataset.rows) + len(dataset.missing):
+        kept = kept[dataset.positions]
+    if kept.shape != dataset.rows.shape:
         return []
-    kept = kept[dataset.positions][:, _order(explanation, dataset, len(names))]
+    kept = kept[:, _order(explanation, dataset, len(names))]
     numbers = _numbers(kept)
     if (other := _differences(kept, numbers, dataset)).any():
         row, column = np.argwhere(other)[0]

@@ -236,7 +236,7 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
         outside = _readings(given, settings)
     except UsageError as error:
         try:
-            return _readings(given, *_inside(settings))
+            return _readings(given, settings, inside=True)
         except FaithpropError as inner:
             if str(inner) == str(error):
                 raise
@@ -246,18 +246,22 @@ def for_an_audit(given: Any, settings: Settings) -> list[Terms]:
         dataset = outside[0].data
         as_wide = dataset.model.transformed(dataset.rows[:1]).shape[1] == dataset.rows.shape[1]
         if as_wide and outside[0].claim.suite.games:
-            return outside + _readings(given, *_inside(settings))
+            return outside + _readings(given, settings, inside=True)
     return outside
 
 
-def _readings(scores: Any, settings: Settings, outer: Dataset | None = None) -> list[Terms]:
+def _readings(scores: Any, settings: Settings, *, inside: bool = False) -> list[Terms]:
+    table, outer = settings.data, None
+    if inside:
+        settings, outer = _inside(settings)
+        table = given_scores.with_made_columns(table, settings.data, outer.positions)
     terms, notes = Terms.of(scores, settings), []
+    terms = replace(terms, dataset=terms.data.behind(outer), outer=outer)
     if IN_TRAINING in terms.data.notes:  # An explainer gets a copy that is not.
         raise ModelError(IN_TRAINING)
     if hasattr(scores, "base_values"):
         notes = given_scores.require_same_rows(scores, terms.data, terms.claim.players)
-    readings = with_scores(replace(terms, outer=outer, notes=tuple(notes)), scores, settings.data)
-    return [replace(each, dataset=terms.data.behind(outer)) for each in readings]
+    return with_scores(replace(terms, notes=tuple(notes)), scores, table)
 
 
 def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
@@ -293,9 +297,8 @@ def explained_at_once(terms: Terms) -> list[Terms]:
     except Exception:
         dataset.require_one_target()
         return [terms]
-    answered = replace(dataset, missing=dataset.missing[:0])
     readings = given_scores.read_scores(
-        explanation, None, answered, terms.claim.players, contributions=True
+        explanation, None, dataset, terms.claim.players, contributions=True
     )
     return [_with(reading, terms) for reading in readings]
 

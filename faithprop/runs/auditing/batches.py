@@ -13,6 +13,7 @@ from faithprop.data.audited import Audited
 from faithprop.data.batches import Run, Stream, recoded
 from faithprop.data.columns import Table, row_numbers
 from faithprop.data.dataset import Dataset
+from faithprop.data.given_scores import with_made_columns
 from faithprop.data.ids import without_id
 from faithprop.errors import ModelError
 from faithprop.results.ledger import MISSING, UNCHECKED, UNSCORED, Ledger
@@ -125,17 +126,20 @@ class _Reader:
             )
 
     def _lined_up(self, table: Table, scores: Table) -> Terms:
-        positions, refused, offset = row_numbers(table), np.empty(0, int), self.settings.offset
+        numbers, offset = row_numbers(table), self.settings.offset
         if self.terms.outer:
             outer = recoded(self.terms.outer, table, offset)
-            positions, refused = positions[outer.positions], positions[outer.missing]
-            table, offset = outer.model.transformed(outer.rows), outer.offset
-        dataset = recoded(self.terms.data, table, offset)
+            made, at = outer.model.transformed(outer.rows), outer.positions
+            inner = recoded(self.terms.data, made, outer.offset)
+            missing = np.union1d(at[inner.missing], outer.missing)
+            dataset = replace(inner, positions=at[inner.positions], missing=missing)
+            table = with_made_columns(table, made, at)
+        else:
+            dataset = recoded(self.terms.data, table, offset)
         terms = replace(self.terms, dataset=dataset)
         if scores is None:
             terms = explained_at_once(terms)[0]
         else:
             terms = with_scores(terms, without_id(scores, self.settings.id), table)[0]
-        missing = np.union1d(positions[dataset.missing], refused)
-        dataset = replace(dataset, positions=positions[dataset.positions], missing=missing)
-        return replace(terms, dataset=dataset)
+        positions, missing = numbers[dataset.positions], numbers[dataset.missing]
+        return replace(terms, dataset=replace(dataset, positions=positions, missing=missing))

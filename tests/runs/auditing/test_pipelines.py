@@ -125,6 +125,36 @@ def test_the_right_rows_show_the_reading_though_most_are_wrong(pipeline):
     assert accused(fp.audit(scores, pipeline, DATA[:60], suite="shapley")) == [*range(15, 60)]
 
 
+def with_scores_of_components():
+    """Those of row 7 are wrong."""
+    data = DATA[["age", "pay"]].dropna()[:20].reset_index(drop=True)
+    model = make_pipeline(PCA(), booster()).fit(data, data["age"])
+    values = shap.TreeExplainer(model[-1]).shap_values(model[0].transform(data))
+    values[7] *= 2
+    return model, data, pd.DataFrame(values, columns=["pca0", "pca1"])
+
+
+def test_scores_of_made_columns_are_matched_by_the_datas_index_or_ids():
+    model, data, scores = with_scores_of_components()
+    made = pd.DataFrame(model[0].transform(data), columns=scores.columns)
+    for given, rows, wrong in [
+        (scores[::-1], data[::-1], 12),
+        (scores[5:], data[5:][::-1], 12),
+        (scores.reset_index()[::-1].reset_index(drop=True), data.reset_index(), 7),
+        (scores.add_prefix("shap_").join(made), data, 7),
+    ]:
+        assert fp.audit(given, model, rows, suite="shapley")["shapley"].rows.tolist() == [wrong]
+
+
+def test_scores_may_have_or_lack_a_row_that_the_pipeline_refuses(tmp_path):
+    model, data, scores = with_scores_of_components()
+    data.loc[3, "pay"] = np.nan
+    data.to_parquet(file := tmp_path / "rows.parquet")
+    for given, rows in [(scores, data), (scores, file), (scores.drop(3), data)]:
+        report = fp.audit(given, model, rows, suite="shapley")
+        assert (report.missing_rows, report["shapley"].rows.tolist()) == ([3], [7])
+
+
 def test_rows_keep_their_numbers_behind_one_that_the_pipeline_refuses():
     data = DATA[["age", "pay"]].dropna()[:20].reset_index(drop=True)
     model = make_pipeline(PCA(), booster()).fit(data, data["age"])
