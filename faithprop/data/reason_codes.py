@@ -9,7 +9,7 @@ import numpy as np
 
 from faithprop.data import columns
 from faithprop.data.columns import Table
-from faithprop.data.score_layouts import is_base
+from faithprop.data.score_layouts import NAMES_AS_REASONS, is_base
 from faithprop.errors import UsageError, unknown
 
 _RANK = r"\d+(st|nd|rd|th)?|first|second|third|fourth|fifth"
@@ -54,11 +54,15 @@ def spread_out(table: Table, features: Sequence[str]) -> ReasonCodes | None:
     numbers = columns.row_numbers(table)
     for rank, name in enumerate(naming):
         codes, found = table[name].factorize()
-        codes = np.array([*(_position(str(each).strip(), features) for each in found), -1])[codes]
+        codes = np.array([*(_position(each, name, features) for each in found), -1])[codes]
         rows = np.flatnonzero(codes >= 0)
         cells = rows, codes[rows]
         if (twice := ranks[cells] > 0).any():
-            raise UsageError(f"row {numbers[rows[twice][0]]} of the scores names one feature twice")
+            row = rows[twice][0]
+            raise UsageError(
+                f"row {numbers[row]} of the scores names {features[codes[row]]!r} a second time, "
+                f"in {name!r}. Name each feature once, and leave a rank without a reason blank"
+            )
         ranks[cells] = 1 + np.count_nonzero(ranks[rows], axis=1)
         if rank < len(floats):
             given = table[floats[rank]].to_numpy(dtype=np.float64, na_value=np.nan)
@@ -101,10 +105,11 @@ def _mostly_features(column: Table, features: Sequence[str]) -> bool:
     return sum(cell in known for cell in first) > len(first) / 2
 
 
-def _position(name: str, features: Sequence[str]) -> int:
+def _position(cell: object, column: str, features: Sequence[str]) -> int:
     """Or -1 for no name."""
-    if not name:
+    if not (name := str(cell).strip()):
         return -1
     if found := columns.matches([name], features):
         return found[name]
-    raise unknown("feature in the reason codes", name, features)
+    stray = unknown("feature in the reason codes", name, features)
+    raise UsageError(f"column {column!r} has an {stray} {NAMES_AS_REASONS}")

@@ -13,6 +13,8 @@ from faithprop.errors import UsageError, unknown
 from faithprop.models.generated.base import default_names
 from faithprop.words import loosely
 
+NAMES_AS_REASONS = "Reason codes must be names of features: map codes or phrases back to those."
+
 _BASE_NAME = (
     r"(?i)[\W_]*(shap[\W_]*)?(base(line)?|bias|expected|intercept)[\W_]*(val(ue)?s?|term)?\W*"
 )
@@ -87,7 +89,10 @@ def feature_order(own: Sequence[str], names: Sequence[str]) -> list[int] | None:
         if name not in found:
             if short.count(end) > 1 or not (match := columns.matches([end], spare)):
                 absent = unknown("column", name, own)
-                raise UsageError(f"the table of scores lacks a feature of the model: {absent}")
+                hint = f" {NAMES_AS_REASONS}" if "reason" in loosely(" ".join(own)) else ""
+                raise UsageError(
+                    f"the table of scores lacks a feature of the model: {absent}{hint}"
+                )
             found[name] = match[end]
     return [found[name] for name in names]
 

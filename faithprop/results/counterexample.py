@@ -61,7 +61,8 @@ class Counterexample:
         """Where in the user's data the input comes from."""
         if (origin := self.case.origin) is None:
             return ""
-        moved = dict.fromkeys(self.case.domain.names[feature] for feature, _ in origin.moves)
+        domain = self.case.domain  # A missing value is fixed, and stays missing.
+        moved = dict.fromkeys(domain.names[at] for at, _ in origin.moves if not domain.fixed[at])
         changes = f", with {' and '.join(moved)} moved" if moved else ""
         named = f" ({self.row_id})" if self.row_id else ""
         return f"row {origin.row} of the data{named}{changes}"

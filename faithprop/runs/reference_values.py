@@ -32,7 +32,8 @@ def reference_values(
 
     As in shap, trees and linear models are explained in what they add up to, and trees without a
     `background` in the path-dependent game.
-    Without a `label`, more than two classes or several targets are the last axis.
+    Values have the inputs' shape. Without a `label`, more than two classes or several targets are
+    the last axis.
     Values that are not exact have their error bars in `lower_bounds` and `upper_bounds`. A row
     that the model refuses, and a value that is not defined, is NaN. With `groups`, a group's
     `data` is the sum of its features, or if one is a category, their values as text.
@@ -55,7 +56,10 @@ def reference_values(
         return whole.reshape(len(whole), *shape, *[len(found)][: claim.label is None])
 
     names = list(replace(claim.players, pairs=False).names(dataset.domain.names))
-    shape = [len(names)] * (2 if claim.players.pairs else 1)
+    shape, shown = (len(names),) * (2 if claim.players.pairs else 1), _shown(dataset, claim.players)
+    if dataset.domain.shape and claim.players.are_features:
+        shape = dataset.domain.shape
+        shown = shown.reshape(-1, *shape)
     values, errors, bases = (np.stack(part, axis=-1) for part in zip(*found, strict=True))
     values, bounds = np.where(np.isfinite(errors), values, np.nan), {}
     if errors.any():
@@ -63,8 +67,8 @@ def reference_values(
     return shap.Explanation(
         for_every_row(values, *shape),
         base_values=for_every_row(bases) if claim.suite.games else None,
-        data=_shown(dataset, claim.players),
-        feature_names=names,
+        data=shown,
+        feature_names=names if shown.ndim == 2 else None,
         **{name: for_every_row(part, *shape) for name, part in bounds.items()},
     )
 

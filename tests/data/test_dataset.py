@@ -1,5 +1,7 @@
 """Columns, bounds, categories and missing values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import faithprop as fp
 from benchmarks.planted import central_differences
+from faithprop.cases.case import Origin
 from faithprop.errors import UsageError
 from faithprop.explainers import gradient
 from faithprop.models import Network
@@ -167,3 +170,12 @@ def test_a_model_that_is_undefined_beyond_the_data_needs_no_bounds():
 def test_what_does_not_line_up_is_refused(scores, data, options, message):
     with pytest.raises(UsageError, match=message):
         fp.audit(scores, MODEL, data, **options)
+
+
+def test_a_missing_value_is_not_said_to_be_moved():
+    model = fp.Model.from_predict(lambda rows: np.nansum(rows, axis=1))
+    rows = ROWS * [np.nan, 1, 1]
+    report = fp.audit(-np.ones_like(rows), model, rows)
+    example = report["qualitative"].counterexample
+    case = replace(example.case, origin=Origin(0, ((0, 0.5), (1, 0.5))))
+    assert replace(example, case=case).origin == "row 0 of the data, with x1 moved"

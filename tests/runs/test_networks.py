@@ -225,6 +225,18 @@ def test_a_number_as_the_background_of_tokens():
     assert "which token 0's is not" in audited(0, 0).notes[0]
 
 
+@pytest.mark.parametrize(("label", "classes"), [(1, ()), (None, (3,))])
+def test_reference_values_have_the_inputs_shape(label, classes):
+    net, inputs = cnn(), images(2, 6)
+    model = fp.Model.from_torch(net, logits=True)
+    claim = {"suite": "input-x-gradient", "output": "margin", "label": label}
+    found = fp.reference_values(model, inputs, **claim)
+    assert (found.shape, found.data.shape) == ((*inputs.shape, *classes), inputs.shape)
+    of_class_1 = found.values[..., 1] if classes else found[:].values
+    np.testing.assert_allclose(of_class_1, gradients(net, inputs) * inputs, atol=1e-6)
+    assert fp.audit(found, model, inputs, **claim).ok
+
+
 def test_reference_values_use_each_rows_own_mask():
     net, data, _, _ = texts(2)
     model = fp.Model.from_torch(net, logits=True, layer=net.embed)

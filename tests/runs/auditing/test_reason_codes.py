@@ -126,7 +126,9 @@ def test_a_rank_that_is_blank_in_every_row_still_counts(values, scored, blank):
         (lambda c: c.assign(comment=None), "column 'comment'"),
         (lambda c: c.assign(score_3=np.nan), "only one of 'reason_3' and 'score_3'"),
         (lambda c: c.assign(score_1=None, score_2=None, score_3=None), "column 'score_1'"),
-        (lambda c: c.assign(reason_3="z"), "unknown feature in the reason codes 'z'"),
+        (lambda c: c.assign(reason_3="z"), "'reason_3' has an unknown feature .* 'z'"),
+        (lambda c: c.assign(reason_1="a", reason_2="a"), "names 'a' a second time, in 'reason_2'"),
+        (lambda c: "R0" + c.filter(like="reason"), "must be names of features"),
         (lambda c: c.rename(columns=lambda n: n.replace("3", "4")), "lack a rank between"),
     ],
 )
