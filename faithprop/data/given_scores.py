@@ -33,24 +33,24 @@ def read_scores(
     count, bases = players.count(len(names)), None
     if layouts.is_shapiqs(scores):
         scores, bases = layouts.from_shapiq(scores)
-    elif hasattr(scores, "base_values") and (players.groups or dataset.domain.shape):
+    elif hasattr(scores, "base_values") and dataset.domain.shape:
         scores, bases = scores.values, scores.base_values
     elif hasattr(scores, "base_values"):
-        scores, bases = _from_explanation(scores, dataset, players.pairs)
+        scores, bases = _from_explanation(scores, dataset, players)
     elif isinstance(scores, list) and scores and np.ndim(scores[0]) == 2 and not players.pairs:
         scores = np.stack(scores, axis=1 if np.shape(scores[0])[1] > len(names) else -1)
+    elif hasattr(scores, "iloc") and (players.pairs or dataset.domain.shape):
+        scores = columns.values(scores, "the scores", None)
     if (shape := dataset.domain.shape) and not players.pairs:
         scores = _flat(np.asarray(scores, dtype=np.float64), shape, count, dataset.n_outputs)
     if players.pairs:
         scores, corners = layouts.flattened(scores, players.side(len(names)))
         bases = corners if bases is None else bases
-    elif players.groups:
-        scores = players.once_each(np.asarray(scores, dtype=np.float64))
     if np.ndim(scores) >= 2 and len(scores) == len(dataset.rows) < total:
         # What the model refuses, its explainer may have refused too.
         total, data = len(scores), data.iloc[dataset.positions] if hasattr(data, "iloc") else data
     if hasattr(scores, "iloc") and scores.ndim == 2 and len(scores) == total:
-        scores, bases = _from_frame(scores, data, dataset)
+        scores, bases = _from_frame(scores, data, dataset, players)
     if not contributions and (np.ndim(scores) == 3 or np.shape(scores)[1:] == (len(names) + 1,)):
         raise UsageError(
             f"slopes have shape (rows, features), here with {len(names)} features, and the scores "
@@ -67,7 +67,7 @@ def read_scores(
         values = np.asarray(scores, dtype=np.float64)
     else:
         values = columns.values(scores, "the scores", None if contributions else len(names))
-    found = layouts.readings(values, bases, count, dataset.n_outputs)
+    found = layouts.readings(players.once_each(values), bases, count, dataset.n_outputs)
     kept = dataset.positions if total > len(dataset.rows) else slice(None)
     found = [[layer.of_rows(kept) for layer in reading] for reading in found]
     if data is None or not dataset.offset_in_bases:  # An explainer is never told the offset.
@@ -104,11 +104,16 @@ def _flat(scores: Floats, shape: tuple[int, ...], count: int, classes: int) -> F
     raise UsageError(f"the scores have shape {scores.shape}, and each input has shape {shape}")
 
 
-def _from_frame(scores: Table, data: Table, dataset: Dataset) -> tuple[Table, Floats | None]:
-    """The features' columns in order, and the base values if a column holds them."""
+def _from_frame(
+    scores: Table, data: Table, dataset: Dataset, players: Players
+) -> tuple[Table, Floats | None]:
+    """The players' columns in order, and the base values if a column holds them."""
     names, own = dataset.domain.names, columns.header(scores)
     if hasattr(data, "iloc"):
         scores = _in_the_order_of(data, scores, names)
+    if own and players.groups:
+        in_order = _without_ids_or_bases(scores, own, data, players.count(len(names)))
+        names = _names_with_groups(own, players, names) or tuple(in_order)
     if own is None or (order := layouts.feature_order(own, names)) is None:
         return scores, None
     bases = None
@@ -128,6 +133,24 @@ def _from_frame(scores: Table, data: Table, dataset: Dataset) -> tuple[Table, Fl
             )
         bases = columns.values(scores.iloc[:, [at]], "the scores", None)[:, 0]
     return scores.iloc[:, order], bases
+
+
+def _names_with_groups(
+    own: list[str], players: Players, features: Sequence[str]
+) -> tuple[str, ...]:
+    """The groups' or else the features', whichever the scores have. Empty for any other names."""
+    for names in (replace(players, pairs=False).names(features), features):
+        with suppress(UsageError):
+            if layouts.feature_order(own, names):
+                return tuple(names)
+    return ()
+
+
+def _without_ids_or_bases(scores: Table, own: list[str], data: Table, count: int) -> list[str]:
+    words = [name for name, dtype in zip(own, scores.dtypes, strict=True) if dtype.kind != "f"]
+    ids = columns.matches(words, columns.header(data) or ())
+    scored = [name for name in own if name not in ids and not layouts.is_base(name)]
+    return own if len(scored) < count else scored
 
 
 def _repeats_the_data(column: Any, name: str, data: Table) -> bool:
@@ -179,11 +202,11 @@ def _in_the_order_of(data: Table, scores: Table, features: Sequence[str]) -> Tab
     return scores
 
 
-def _from_explanation(explanation: Any, dataset: Dataset, pairs: bool) -> tuple[Any, Any]:
+def _from_explanation(explanation: Any, dataset: Dataset, players: Players) -> tuple[Any, Any]:
     """A `shap.Explanation`'s values, in the model's order, and its base values."""
-    values, bases = _values(explanation), explanation.base_values
+    values, bases, pairs = _values(explanation), explanation.base_values, players.pairs
     if values.ndim > 1:
-        order = _order(explanation, dataset, values.shape[1])
+        order = _order(explanation, dataset, players, values.shape[1])
         values = values[:, order][:, :, order] if pairs and values.ndim > 2 else values[:, order]
     named = [str(name) for name in np.ravel(getattr(explanation, "output_names", ()))]
     classes = dataset.model.class_names
@@ -204,7 +227,7 @@ def require_same_rows(explanation: Any, dataset: Dataset, players: Players) -> l
         kept = kept[dataset.positions]
     if kept.shape != dataset.rows.shape:
         return []
-    kept = kept[:, _order(explanation, dataset, len(names))]
+    kept = kept[:, _order(explanation, dataset, players, len(names))]
     numbers = _numbers(kept)
     if (other := _differences(kept, numbers, dataset)).any():
         row, column = np.argwhere(other)[0]
@@ -227,14 +250,19 @@ def _values(explanation: Any) -> Any:
     return values[None] if one_row or values.ndim == 1 else values
 
 
-def _order(explanation: Any, dataset: Dataset, width: int) -> Any:
+def _order(explanation: Any, dataset: Dataset, players: Players, width: int) -> Any:
     own = getattr(explanation, "feature_names", None)
     own = [] if own is None else [str(name).strip() for name in own]
     if own in ([], [f"Feature {at}" for at in range(width)], [str(at) for at in range(width)]):
         return slice(None)
+    names = dataset.domain.names
+    if players.groups:
+        names = _names_with_groups(own, players, names)
+        if len(names) != width:
+            return slice(None)
     if len(own) != width:
         raise UsageError(f"the Explanation has {len(own)} feature names for {width} columns")
-    order = layouts.feature_order(own, dataset.domain.names)
+    order = layouts.feature_order(own, names)
     if order is not None and len(order) < width:
         extra = own[min(set(range(width)) - set(order))]
         raise UsageError(f"the Explanation scores {extra!r}, which is no feature of the model")

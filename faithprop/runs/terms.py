@@ -268,7 +268,8 @@ def with_scores(terms: Terms, scores: Any, table: Any) -> list[Terms]:
     """Each way to read the scores of the dataset's rows, which were made from `table`."""
     dataset, claim = terms.data, terms.claim
     names, contributions = dataset.domain.names, not claim.suite.per_unit
-    codes = spread_out(scores, names) if contributions and claim.players.are_features else None
+    ranked = contributions and not claim.players.pairs
+    codes = spread_out(scores, claim.players.names(names)) if ranked else None
     if codes is None:
         readings = given_scores.read_scores(
             scores, table, dataset, claim.players, contributions=contributions

@@ -20,8 +20,8 @@ SCORES = DATA * [1, 2, 3]
 VARYING = np.arange(40.0)
 
 
-def read(scores, data=DATA, suite="shapley"):
-    settings = Settings(model=as_model(MODEL), data=data, suite=suite)
+def read(scores, data=DATA, suite="shapley", groups=None):
+    settings = Settings(model=as_model(MODEL), data=data, suite=suite, groups=groups)
     return for_an_audit(scores, settings)[0].reading[0]
 
 
@@ -80,3 +80,27 @@ def test_reason_codes_keep_their_base_values_and_need_a_name_for_each_score():
     assert spread_out(codes, list("abc")).scores["base"].tolist() == [0.5, 0.5]
     with pytest.raises(UsageError, match=r"row 1 .* only one of 'reason' and 'impact'"):
         spread_out(codes.assign(reason=["a", None]), list("abc"))
+
+
+GROUPED = pd.DataFrame({"a + c": SCORES["a"] + SCORES["c"], "b": SCORES["b"]})
+IDS = [f"L{row}" for row in range(40)]
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        GROUPED.iloc[::-1, ::-1],
+        GROUPED.iloc[:, [1, 0, 0]].set_axis(list("bca"), axis=1),
+        GROUPED.set_axis(["far", "near"], axis=1).assign(loan=IDS)[::-1].reset_index(drop=True),
+        explanation(values=GROUPED.to_numpy()[:, ::-1], feature_names=["b", "a + c"], data=None),
+    ],
+)
+def test_scores_of_groups_are_matched_by_name_index_and_id(scores):
+    layer = read(scores, DATA.assign(loan=IDS), groups=[0, 1, 0])
+    np.testing.assert_array_equal(layer.scores, GROUPED)
+    assert layer.bases is None or not layer.bases.any()
+
+
+def test_reason_codes_may_name_groups():
+    layer = read(pd.DataFrame({"reason_1": ["b"] * 40}), groups=[0, 1, 0])
+    assert layer.ranks.tolist() == [[0, 1]] * 40
