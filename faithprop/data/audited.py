@@ -12,6 +12,7 @@ from faithprop.data import columns, features, options
 from faithprop.data.batches import Mapper, Stream, Window, head, in_memory
 from faithprop.data.dataset import SAMPLE_ROWS, Dataset, spaced_indices
 from faithprop.data.ids import Ids, id_column, with_id_as_a_column, without_id
+from faithprop.data.survey import survey
 from faithprop.errors import UsageError
 from faithprop.settings import Settings
 
@@ -79,7 +80,7 @@ class Audited:
         scores = None if stream.scores is None else without_id(head(stream.scores), name)
         model, first, _ = features.chosen(first, scores, settings)
         names = features.feature_names(model, first)
-        background, rare = stream.survey(judged, names, {*model.categories}, mapper)
+        background, rare = survey(stream, judged, names, {*model.categories}, mapper)
         sizes = stream.size, SAMPLE_ROWS, SIZED_ROWS
         spaced = [spaced_indices(len(judged.rows), size) for size in sizes]
         ((data, scores),) = stream.read([judged.at(np.unique(np.r_[*spaced, background, rare]))])

@@ -1,9 +1,7 @@
 """Data and scores that are too long to hold, read side by side a batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import groupby, pairwise, repeat
 from os import PathLike
 from pathlib import Path
@@ -11,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from faithprop.arrays import Flags, Ints, frozen
+from faithprop.arrays import Ints, frozen
 from faithprop.data import columns, options, refusals
 from faithprop.data.columns import Table
-from faithprop.data.dataset import BACKGROUND_ROWS, Dataset, spaced_indices
+from faithprop.data.dataset import Dataset
 from faithprop.data.file_types import retyped
 from faithprop.errors import UsageError
 
@@ -92,34 +90,6 @@ class Stream:
         alone = replace(self, scores=None)
         return mapper(lambda run: (function(t) for t, _ in alone.read(run)), self.runs(whole))
 
-    def survey(
-        self, whole: Window, names: Sequence[str], coded: Set[int], mapper: Mapper
-    ) -> tuple[Ints, Ints]:
-        """The places in `whole` of its background, and of the rare rows that a sample must have.
-
-        A feature's levels, range and missing values are settled once, so all have to be in it.
-        """
-        import pandas as pd
-
-        rare: list[Any] = []
-        starts, counts, bits = [0], [], []
-        for complete, found in self.scan(partial(_surveyed, names, coded), whole, mapper):
-            found = [cells.set_axis(cells.index + starts[-1]) for cells in found]
-            both = map(pd.concat, zip(rare, found, strict=True)) if rare else found
-            rare = [_rare(cells, coded=at in coded) for at, cells in enumerate(both)]
-            starts.append(starts[-1] + len(complete))
-            counts.append(complete.sum())
-            bits.append(np.packbits(complete))
-        needed, ends = np.concatenate([cells.index for cells in rare]), np.cumsum(counts)
-        if ends[-1] < min(BACKGROUND_ROWS, len(whole.rows) / 2):
-            return spaced_indices(len(whole.rows), BACKGROUND_ROWS), needed
-        ranks = spaced_indices(ends[-1], BACKGROUND_ROWS)
-        background = [
-            starts[batch] + np.flatnonzero(np.unpackbits(bits[batch]))[rank - ends[batch]]
-            for rank, batch in zip(ranks, ends.searchsorted(ranks, "right"), strict=True)
-        ]
-        return np.array(background), needed
-
 
 def _source(table: Table) -> "Source | None":
     """The table as one that can be read in batches, if it is neither in memory nor CSV."""
@@ -156,37 +126,6 @@ def _array(rows: Ints | range) -> Ints:
 
 def head(table: "Source | Table") -> Table:
     return next(_batches(table, [range(min(len(table), 1024))]))
-
-
-def _surveyed(names: Sequence[str], coded: Set[int], table: Table) -> tuple[Flags, list[Any]]:
-    """The rows with no missing or infinite value, and each feature's rare cells.
-
-    The features in `coded` have levels, even if they are numbers.
-    """
-    from pandas.api.types import infer_dtype
-
-    complete, rare = np.ones(len(table), dtype=bool), []
-    for at, (_, column) in enumerate(columns.selected(table, names, "the data").items()):
-        if column.dtype == object and at not in coded and infer_dtype(column) == "decimal":
-            column = column.astype(float)
-        complete &= column.notna().to_numpy()
-        if column.dtype.kind == "f":
-            complete &= ~np.isinf(column.to_numpy(np.float64, na_value=0))
-        rare.append(_rare(column, coded=at in coded))
-    return complete, rare
-
-
-def _rare(column: Any, *, coded: bool) -> Any:
-    """The first of each level. Of numbers: the extremes, a missing one, and all long integers."""
-    if coded or column.dtype.kind not in "biuf":
-        with suppress(TypeError, NotImplementedError):  # Lists are refused later, by name.
-            return column.drop_duplicates()
-        return column.iloc[:1]
-    numbers = column.to_numpy(np.float64, na_value=np.nan)
-    missing = np.isnan(numbers)
-    extremes = [np.where(missing, np.inf, each).argmin() for each in (numbers, -numbers)]
-    long = np.flatnonzero(np.abs(numbers) >= 2**53) if column.dtype.kind in "iu" else extremes
-    return column.iloc[np.union1d([*extremes, missing.argmax()], long)].drop_duplicates()
 
 
 def recoded(dataset: Dataset, table: Table, offset: Any) -> Dataset:

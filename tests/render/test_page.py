@@ -14,7 +14,7 @@ from matplotlib import style
 import faithprop as fp
 from faithprop.cases.domain import Domain
 from faithprop.render.accounts import accounts
-from faithprop.render.page import score_bars
+from faithprop.render.bars import score_bars
 from faithprop.render.pictures import pictures_of
 from faithprop.results.counterexample import Counterexample
 from faithprop.results.gate import Change
