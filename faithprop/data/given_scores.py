@@ -222,12 +222,15 @@ def require_same_rows(explanation: Any, dataset: Dataset, players: Players) -> l
     own, shape, names = np.shape(kept), _values(explanation).shape, dataset.domain.names
     if len(own) == 2 and own != shape[:2] and not (players.groups or dataset.domain.shape):
         raise UsageError(f"the Explanation's data has shape {own}, its values {shape}")
-    kept = np.atleast_2d(kept.toarray() if hasattr(kept, "toarray") else np.asarray(kept))
+    kept = np.atleast_2d(
+        kept.toarray() if hasattr(kept, "toarray") else dataset.domain.flattened(kept)
+    )
     if len(kept) == len(dataset.rows) + len(dataset.missing):
         kept = kept[dataset.positions]
     if kept.shape != dataset.rows.shape:
         return []
-    kept = kept[:, _order(explanation, dataset, players, len(names))]
+    if not dataset.domain.shape:
+        kept = kept[:, _order(explanation, dataset, players, len(names))]
     numbers = _numbers(kept)
     if (other := _differences(kept, numbers, dataset)).any():
         row, column = np.argwhere(other)[0]

@@ -235,6 +235,8 @@ def test_reference_values_have_the_inputs_shape(label, classes):
     of_class_1 = found.values[..., 1] if classes else found[:].values
     np.testing.assert_allclose(of_class_1, gradients(net, inputs) * inputs, atol=1e-6)
     assert fp.audit(found, model, inputs, **claim).ok
+    with pytest.raises(fp.FaithpropError, match="other rows than the data: in row 0"):
+        fp.audit(found, model, inputs.flip(0), **claim)
 
 
 def test_reference_values_use_each_rows_own_mask():
