@@ -95,6 +95,11 @@ def answerable(model: Model, rows: Floats) -> Flags:
     """The rows for which the model has an output, though they be missing a value or infinite."""
     if (finite := np.isfinite(rows)).all():
         return np.ones(len(rows), dtype=bool)
+    if model.has_trees and not model.is_pipeline:
+        # Trees that take such a value in a column take it in every row, and end in a leaf.
+        firsts = np.union1d(np.isnan(rows).argmax(axis=0), np.isinf(rows).argmax(axis=0))
+        if (answers := _finite(model, rows[firsts])) is not None and answers.all():
+            return np.ones(len(rows), dtype=bool)
     usable = np.asarray(finite.all(axis=1))
     complete, infinite = rows[np.flatnonzero(usable)[:1]], np.isinf(rows).any(axis=1)
     for kind in (~usable & ~infinite, infinite):
@@ -105,11 +110,6 @@ def answerable(model: Model, rows: Floats) -> Flags:
 
 def _answered(model: Model, rows: Floats, complete: Floats) -> Flags:
     """If the model raises, each column is tried in a `complete` row to see which it refuses."""
-    if model.has_trees and not model.is_pipeline:
-        # Trees that take such a value in a column take it in every row, and end in a leaf.
-        firsts = np.union1d(np.isnan(rows).argmax(axis=0), np.isinf(rows).argmax(axis=0))
-        if (answers := _finite(model, rows[firsts])) is not None and answers.all():
-            return np.ones(len(rows), dtype=bool)
     if (answers := _finite(model, rows)) is not None:
         return answers
     odd, kept = ~np.isfinite(rows), np.ones(len(rows), dtype=bool)
