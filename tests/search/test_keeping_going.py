@@ -73,7 +73,8 @@ def cached(explainer, *, without, slots=None):
 @pytest.mark.parametrize("part", ["class", "model", "input", "background"])
 def test_a_stale_cache_is_caught_and_its_key_named(part, slots, run_seed):
     explainer = cached(shapley, without=part, slots=slots)
-    report = check(explainer, properties="stateless", seed=run_seed, shrink_budget=5)
+    # Only one case in ten is tried, and on some seeds the first three show nothing.
+    report = check(explainer, properties="stateless", examples=100, seed=run_seed, shrink_budget=5)
     assert f"a cache whose key leaves out the {part}." in words(report)
 
 
