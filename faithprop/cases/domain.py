@@ -21,7 +21,7 @@ _SAMPLED_ROWS, _PROBED_ROWS = 256, 16  # enough to find some far from saturation
 _STEPPED = 2.0**-40  # smaller steps are float64's own, and dense along any line
 _OWN = 16 * DOUBLE  # what float64's roundings add up to
 _AS_SINGLE = 2.0**-28  # larger ones spoil short quotients, as a small part in float32 does
-_COARSE = 16 * SINGLE  # more than float32's roundings add up to
+COARSE = 16 * SINGLE  # more than float32's roundings add up to
 _STRUCTURAL = 2.0**-9  # more than float16 rounds by
 _NO_SLOPES = 0.01  # noise, as a share of the change over one scale, that no quotient can see past
 _TREADS = 2**13  # a line this many epsilons long crosses many roundings between its points
@@ -146,7 +146,7 @@ class Domain(Schema):
     @property
     def coarse(self) -> bool:
         """Whether the model's steps are larger than computing in float32 accounts for."""
-        return self.epsilon > _COARSE
+        return self.epsilon > COARSE
 
     @property
     def output_epsilon(self) -> float:

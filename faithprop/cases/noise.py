@@ -97,9 +97,9 @@ class Lines:
             values[block] = outputs.reshape(-1, count)
         return values
 
-    def table(self, length: float) -> Floats:
-        """At `POSITIONS` along so many scales of each row's first line."""
-        count = len(self._rows)
+    def table(self, length: float, sides: int = 1) -> Floats:
+        """At `POSITIONS` along so many scales of each row's first line, or of both."""
+        count = sides * len(self._rows)
         return self.at(np.arange(count), np.tile(length * POSITIONS, (count, 1)))
 
     @np.errstate(invalid="ignore")

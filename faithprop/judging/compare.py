@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from faithprop.arrays import Flags, Floats, Ints
-from faithprop.cases.domain import SINGLE
+from faithprop.cases.domain import COARSE
 from faithprop.cases.noise import Lines, roughness
 from faithprop.errors import Unsupported
 from faithprop.judging.comparison import HELD, NOT_FINITE, SKIPPED, UNDECIDED, VIOLATED
@@ -22,7 +22,6 @@ _VISIBLE = 0.05  # a smaller change of the output makes a violation less convinc
 _COARSEST = 0.5  # Of the largest value. Beyond, even two swapped scores could go unseen.
 _ABSURD = 1e9  # times the output, which no other output, class or game could account for
 _COMPARED_ROWS, _LOSSES = 4, 8  # The worst of thousands of roundings is many times that of a few.
-_SUMMED = 16 * SINGLE  # what adding up a thousand trees in float32 can lose
 _BETWEEN_STEPS = 2.0**-10  # scales; a line that shows float32's rounding, and seldom a tree's step
 _STEPS = "the scores miss by less than the model's own steps, which may be rounding"
 _SATURATED = "the model is saturated: nothing stands clear of rounding"
@@ -73,14 +72,14 @@ class Batch:
     def doubtful(self) -> Floats:
         """The part of `atols` for sparse steps, which may be a rounded column's or trees' own."""
         case, none = self.trial.case, np.zeros(len(self.rows))
-        if case.domain.output_epsilon <= _SUMMED or case.model.holds_trees or case.model.is_network:
+        if case.domain.output_epsilon <= COARSE or case.model.holds_trees or case.model.is_network:
             return none
         lines = Lines(case.model, case.quantity, case.domain, self.rows[:1], np.array([case.label]))
         table = lines.table(_BETWEEN_STEPS)
         if (np.diff(table) == 0).any():  # A rounded output stands still between its steps.
             return none
         worst = case.quantity.most_rounding(np.append(self.values, case.background_values)).max()
-        return np.asarray(np.fmax(self.atols - 4 * (roughness(table) + _SUMMED * worst), 0))
+        return np.asarray(np.fmax(self.atols - 4 * (roughness(table) + COARSE * worst), 0))
 
 
 @dataclass(frozen=True)
@@ -195,7 +194,7 @@ def absolute_tolerances(
     case, domain, quantity = trial.case, trial.case.domain, trial.case.quantity
     others, epsilon = case.background_values, np.full(len(rows), domain.output_epsilon)
     if case.model.holds_trees:
-        epsilon = np.minimum(epsilon, _SUMMED)
+        epsilon = np.minimum(epsilon, COARSE)
     terms = np.maximum(quantity.size(values), quantity.size(others).max())
     blurred = domain.coarse or (domain.single_precision and terms.min() < 1)
     if blurred and not (domain.piecewise_constant or case.model.large):

@@ -51,8 +51,10 @@ def _of_members(trial: Trial, index: Index, of_outputs: Reference) -> Reference 
         if not isinstance(member, AsRead):
             return None
         members.append((weight, member))
+    if not members:
+        return None
     summed, sample = OfMembers(case, members, of_outputs), trial.references.sample_for(case)
-    return summed if members and summed.add_up(asked_about(case, sample)).all() else None
+    return summed if summed.add_up(asked_about(case, sample)).all() else None
 
 
 def weighted(trial: Trial, weights: AllOrders) -> Reference:

@@ -26,7 +26,7 @@ _SINGLE_STEPS = 2.0 ** np.arange(-17, 0, 2)
 _SIDES = np.array([-1.0, 1.0])
 _ROUNDINGS = 3  # An extrapolated quotient takes its noise from three values.
 _KINKS_LINE = 2.0**-3  # scales; a wide ReLU network has a kink between most of its points
-_RARELY = 32  # times the usual; of 60,000 rows of such networks, the worst reached 24
+_RARELY = 32  # times the usual; on such networks, the worst row seen reached 24
 _SLOPES_AT_ONCE = 2**14  # The ladder holds a few hundred numbers for each.
 _BATCH_VALUES = 2**17  # 1 MB of rows a call, which stays in the cache
 _MOST_VALUES = 2**27  # in all the inputs for one row's truth: 891 images of 3 × 224 × 224
@@ -174,9 +174,8 @@ def _hidden_kinks(at: Probe, noise: Floats) -> Floats:
     Dense kinks make the slope a random walk, which strays by σ√h over a step h, where noise costs
     noise/h. No step shows less than about ∛(σ²·noise). Third differences measure σ.
     """
-    lines, count = Lines(at.model, at.quantity, at.domain, at.rows, at.labels), len(at.rows)
-    table = lines.at(np.arange(2 * count), np.tile(_KINKS_LINE * POSITIONS, (2 * count, 1)))
-    rough = np.fmax(roughness(table).reshape(2, count).max(axis=0) - 2 * noise, 0)
+    table = Lines(at.model, at.quantity, at.domain, at.rows, at.labels).table(_KINKS_LINE, sides=2)
+    rough = np.fmax(roughness(table).reshape(2, -1).max(axis=0) - 2 * noise, 0)
     # A line moves all features, and so crosses more and larger kinks than one of them does.
     spacing = _KINKS_LINE * POSITIONS[1] * np.sqrt(at.free.sum(axis=1))
     return np.asarray(_RARELY * np.cbrt(rough**2 * noise) / spacing)
